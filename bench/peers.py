@@ -1,0 +1,117 @@
+"""The peers, each as a process of its own: `peers.py NAME`, run in a workload's folder, prints its answer as JSON.
+
+Each imports only what it needs, and does less than parallel-eval does.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+
+def pair_counts(objects, cells, clusters, classes):
+    """From the sums of squares of the cells and of the margins."""
+    return {"ss": (cells - objects) // 2, "sd": (clusters - cells) // 2, "ds": (classes - cells) // 2}
+
+
+def pairs_of_dense(matrix):
+    squares = (sum(int(n) ** 2 for n in part.ravel().tolist()) for part in (matrix.sum(1), matrix.sum(0)))
+    return pair_counts(int(matrix.sum()), int((matrix**2).sum()), *squares)
+
+
+def duckdb_join():
+    import duckdb
+
+    connection = duckdb.connect(config={"threads": 2})
+    connection.execute("SET enable_progress_bar = false")
+    read = "read_csv('{}.csv', header=false, auto_detect=false, columns={{'id': 'VARCHAR', 'label': 'VARCHAR'}})"
+    sums = connection.execute(f"""
+        WITH cells AS MATERIALIZED (
+            SELECT c.label AS cluster, g.label AS class, count(*) AS n
+            FROM {read.format("clustered")} c JOIN {read.format("gold")} g USING (id) GROUP BY ALL)
+        SELECT (SELECT sum(n) FROM cells), (SELECT sum(n * n) FROM cells),
+               (SELECT sum(a * a) FROM (SELECT sum(n) AS a FROM cells GROUP BY cluster)),
+               (SELECT sum(b * b) FROM (SELECT sum(n) AS b FROM cells GROUP BY class))
+    """).fetchone()
+    return pair_counts(*map(int, sums))
+
+
+def polars_group_by():
+    import polars as pl
+
+    cells = pl.scan_parquet("table.parquet").group_by("cluster", "truth").len().collect(engine="streaming")
+    cells = cells.with_columns(pl.col("len").cast(pl.Int64))
+    margins = (cells.group_by(side).agg(pl.col("len").sum())["len"] for side in ("cluster", "truth"))
+    return pair_counts(cells["len"].sum(), (cells["len"] ** 2).sum(), *((margin**2).sum() for margin in margins))
+
+
+def numpy_bincount(block=1 << 22):
+    import numpy as np
+
+    found, gold = (np.load(f"{name}.npy", mmap_mode="r") for name in ("clustered", "gold"))
+    matrix = np.zeros(1200 * 1000, np.int64)
+    for start in range(0, len(gold), block):
+        matrix += np.bincount(found[start : start + block] * 1000 + gold[start : start + block], minlength=len(matrix))
+    return pairs_of_dense(matrix.reshape(1200, 1000))
+
+
+def sklearn_ami():
+    import numpy as np
+    from sklearn.metrics import adjusted_mutual_info_score
+
+    return {"ami": adjusted_mutual_info_score(np.load("gold.npy"), np.load("clustered.npy"))}
+
+
+def pandas_sklearn():
+    import pandas as pd
+    from sklearn import metrics
+
+    found, gold = (pd.read_csv(f"{name}.csv", names=["id", name], dtype=str) for name in ("clustered", "gold"))
+    both = found.merge(gold, on="id")
+    labels = both["gold"].factorize()[0], both["clustered"].factorize()[0]
+    return {
+        "ari": metrics.adjusted_rand_score(*labels),
+        "fowlkes_mallows": metrics.fowlkes_mallows_score(*labels),
+        "v_measure": metrics.v_measure_score(*labels),
+    }
+
+
+def higra_purity():
+    import higra
+    import numpy as np
+
+    tree, _, _ = higra.scipy_linkage_matrix_to_binary_hierarchy(np.load("linkage.npy"))
+    return {"dendrogram_purity": float(higra.dendrogram_purity(tree, np.load("gold.npy")))}
+
+
+def scipy_one_cut():
+    import numpy as np
+    from scipy.cluster.hierarchy import fcluster
+    from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
+
+    found, gold = fcluster(np.load("linkage.npy"), 10_000, "maxclust"), np.load("gold.npy")
+    return {"ari": adjusted_rand_score(gold, found), "nmi": normalized_mutual_info_score(gold, found)}
+
+
+def amber_scoring():
+    """AMBER's own loading and scoring, without its plots and pages."""
+    from cami_amber import binning_classes, evaluate
+    from cami_amber.utils import load_data
+
+    options = [binning_classes.Options(None, None, None, 0, None, None, ".", skip_gs=True) for _ in range(2)]
+    queries, samples = load_data.load_queries_mthreaded("gold.binning", ["clustered.binning"], ["bench"], *options)
+    summary, _ = evaluate.evaluate_samples_queries(queries)
+    row = summary[summary["Tool"] == "bench"].iloc[0]
+    return {name: float(row[name]) for name in ("precision_avg_bp", "recall_avg_bp", "adjusted_rand_index_bp", "accuracy_seq")}
+
+
+def read_bytes():
+    buffer = bytearray(1 << 18)
+    for path in sorted(Path().glob("[!.]*.*")):
+        with path.open("rb", buffering=0) as file:
+            while file.readinto(buffer):
+                pass
+    return {}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]]()))

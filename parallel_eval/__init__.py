@@ -1,0 +1,36 @@
+"""Scores a clustering against a gold standard: exact at any size, in one process or under MPI."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from parallel_eval.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from parallel_eval.api import evaluate
+    from parallel_eval.errors import Failure, InputError
+    from parallel_eval.matrix import ConfusionMatrix
+    from parallel_eval.result import Result, Scores
+
+__all__ = ["ConfusionMatrix", "Failure", "InputError", "Result", "Scores", "__version__", "evaluate"]
+
+_HOMES = {
+    "evaluate": "api",
+    "ConfusionMatrix": "matrix",
+    "Failure": "errors",
+    "InputError": "errors",
+    "Result": "result",
+    "Scores": "result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, because the command must limit numpy's threads before numpy loads.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

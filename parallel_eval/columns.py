@@ -1,0 +1,126 @@
+"""A column of ids, labels or numbers: a plain integer array, or text as spans of a byte buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parallel_eval.kernels import values
+
+Array: TypeAlias = NDArray[Any]
+
+MAX_FIELD = 1 << 20
+_START_SHIFT = 24
+_LENGTH_MASK = (1 << 23) - 1
+
+
+class BadValue(Exception):
+    """A value that cannot be used, at a row of the batch in hand. The reader adds the file and line."""
+
+    def __init__(self, row: int, problem: str) -> None:
+        super().__init__(row, problem)
+        self.row, self.problem = row, problem
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """Spans (see kernels/native.pxd) into `data`. An empty span is a missing value."""
+
+    data: Array
+    spans: Array
+
+    @classmethod
+    def of(cls, texts: Sequence[bytes]) -> Text:
+        return cls.packed(np.frombuffer(b"".join(texts), np.uint8), np.array([len(text) for text in texts], np.uint64))
+
+    @classmethod
+    def packed(cls, data: Array, lengths: Array, first: int = 0) -> Text:
+        """Values that lie end to end in `data`, from byte `first`."""
+        lengths = lengths.astype(np.uint64)
+        return cls(data, (np.cumsum(lengths) - lengths + np.uint64(first)) << _START_SHIFT | lengths)
+
+    @classmethod
+    def repeated(cls, text: bytes, times: int) -> Text:
+        return cls(np.frombuffer(text, np.uint8), np.full(times, len(text), np.uint64))
+
+    def __len__(self) -> int:
+        return len(self.spans)
+
+    def __getitem__(self, rows: slice | Array) -> Text:
+        return Text(self.data, self.spans[rows])
+
+    def starts(self) -> Array:
+        return (self.spans >> _START_SHIFT).view(np.int64)
+
+    def lengths(self) -> Array:
+        return self.spans & _LENGTH_MASK
+
+    def first_bytes(self) -> Array:
+        return np.where(self.lengths() > 0, self.data.take(self.starts(), mode="clip"), 0)
+
+    def only(self, keep: Array) -> Text:
+        """The same rows, missing where `keep` is false."""
+        return Text(self.data, self.spans * keep)
+
+    def cut_at(self, stops: bytes) -> Text:
+        return Text(self.data, values.cut_text(self.data, self.spans, stops))
+
+
+Column: TypeAlias = Text | Array
+
+
+def as_text(column: Column) -> Text:
+    if isinstance(column, Text):
+        return column
+    return Text(*values.decimal_text(column.astype(np.int64).view(np.uint64), True))
+
+
+def value_at(column: Column, row: int) -> bytes:
+    if not isinstance(column, Text):
+        return b"%d" % column[row]
+    start, length = int(column.spans[row]) >> _START_SHIFT, int(column.spans[row]) & _LENGTH_MASK
+    return column.data[start : start + length].tobytes()
+
+
+def write_fingerprints(column: Column, records: Array) -> None:
+    if isinstance(column, Text):
+        values.fingerprint_text(column.data, column.spans, records)
+    else:
+        values.fingerprint_integers(column, records)
+
+
+def short_fingerprints(column: Column) -> Array:
+    """The first 64 bits of each fingerprint: enough to find an id again, or to compare a sample's values."""
+    records = np.empty((len(column), 2), np.uint64)
+    write_fingerprints(column, records)
+    return records[:, 0]
+
+
+def whole_numbers(column: Column) -> Array:
+    """int64 values, negative where there is no whole number; `why_not_whole` explains those."""
+    if isinstance(column, Text):
+        return values.whole_numbers(column.data, column.spans)
+    return np.maximum(column, -1, dtype=np.int64)
+
+
+def why_not_whole(value: bytes) -> str:
+    reason = int(whole_numbers(Text.of([value]))[0])
+    return {-1: "is missing", -2: "is negative", -3: "is not a whole number", -4: "is larger than 2^63"}[reason]
+
+
+def real_numbers(column: Column) -> Array:
+    """float64 values, NaN where there is no number."""
+    return values.real_numbers(column.data, column.spans) if isinstance(column, Text) else column.astype(np.float64)
+
+
+def joined(columns: Sequence[Column], separator: bytes, quoted_mark: bytes = b"") -> Text:
+    """Each row's values as one text."""
+    texts = [as_text(column) for column in columns]
+    result = values.join_text([(text.data, text.spans) for text in texts], separator[0], quoted_mark)
+    if result is None:
+        raise BadValue(int(np.argmax(sum(text.lengths() for text in texts))), "the labels are longer than 1 MiB")
+    return Text(*result)

@@ -1,0 +1,239 @@
+"""Label text to codes: each rank's cache of the labels it has met, and the table of the labels it owns."""
+
+import numpy as np
+
+from libc.string cimport memcmp, memcpy, memmove, memset
+
+from parallel_eval.kernels.native cimport *
+
+cdef enum:
+    AHEAD = 32  # lookups whose cache misses overlap
+    MEMO = 16384
+    EMPTY_SPELLING = 0
+    MINUS_ONE_SPELLING = 1
+    SHALLOW_SPELLING = 2
+    FIRST_WORD_SPELLING = 3
+
+
+cdef inline Key* probe(Key* table, u64 size, Key key) noexcept nogil:
+    """The key's slot, or the free one where it belongs. Codes are stored plus one, so zero means free."""
+    cdef u64 at = scale(key.high, size)
+    while table[at].code and (table[at].high != key.high or table[at].low != key.low):
+        at = at + 1 if at + 1 < size else 0
+    return table + at
+
+
+cdef class KeyTable:
+    """Numbers fingerprints from 0 in the order in which they come."""
+
+    cdef readonly Py_ssize_t count, size
+    cdef object owner
+    cdef Key* table
+
+    def move_to(self, u64[:, ::1] zeros):
+        """Rehashes into a zeroed array of two words a slot."""
+        cdef Key* table = <Key*>&zeros[0, 0]
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(self.size):
+                if self.table[i].code:
+                    probe(table, zeros.shape[0], self.table[i])[0] = self.table[i]
+        self.owner, self.table, self.size = zeros, table, zeros.shape[0]
+
+    def number(self, const u64[:, ::1] keys, u32 stride, u32 offset):
+        """Each key's number * stride + offset, with the top bit set where it is new. There must be room for all."""
+        result = np.empty(keys.shape[0], np.uint32)
+        cdef u32[::1] out = result
+        cdef const Key* asked = <const Key*>&keys[0, 0]
+        cdef Key* slot
+        cdef Py_ssize_t i
+        cdef u32 new
+        with nogil:
+            for i in range(keys.shape[0]):
+                if i + AHEAD < keys.shape[0]:
+                    prefetch(self.table + scale(asked[i + AHEAD].high, self.size))
+                slot = probe(self.table, self.size, asked[i])
+                new = 0
+                if not slot.code:
+                    self.count += 1
+                    slot[0] = asked[i]
+                    slot.code, new = self.count, UNLABELLED
+                out[i] = ((slot.code - 1) * stride + offset) | new
+        return result
+
+
+cdef class LabelCache(KeyTable):
+    """Gives each distinct spelling a local number, and decides once whether it means "no label".
+
+    `codes` maps local numbers to agreed codes. A new label waits in `pending` (its fingerprint and local
+    number), with its text, until the caller has filled its code in.
+    """
+
+    cdef readonly object codes, pending, pending_spans, pending_text
+    cdef readonly Py_ssize_t pending_count, text_used, settled, reused
+    cdef u32[::1] code_of
+    cdef u64[:, ::1] waiting
+    cdef u64[::1] waiting_spans
+    cdef u8[::1] waiting_text
+    cdef const u8[::1] words
+    cdef const u64[::1] word_spans
+    cdef Py_ssize_t bare_words, depth
+    cdef bint minus_one, keep_empty
+    cdef u8 starts_word[256]
+    cdef i64 memo_value[MEMO]
+    cdef u32 memo_number[MEMO]
+
+    def __init__(self, words, word_spans, Py_ssize_t bare_words, bint minus_one, Py_ssize_t depth, bint keep_empty):
+        """The first `bare_words` of the words mean "no label" only without quotes; the others always."""
+        self.words, self.word_spans, self.bare_words = words, word_spans, bare_words
+        self.minus_one, self.depth, self.keep_empty = minus_one, depth, keep_empty
+        for span in word_spans:
+            self.starts_word[self.words[span_start(span)]] = True
+        self.codes, self.pending = np.empty(0, np.uint32), np.empty((0, 2), np.uint64)
+        self.pending_spans, self.pending_text = np.empty(0, np.uint64), np.empty(0, np.uint8)
+        self.grow()
+        self.make_text_room(1 << 12)
+
+    cdef grow(self):
+        size = max(2 * self.size, 1 << 12)
+        self.move_to(np.zeros((size, 2), np.uint64))
+        self.code_of = self.codes = enlarged(self.codes, size // 2, self.count)
+        self.waiting = self.pending = enlarged(self.pending, size // 2, self.pending_count)
+        self.waiting_spans = self.pending_spans = enlarged(self.pending_spans, size // 2, self.pending_count)
+
+    cdef make_text_room(self, Py_ssize_t length):
+        self.waiting_text = self.pending_text = enlarged(
+            self.pending_text, 2 * (self.text_used + length), self.text_used)
+
+    cdef inline void make_room(self) except *:
+        # A small table is kept sparse, as each second probe is a mispredicted branch.
+        if (self.count + AHEAD) * (8 if self.size < 1 << 15 else 2) > self.size:
+            self.grow()
+
+    def settle(self, bint forget):
+        """Marks the pending labels as agreed, and empties the cache if asked."""
+        if forget:
+            memset(self.table, 0, self.size * sizeof(Key))
+            memset(self.memo_number, 0, sizeof(self.memo_number))
+            self.count = 0
+        self.pending_count = self.text_used = self.reused = 0
+        self.settled = self.count
+
+    def encode_text(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
+        cdef Key keys[AHEAD]
+        cdef Key* slot
+        cdef const u8* text = &data[0]
+        cdef Py_ssize_t first = 0, count, i, reused = 0
+        cdef u64 span
+        while first < spans.shape[0]:
+            self.make_room()
+            count = min(<Py_ssize_t>AHEAD, spans.shape[0] - first)
+            for i in range(count):
+                span = spans[first + i]
+                keys[i] = fingerprint(text + span_start(span), span_length(span))
+                keys[i].low ^= span_quoted(span)
+                prefetch(self.table + scale(keys[i].high, self.size))
+            for i in range(count):
+                slot = probe(self.table, self.size, keys[i])
+                if not slot.code:
+                    span = spans[first + i]
+                    self.admit(slot, keys[i], text + span_start(span), span_length(span), span_quoted(span))
+                numbers[first + i] = slot.code - 1
+                reused += slot.code <= self.settled
+            first += count
+        self.reused += reused
+
+    def encode_integers(self, const integer[::1] values, u32[:] numbers):
+        cdef u8 digits[24]
+        cdef Py_ssize_t i, at, reused = 0
+        cdef int length
+        cdef Key key
+        cdef Key* slot
+        for i in range(values.shape[0]):
+            at = scale(<u64><i64>values[i] * GOLDEN, MEMO)
+            if self.memo_value[at] != values[i] or not self.memo_number[at]:
+                self.make_room()
+                length = write_decimal(<u64><i64>values[i], True, digits + 24)
+                key = fingerprint(digits + 24 - length, length)
+                slot = probe(self.table, self.size, key)
+                if not slot.code:
+                    self.admit(slot, key, digits + 24 - length, length, False)
+                self.memo_value[at], self.memo_number[at] = values[i], slot.code
+            numbers[i] = self.memo_number[at] - 1
+            reused += self.memo_number[at] <= self.settled
+        self.reused += reused
+
+    cdef int admit(self, Key* slot, Key key, const u8* text, Py_ssize_t length, bint quoted) except -1:
+        cdef Py_ssize_t number = self.count
+        cdef int spelling = self.spelling(text, length, quoted)
+        cdef u8* kept
+        self.count += 1
+        slot[0] = key
+        slot.code = self.count
+        if spelling < 0:
+            if self.text_used + length >= self.waiting_text.shape[0]:
+                self.make_text_room(length)
+            kept = &self.waiting_text[self.text_used]
+            memcpy(kept, text, length)
+            key.low ^= quoted
+            if self.depth:
+                length = cut_lineage(kept, length, self.depth)
+                spelling = self.spelling(kept, length, quoted) if length else SHALLOW_SPELLING
+                key = fingerprint(kept, length)
+        if spelling >= 0:
+            self.code_of[number] = MISSING + spelling
+            return 0
+        self.code_of[number] = 0
+        key.code = number
+        (<Key*>&self.waiting[self.pending_count, 0])[0] = key
+        self.waiting_spans[self.pending_count] = make_span(self.text_used, self.text_used + length, False)
+        self.pending_count += 1
+        self.text_used += length
+        return 0
+
+    cdef inline int spelling(self, const u8* text, Py_ssize_t length, bint quoted) noexcept:
+        """Which way of writing "no label" this is, or -1."""
+        cdef Py_ssize_t i
+        cdef u64 word
+        if length == 0:
+            return -1 if self.keep_empty else EMPTY_SPELLING
+        if self.minus_one and length > 1 and text[0] == 45 and text[1] != 43:
+            if whole_number(text + 1, length - 1) == 1:
+                return MINUS_ONE_SPELLING
+        if self.starts_word[text[0]]:
+            for i in range(self.bare_words if quoted else 0, self.word_spans.shape[0]):
+                word = self.word_spans[i]
+                if span_length(word) == length and not memcmp(&self.words[span_start(word)], text, length):
+                    return FIRST_WORD_SPELLING + i
+        return -1
+
+
+cdef enlarged(array, Py_ssize_t length, Py_ssize_t used):
+    result = np.empty((length, *array.shape[1:]), array.dtype)
+    result[:used] = array[:used]
+    return result
+
+
+cdef Py_ssize_t cut_lineage(u8* text, Py_ssize_t length, Py_ssize_t depth) noexcept:
+    """Rewrites a lineage as its first `depth` parts without padding. Returns 0 if the last of them is missing."""
+    cdef Py_ssize_t start = 0, used = 0, at, size
+    cdef u64 part
+    for at in range(length + 1):
+        if at == length or text[at] == 59:
+            part = trimmed(text, start, at, False)
+            size = span_length(part)
+            memmove(text + used, text + span_start(part), size)
+            used += size
+            depth -= 1
+            if depth == 0:
+                return 0 if size == 0 or is_bare_prefix(text + used - size, size) else used
+            text[used] = 59
+            used, start = used + 1, at + 1
+    return 0
+
+
+cdef inline bint is_bare_prefix(const u8* part, Py_ssize_t size) noexcept:
+    """`__`, `g__`, `sk__`, or SILVA's `D_5__`."""
+    if not (2 <= size <= 6 and part[size - 1] == part[size - 2] == 95):
+        return False
+    return size <= 4 or (part[0] == 68 and part[1] == 95)

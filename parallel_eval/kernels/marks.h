@@ -1,0 +1,60 @@
+/* Lists the offsets of line ends and of three chosen bytes. `marks` needs room for length + 8 entries. */
+#ifndef PARALLEL_EVAL_MARKS_H
+#define PARALLEL_EVAL_MARKS_H
+
+#include <stdint.h>
+
+static inline int pe_marks_from(const uint8_t *data, int from, int length, const uint8_t *chosen, uint16_t *marks) {
+    const uint8_t a = chosen[0], b = chosen[1], c = chosen[2];
+    int count = 0;
+    for (int i = from; i < length; i++) {
+        uint8_t byte = data[i];
+        marks[count] = (uint16_t)i;
+        count += (byte == '\n') | (byte == '\r') | (byte == a) | (byte == b) | (byte == c);
+    }
+    return count;
+}
+
+static int pe_marks_portable(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
+    return pe_marks_from(data, 0, length, chosen, marks);
+}
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#define PE_AVX2 __attribute__((target("avx2,bmi,popcnt")))
+
+PE_AVX2 static inline uint64_t pe_matches(const uint8_t *data, __m256i a, __m256i b, __m256i c) {
+    __m256i bytes = _mm256_loadu_si256((const __m256i *)data);
+    __m256i ends = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\n')) | _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r'));
+    return (uint32_t)_mm256_movemask_epi8(
+        ends | _mm256_cmpeq_epi8(bytes, a) | _mm256_cmpeq_epi8(bytes, b) | _mm256_cmpeq_epi8(bytes, c));
+}
+
+PE_AVX2 static int pe_marks_vector(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
+    const __m256i a = _mm256_set1_epi8(chosen[0]), b = _mm256_set1_epi8(chosen[1]), c = _mm256_set1_epi8(chosen[2]);
+    int count = 0, i = 0;
+    for (; i + 64 <= length; i += 64) {
+        uint64_t bits = pe_matches(data + i, a, b, c) | pe_matches(data + i + 32, a, b, c) << 32;
+        uint16_t *out = marks + count;
+        count += (int)_mm_popcnt_u64(bits);
+        /* Eight at a time, needed or not: a loop per bit would mispredict once in every 64 bytes. */
+        do {
+#pragma GCC unroll 8
+            for (int k = 0; k < 8; k++) {
+                *out++ = (uint16_t)(i + _tzcnt_u64(bits));
+                bits = _blsr_u64(bits);
+            }
+        } while (bits);
+    }
+    return count + pe_marks_from(data, i, length, chosen, marks + count);
+}
+
+/* Asked at run time, because login and compute nodes differ. */
+static inline int pe_has_vectors(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"); }
+#else
+#define pe_marks_vector pe_marks_portable
+static inline int pe_has_vectors(void) { return 0; }
+#endif
+
+#endif

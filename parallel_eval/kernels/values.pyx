@@ -1,0 +1,234 @@
+"""Conversions between text spans, numbers and id fingerprints."""
+
+import numpy as np
+
+from libc.math cimport NAN
+from libc.stdlib cimport qsort, strtod
+from libc.string cimport memchr, memcmp, memcpy
+
+from parallel_eval.kernels.native cimport *
+
+
+def fingerprint_text(const u8[::1] data, const u64[::1] spans, u64[:, ::1] records):
+    """Writes each text's fingerprint into the first two words of its record."""
+    cdef Py_ssize_t i, width = records.shape[1]
+    cdef const u8* text = &data[0]
+    cdef u64* out = &records[0, 0]
+    with nogil:
+        for i in range(spans.shape[0]):
+            (<Key*>(out + i * width))[0] = fingerprint(text + span_start(spans[i]), span_length(spans[i]))
+
+
+def fingerprint_integers(const integer[::1] values, u64[:, ::1] records):
+    """As fingerprint_text, on the decimal text of each value."""
+    # Digits are written well before they are hashed: reading them back at once would stall on the stores.
+    cdef u8 digits[64][24]
+    cdef int lengths[64]
+    cdef Py_ssize_t first = 0, count, i
+    with nogil:
+        while first < values.shape[0]:
+            count = min(64, values.shape[0] - first)
+            for i in range(count):
+                lengths[i] = write_decimal(<u64><i64>values[first + i], True, &digits[i][0] + 24)
+            for i in range(count):
+                (<Key*>&records[first + i, 0])[0] = fingerprint(&digits[i][0] + 24 - lengths[i], lengths[i])
+            first += count
+
+
+def decimal_text(const u64[::1] bits, bint signed):
+    """The (data, spans) of the values' decimal text."""
+    data, spans = np.empty(20 * bits.shape[0], np.uint8), np.empty(bits.shape[0], np.uint64)
+    cdef u8[::1] text = data
+    cdef u64[::1] out = spans
+    cdef Py_ssize_t i, stop
+    with nogil:
+        for i in range(bits.shape[0]):
+            stop = 20 * (i + 1)
+            out[i] = make_span(stop - write_decimal(bits[i], signed, &text[0] + stop), stop, False)
+    return data, spans
+
+
+def spans_from_offsets(const u8[::1] data, const integer[::1] offsets):
+    """Trimmed spans for Arrow's string layout, or None if a value is too long."""
+    spans = np.empty(offsets.shape[0] - 1, np.uint64)
+    cdef u64[::1] out = spans
+    cdef Py_ssize_t i
+    for i in range(out.shape[0]):
+        if not 0 <= offsets[i] <= offsets[i + 1] <= data.shape[0] or offsets[i + 1] - offsets[i] > MAX_FIELD:
+            return None
+        out[i] = trimmed(&data[0], offsets[i], offsets[i + 1], False)
+    return spans
+
+
+def pack_text(const u8[::1] data, const u64[::1] spans):
+    """The (offsets, bytes) of Arrow's large binary layout."""
+    offsets = np.zeros(spans.shape[0] + 1, np.int64)
+    cdef i64[::1] ends = offsets
+    cdef Py_ssize_t i
+    for i in range(spans.shape[0]):
+        ends[i + 1] = ends[i] + span_length(spans[i])
+    packed = np.empty(ends[spans.shape[0]], np.uint8)
+    cdef u8[::1] out = packed
+    for i in range(spans.shape[0]):
+        memcpy(&out[0] + ends[i], &data[0] + span_start(spans[i]), span_length(spans[i]))
+    return offsets, packed
+
+
+def cut_text(const u8[::1] data, const u64[::1] spans, bytes stops):
+    """The spans up to the first of any byte in `stops`, which cannot be a value's first byte."""
+    result = np.empty(spans.shape[0], np.uint64)
+    cdef u64[::1] out = result
+    cdef Py_ssize_t i, start, stop
+    cdef const u8* found
+    cdef u8 byte
+    cdef u64 span
+    for i in range(spans.shape[0]):
+        span = trimmed(&data[0], span_start(spans[i]), span_start(spans[i]) + span_length(spans[i]), False)
+        start = span_start(span)
+        stop = start + span_length(span)
+        for byte in stops:
+            found = <const u8*>memchr(&data[0] + start + 1, byte, stop - start - 1) if stop > start else NULL
+            if found != NULL:
+                stop = found - &data[0]
+        out[i] = trimmed(&data[0], start, stop, False)
+    return result
+
+
+def join_text(list columns, u8 separator, bytes quoted_mark):
+    """The (data, spans) of each row's values run together, or None if a row is too long.
+
+    Each column is a (data, spans) pair. `quoted_mark` goes before the values that were quoted.
+    """
+    cdef const u8[::1] data
+    cdef const u64[::1] spans
+    cdef Py_ssize_t i, rows = len(columns[0][1]), mark_length = len(quoted_mark)
+    cdef const u8* mark = quoted_mark
+    lengths = np.zeros(rows, np.int64)
+    cdef i64[::1] length = lengths
+    for data, spans in columns:
+        for i in range(rows):
+            length[i] += span_length(spans[i]) + 1 + span_quoted(spans[i]) * mark_length
+    if lengths.max(initial=0) > MAX_FIELD:
+        return None
+    joined, result = np.empty(lengths.sum(), np.uint8), np.empty(rows, np.uint64)
+    cdef i64[::1] at = np.cumsum(lengths) - lengths
+    cdef u8[::1] out = joined
+    cdef u64[::1] whole = result
+    for i in range(rows):
+        whole[i] = make_span(at[i], at[i] + length[i] - 1, False)
+    for data, spans in columns:
+        for i in range(rows):
+            if span_quoted(spans[i]):
+                memcpy(&out[at[i]], mark, mark_length)
+                at[i] += mark_length
+            memcpy(&out[at[i]], &data[0] + span_start(spans[i]), span_length(spans[i]))
+            at[i] += span_length(spans[i]) + 1
+            out[at[i] - 1] = separator
+    return joined, result
+
+
+def split_text(const u8[::1] data, const u64[::1] spans, Py_ssize_t parts, u8 separator, u8 quoted_mark):
+    """Undoes join_text: spans of shape (parts, rows), or None if a value holds the separator."""
+    result = np.zeros((parts, spans.shape[0]), np.uint64)
+    cdef u64[:, ::1] out = result
+    cdef Py_ssize_t i, part, start, stop, at
+    cdef bint quoted
+    for i in range(spans.shape[0]):
+        start, part = span_start(spans[i]), 0
+        stop = start + span_length(spans[i])
+        for at in range(start, stop + 1):
+            if at == stop or data[at] == separator:
+                if part == parts:
+                    return None
+                quoted = start < at and data[start] == quoted_mark
+                out[part, i] = make_span(start + quoted, at, quoted)
+                start, part = at + 1, part + 1
+    return result
+
+
+def most_of_byte(const u8[::1] data, const u64[::1] spans, u8 byte):
+    """The most times that `byte` stands in one value."""
+    cdef Py_ssize_t i, at, count, most = 0
+    for i in range(spans.shape[0]):
+        count = 0
+        for at in range(span_start(spans[i]), span_start(spans[i]) + span_length(spans[i])):
+            count += data[at] == byte
+        most = max(most, count)
+    return most
+
+
+def whole_numbers(const u8[::1] data, const u64[::1] spans):
+    """Each text's value, or a negative reason: -1 empty, -2 negative, -3 not a whole number, -4 too large."""
+    result = np.empty(spans.shape[0], np.int64)
+    cdef i64[::1] out = result
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(spans.shape[0]):
+            out[i] = whole_number(&data[0] + span_start(spans[i]), span_length(spans[i]))
+    return result
+
+
+def real_numbers(const u8[::1] data, const u64[::1] spans):
+    """Each text's value, NaN where it is no number."""
+    result = np.empty(spans.shape[0], np.float64)
+    cdef double[::1] out = result
+    cdef Py_ssize_t i, length
+    cdef char numeral[128]
+    cdef char* stop
+    with nogil:
+        for i in range(spans.shape[0]):
+            length = span_length(spans[i])
+            out[i] = NAN
+            if 0 < length < 128:
+                memcpy(numeral, &data[0] + span_start(spans[i]), length)
+                numeral[length] = 0
+                out[i] = strtod(numeral, &stop)
+                if stop != numeral + length:
+                    out[i] = NAN
+    return result
+
+
+def exact_sum(const double[::1] values):
+    """The sum of finite values to within 2^-56 each, with the same bits in any order."""
+    cdef wide total = 0
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(values.shape[0]):
+            total += fixed(values[i])
+    return unfixed(total)
+
+
+def exact_integer_sum(const i64[::1] values):
+    cdef wide total = 0
+    cdef Py_ssize_t i
+    for i in range(values.shape[0]):
+        total += values[i]
+    return to_python(total)
+
+
+cdef struct Sortable:
+    const u8* text
+    u32 length, row
+
+
+cdef int compare_text(const void* first, const void* second) noexcept nogil:
+    cdef const Sortable* a = <const Sortable*>first
+    cdef const Sortable* b = <const Sortable*>second
+    cdef int order = memcmp(a.text, b.text, min(a.length, b.length))
+    return order if order else <int>a.length - <int>b.length
+
+
+def sort_ranks(const u8[::1] data, const u64[::1] spans):
+    """Each text's place in byte order."""
+    cdef Py_ssize_t i, count = spans.shape[0]
+    cdef u64[:, ::1] memory = np.empty((count + 1, 2), np.uint64)
+    cdef Sortable* items = <Sortable*>&memory[0, 0]
+    result = np.empty(count, np.int64)
+    cdef i64[::1] ranks = result
+    with nogil:
+        for i in range(count):
+            items[i] = Sortable(&data[0] + span_start(spans[i]), span_length(spans[i]), i)
+        qsort(items, count, sizeof(Sortable), compare_text)
+        for i in range(count):
+            ranks[items[i].row] = i
+    return result

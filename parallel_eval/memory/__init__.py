@@ -1,0 +1,1 @@
+"""Keeps a rank within its memory budget, spilling to scratch."""

@@ -1,0 +1,1 @@
+"""Scores from a summed matrix, computed by the master alone."""

@@ -1,0 +1,36 @@
+"""Builds the kernels. Everything else about the package is in pyproject.toml."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+KERNELS = Path("parallel_eval/kernels")
+# pyarrow ships the XXH3 header; nothing links against it.
+ARROW_HEADERS = Path(find_spec("pyarrow").origin).parent / "include"
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+    "auto_pickle": False,
+}
+
+extensions = [
+    Extension(
+        f"parallel_eval.kernels.{source.stem}",
+        [str(source)],
+        include_dirs=[str(KERNELS), str(ARROW_HEADERS)],
+        depends=[str(header) for header in KERNELS.glob("*.h")],
+        # Fused multiply-adds would give other last bits on other processors.
+        extra_compile_args=["-O2", "-g0", "-ffp-contract=off", "-fno-strict-aliasing"],
+    )
+    for source in sorted(KERNELS.glob("*.pyx"))
+]
+setup(
+    ext_modules=cythonize(extensions, build_dir="build/cython", compiler_directives=DIRECTIVES),
+    options={"build_ext": {"parallel": min(os.cpu_count() or 1, 8)}},
+)
