@@ -5,6 +5,7 @@ Each imports only what it needs, and does less than parallel-eval does.
 
 import json
 import sys
+import tempfile
 from pathlib import Path
 
 
@@ -97,9 +98,11 @@ def amber_scoring():
     from cami_amber import binning_classes, evaluate
     from cami_amber.utils import load_data
 
-    options = [binning_classes.Options(None, None, None, 0, None, None, ".", skip_gs=True) for _ in range(2)]
-    queries, samples = load_data.load_queries_mthreaded("gold.binning", ["clustered.binning"], ["bench"], *options)
-    summary, _ = evaluate.evaluate_samples_queries(queries)
+    with tempfile.TemporaryDirectory() as output:
+        Path(output, "genome", "bench").mkdir(parents=True)
+        options = [binning_classes.Options(output_dir=output, skip_gs=True, skip_heatmap=True) for _ in range(2)]
+        *queries, _ = load_data.load_queries("gold.binning", ["clustered.binning"], ["bench"], *options)
+        summary, _ = evaluate.evaluate_samples_queries(*queries)
     row = summary[summary["Tool"] == "bench"].iloc[0]
     return {name: float(row[name]) for name in ("precision_avg_bp", "recall_avg_bp", "adjusted_rand_index_bp", "accuracy_seq")}
 

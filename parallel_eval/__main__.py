@@ -1,4 +1,4 @@
-"""The entry point. It sets the process up before numpy and pyarrow load, and leaves without tearing them down."""
+"""The entry point. It sets the process up before numpy and pyarrow load."""
 
 from __future__ import annotations
 
@@ -31,9 +31,7 @@ def main(epilogue: Callable[[Result], str] | None = None) -> NoReturn:
 
     gc.freeze()
     gc.enable()
-    status = run_command(sys.argv[1:], epilogue)
-    sys.stderr.flush()
-    os._exit(status)
+    sys.exit(run_command(sys.argv[1:], epilogue))
 
 
 if __name__ == "__main__":

@@ -121,8 +121,9 @@ def _progress(ranks: Ranks, activity: Activity, quiet: bool) -> AbstractContextM
 
 def _print(text: str) -> None:
     try:
-        sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "backslashreplace"))
-        sys.stdout.flush()
+        # Its own buffer, so that text which could not be written is not tried again at exit.
+        with open(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, errors="backslashreplace", closefd=False) as out:
+            out.write(text)
     except BrokenPipeError:
         pass  # as under `| head`
     except OSError as error:

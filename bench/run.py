@@ -1,0 +1,275 @@
+"""Runs the benchmarks and prints their tables: `python bench/run.py [SUITE or WORKLOAD...]`.
+
+Whole processes are timed in turn, with a warm page cache, and the median counts. Every answer is checked
+against the peer's, or against one known by construction.
+"""
+
+import argparse
+import compileall
+import json
+import math
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import peers
+import workloads
+
+import parallel_eval
+
+HERE = Path(__file__).resolve().parent
+CSV = ["-c", "clustered.csv", "-g", "gold.csv"]
+NPY = ["-c", "clustered.npy", "-g", "gold.npy"]
+TABLE = ["-c", "table.parquet", "--clustered-label", "cluster", "-g", "table.parquet", "--gold-label", "truth"]
+TREE = ["--tree", "linkage.npy", "-g", "gold.npy"]
+MIB = 2**20
+
+
+@dataclass
+class Race:
+    make: tuple
+    arguments: list
+    peer: str
+    target: float | None
+
+
+RACES = {
+    "keyed": Race((workloads.keyed,), CSV, "duckdb_join", 5),
+    "families": Race((workloads.families,), CSV, "duckdb_join", 3),
+    "table": Race((workloads.table,), TABLE, "polars_group_by", 2),
+    "arrays": Race((workloads.arrays,), NPY, "numpy_bincount", 3),
+    "ami": Race((workloads.ami,), [*NPY, "--indices", "ami"], "sklearn_ami", 100),
+    "binning": Race((workloads.binning,), ["-c", "clustered.binning", "-g", "gold.binning"], "amber_scoring", 20),
+    "tree-1e5": Race((workloads.tree, 10**5, 1000), [*TREE, "--curve", ".curve.parquet"], "higra_purity", 20),
+    "tree-1e7": Race((workloads.tree, 10**7, 10**4), [*TREE, "--cuts", "10000"], "scipy_one_cut", 1),
+    "keyed-1e7": Race((workloads.keyed, 10**7), CSV, "pandas_sklearn", None),
+}
+
+
+class Bench:
+    def __init__(self, options):
+        self.root, self.repeats, self.amber = options.data.resolve(), options.repeats, options.amber_python
+
+    def folder(self, name):
+        return workloads.prepared(self.root, name, *RACES[name].make)
+
+    def ours(self, folder, arguments, ranks=2):
+        launcher = ["mpiexec", "-n", str(ranks)] * (ranks > 1)
+        return self.process(folder, [*launcher, "parallel-eval", *arguments, "--format", "json", "--quiet"])
+
+    def peer(self, folder, name):
+        return self.process(folder, [self.amber if name == "amber_scoring" else sys.executable, HERE / "peers.py", name])
+
+    def process(self, folder, command):
+        def once():
+            started = time.perf_counter()
+            output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True, stdin=subprocess.DEVNULL).stdout
+            return time.perf_counter() - started, json.loads(output)
+
+        return once
+
+    def in_turn(self, folder, *processes):
+        """Each process's median time, and the answer of its median run."""
+        self.peer(folder, "read_bytes")()
+        rounds = [[once() for once in processes] for _ in range(self.repeats)]
+        return [sorted(runs, key=lambda run: run[0])[len(runs) // 2] for runs in zip(*rounds, strict=True)]
+
+    def race(self, name):
+        race, folder = RACES[name], self.folder(name)
+        (ours, answer), (peer, expected), (reading, _) = self.in_turn(
+            folder, self.ours(folder, race.arguments), self.peer(folder, race.peer), self.peer(folder, "read_bytes")
+        )
+        check(answer, expected)
+        return {
+            "workload": name,
+            "seconds": ours,
+            "peer": race.peer,
+            "peer seconds": peer,
+            "ratio": peer / ours,
+            "target": race.target,
+            "reading alone": reading,
+            "peak MiB": answer["run"]["peak_memory_bytes"] // MIB,
+        }
+
+    def peers(self):
+        """Beside the peers"""
+        return [self.race(name) for name in RACES if name != "binning" or self.amber]
+
+    def library(self):
+        """10^7 labels in memory, in one process"""
+        from sklearn.metrics import adjusted_rand_score
+
+        found, gold = workloads.noisy_labels(np.random.default_rng(8), 10**7)
+        calls = (lambda: parallel_eval.evaluate(clustered=found, goldstandard=gold).indices["ari"], lambda: adjusted_rand_score(gold, found))
+        times = [[], []]
+        for _ in range(self.repeats):
+            answers = []
+            for call, spent in zip(calls, times, strict=True):
+                started = time.perf_counter()
+                answers.append(call())
+                spent.append(time.perf_counter() - started)
+            assert math.isclose(*answers), answers
+        ours, peer = map(statistics.median, times)
+        return [{"seconds": ours, "adjusted_rand_score seconds": peer, "ratio": peer / ours, "target": 10}]
+
+    def shapes(self):
+        """Other shapes of input, at 10^7 objects"""
+        count = 10**7
+        numbered = {"id_prefix": "", "digits": 0}
+        shapes = {
+            "keyed": (workloads.keyed, {}, CSV),
+            "sorted by id": (workloads.keyed, {"shuffle": False}, CSV),
+            "all singletons": (workloads.keyed, {"labels": workloads.singletons}, CSV),
+            "one cluster with 90%": (workloads.keyed, {"labels": workloads.one_giant}, CSV),
+            "integer ids": (workloads.keyed, numbered, CSV),
+            "200-byte ids": (workloads.keyed, {"digits": 193}, CSV),
+            "R's quoted CSV": (workloads.keyed, {"quoted": True}, CSV),
+            "one gzip file": (workloads.gzipped, {}, ["-c", "clustered.csv.gz", "-g", "gold.csv"]),
+            "Parquet, many row groups": (workloads.table, {}, TABLE),
+            "Parquet, one row group": (workloads.table, {"row_group": count}, TABLE),
+        }
+        rows, expected = [], {}
+        for name, (make, options, arguments) in shapes.items():
+            folder = workloads.prepared(self.root, "shape", make, count, **options)
+            [(seconds, answer)] = self.in_turn(folder, self.ours(folder, arguments))
+            if name not in ("R's quoted CSV", "one gzip file"):  # those hold keyed's data
+                expected[name] = self.peer(folder, "polars_group_by" if arguments == TABLE else "duckdb_join")()[1]
+            check(answer, expected.get(name, expected["keyed"]))
+            size = sum(entry["bytes"] for entry in answer["inputs"][: 1 if arguments == TABLE else 2])
+            rows.append({"shape": name, "input MB": size // 10**6, "seconds": seconds, "peak MiB": answer["run"]["peak_memory_bytes"] // MIB})
+            shutil.rmtree(folder)
+        return rows
+
+    def growth(self):
+        """Ten times the size"""
+        rows = []
+        for name, count in (("keyed", 10**7), ("keyed", 10**8), ("families", 5 * 10**6), ("families", 5 * 10**7)):
+            folder = workloads.prepared(self.root, "growth", getattr(workloads, name), count)
+            [(seconds, answer)] = self.in_turn(folder, self.ours(folder, CSV))
+            check(answer, self.peer(folder, "duckdb_join")()[1])
+            rows.append({"workload": name, "objects": count, "seconds": seconds, "peak MiB": answer["run"]["peak_memory_bytes"] // MIB})
+            shutil.rmtree(folder)
+        return rows
+
+    def memory(self):
+        """Within a budget"""
+        singletons = workloads.prepared(self.root, "singletons", workloads.keyed, 10**7, labels=workloads.singletons)
+        rows = []
+        for folder, budget in ((self.folder("keyed"), 300), (self.folder("families"), 300), (singletons, 500)):
+            (free, expected), (bound, answer) = self.in_turn(
+                folder, self.ours(folder, CSV), self.ours(folder, [*CSV, "--memory", f"{budget}M"])
+            )
+            run = answer["run"]
+            assert answer["results"] == expected["results"] and run["peak_memory_bytes"] <= budget * MIB, run
+            rows.append(
+                {
+                    "workload": folder.name,
+                    "--memory": f"{budget}M",
+                    "peak MiB": run["peak_memory_bytes"] // MIB,
+                    "spilled MiB": run["bytes_spilled"] // MIB,
+                    "seconds": bound,
+                    "unbounded seconds": free,
+                    "slowdown": bound / free,
+                }
+            )
+        return rows
+
+    def ranks(self):
+        """More ranks; the CPU times leave out start-up and waiting"""
+        rows = []
+        for name in ("keyed", "families"):
+            folder, counts = self.folder(name), (1, 2, 4, 8, 16, 32, 64)
+            runs = self.in_turn(folder, *(self.ours(folder, CSV, ranks) for ranks in counts))
+            for ranks, (seconds, answer) in zip(counts, runs, strict=True):
+                assert answer["results"] == runs[0][1]["results"]
+                run = answer["run"]
+                rows.append(
+                    {
+                        "workload": name,
+                        "ranks": ranks,
+                        "seconds": seconds,
+                        "all CPU": run["cpu_seconds"],
+                        "busiest rank": run["busiest_rank_cpu_seconds"],
+                        "sequential": run["sequential_cpu_seconds"],
+                        "sequential %": 100 * run["sequential_cpu_seconds"] / run["cpu_seconds"],
+                        "exchanged MiB": run["bytes_exchanged"] // MIB,
+                        "peak MiB": run["peak_memory_bytes"] // MIB,
+                    }
+                )
+        return rows
+
+    def billion(self):
+        """Large inputs with a known answer, run once"""
+        count, rows = 10**9, []
+        residues = np.arange(6000)
+        matrix = np.zeros((1200, 1000), object)
+        matrix[residues % 1200, residues % 1000] = count // 6000 + (residues < count % 6000).astype(object)
+        past = 2**32 + 2**28
+        for make, arguments, known in (
+            (workloads.billion, ["-c", "clustered", "-g", "gold"], matrix),
+            (workloads.past_32_bits, NPY, np.array([[past - 1000, 0], [600, 400]], object)),
+        ):
+            folder = workloads.prepared(self.root, make.__name__, make)
+            seconds, answer = self.ours(folder, [*arguments, "--memory", "2G", "--scratch", "."], 2 if known is matrix else 1)()
+            check(answer, peers.pairs_of_dense(known))
+            run = answer["run"]
+            assert run["peak_memory_bytes"] <= 2048 * MIB, run
+            rows.append(
+                {
+                    "workload": make.__name__,
+                    "objects": answer["results"][0]["counts"]["objects"],
+                    "ranks": run["ranks"],
+                    "seconds": seconds,
+                    "all CPU": run["cpu_seconds"],
+                    "peak MiB": run["peak_memory_bytes"] // MIB,
+                    "spilled MiB": run["bytes_spilled"] // MIB,
+                }
+            )
+            shutil.rmtree(folder)
+        return rows
+
+
+SUITES = ("peers", "library", "shapes", "growth", "memory", "ranks", "billion")
+
+
+def check(answer, expected):
+    result = answer["results"][0]
+    found = result["pairs"] | result["indices"] | result.get("binning", {}) | answer.get("hierarchy", {})
+    for name, value in expected.items():
+        agrees = found[name] == value if isinstance(value, int) else math.isclose(found[name], value, abs_tol=1e-8)
+        assert agrees, f"{name} is {found[name]}, but the peer has {value}"
+
+
+def markdown(rows):
+    def cell(value):
+        return f"{value:.2f}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value or ""
+
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *([cell(value) for value in row.values()] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=SUITES, help=f"any of {', '.join([*SUITES, *RACES])}; default: all suites")
+    parser.add_argument("--data", type=Path, default=HERE / "data", help="needs 60 GB for all suites")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--amber-python", help="a Python with cami-amber, whose pins need an environment of their own")
+    options = parser.parse_args()
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    compileall.compile_dir(Path(parallel_eval.__file__).parent, quiet=1)  # as an install does
+    bench = Bench(options)
+    bench.root.mkdir(parents=True, exist_ok=True)
+    for name in options.names:
+        rows = [bench.race(name)] if name in RACES else getattr(bench, name)()
+        (bench.root / f"{name}.json").write_text(json.dumps(rows, indent=1))
+        print(f"\n{name if name in RACES else getattr(bench, name).__doc__}\n\n{markdown(rows)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
