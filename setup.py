@@ -26,7 +26,7 @@ extensions = [
         include_dirs=[str(KERNELS), str(ARROW_HEADERS)],
         depends=[str(header) for header in KERNELS.glob("*.h")],
         # Fused multiply-adds would give other last bits on other processors.
-        extra_compile_args=["-O2", "-g0", "-ffp-contract=off", "-fno-strict-aliasing"],
+        extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv"],
     )
     for source in sorted(KERNELS.glob("*.pyx"))
 ]

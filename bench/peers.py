@@ -104,7 +104,10 @@ def amber_scoring():
         *queries, _ = load_data.load_queries("gold.binning", ["clustered.binning"], ["bench"], *options)
         summary, _ = evaluate.evaluate_samples_queries(*queries)
     row = summary[summary["Tool"] == "bench"].iloc[0]
-    return {name: float(row[name]) for name in ("precision_avg_bp", "recall_avg_bp", "adjusted_rand_index_bp", "accuracy_seq")}
+    return {
+        name: float(row[name])
+        for name in ("precision_avg_bp", "recall_avg_bp", "adjusted_rand_index_bp", "accuracy_seq")
+    }
 
 
 def read_bytes():

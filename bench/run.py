@@ -64,12 +64,16 @@ class Bench:
         return self.process(folder, [*launcher, "parallel-eval", *arguments, "--format", "json", "--quiet"])
 
     def peer(self, folder, name):
-        return self.process(folder, [self.amber if name == "amber_scoring" else sys.executable, HERE / "peers.py", name])
+        return self.process(
+            folder, [self.amber if name == "amber_scoring" else sys.executable, HERE / "peers.py", name]
+        )
 
     def process(self, folder, command):
         def once():
             started = time.perf_counter()
-            output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True, stdin=subprocess.DEVNULL).stdout
+            output = subprocess.run(
+                command, cwd=folder, stdout=subprocess.PIPE, check=True, stdin=subprocess.DEVNULL
+            ).stdout
             return time.perf_counter() - started, json.loads(output)
 
         return once
@@ -106,7 +110,10 @@ class Bench:
         from sklearn.metrics import adjusted_rand_score
 
         found, gold = workloads.noisy_labels(np.random.default_rng(8), 10**7)
-        calls = (lambda: parallel_eval.evaluate(clustered=found, goldstandard=gold).indices["ari"], lambda: adjusted_rand_score(gold, found))
+        calls = (
+            lambda: parallel_eval.evaluate(clustered=found, goldstandard=gold).indices["ari"],
+            lambda: adjusted_rand_score(gold, found),
+        )
         times = [[], []]
         for _ in range(self.repeats):
             answers = []
@@ -142,7 +149,14 @@ class Bench:
                 expected[name] = self.peer(folder, "polars_group_by" if arguments == TABLE else "duckdb_join")()[1]
             check(answer, expected.get(name, expected["keyed"]))
             size = sum(entry["bytes"] for entry in answer["inputs"][: 1 if arguments == TABLE else 2])
-            rows.append({"shape": name, "input MB": size // 10**6, "seconds": seconds, "peak MiB": answer["run"]["peak_memory_bytes"] // MIB})
+            rows.append(
+                {
+                    "shape": name,
+                    "input MB": size // 10**6,
+                    "seconds": seconds,
+                    "peak MiB": answer["run"]["peak_memory_bytes"] // MIB,
+                }
+            )
             shutil.rmtree(folder)
         return rows
 
@@ -153,7 +167,14 @@ class Bench:
             folder = workloads.prepared(self.root, "growth", getattr(workloads, name), count)
             [(seconds, answer)] = self.in_turn(folder, self.ours(folder, CSV))
             check(answer, self.peer(folder, "duckdb_join")()[1])
-            rows.append({"workload": name, "objects": count, "seconds": seconds, "peak MiB": answer["run"]["peak_memory_bytes"] // MIB})
+            rows.append(
+                {
+                    "workload": name,
+                    "objects": count,
+                    "seconds": seconds,
+                    "peak MiB": answer["run"]["peak_memory_bytes"] // MIB,
+                }
+            )
             shutil.rmtree(folder)
         return rows
 
@@ -216,7 +237,9 @@ class Bench:
             (workloads.past_32_bits, NPY, np.array([[past - 1000, 0], [600, 400]], object)),
         ):
             folder = workloads.prepared(self.root, make.__name__, make)
-            seconds, answer = self.ours(folder, [*arguments, "--memory", "2G", "--scratch", "."], 2 if known is matrix else 1)()
+            seconds, answer = self.ours(
+                folder, [*arguments, "--memory", "2G", "--scratch", "."], 2 if known is matrix else 1
+            )()
             check(answer, peers.pairs_of_dense(known))
             run = answer["run"]
             assert run["peak_memory_bytes"] <= 2048 * MIB, run
@@ -256,7 +279,9 @@ def markdown(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=SUITES, help=f"any of {', '.join([*SUITES, *RACES])}; default: all suites")
+    parser.add_argument(
+        "names", nargs="*", default=SUITES, help=f"any of {', '.join([*SUITES, *RACES])}; default: all suites"
+    )
     parser.add_argument("--data", type=Path, default=HERE / "data", help="needs 60 GB for all suites")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--amber-python", help="a Python with cami-amber, whose pins need an environment of their own")

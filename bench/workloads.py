@@ -74,7 +74,9 @@ def table(folder, count=200_000_000, row_group=None):
 
 def arrays(folder, count=400_000_000, **shape):
     rng = np.random.default_rng(4)
-    sides = [np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.int32, (count,)) for name in ("clustered", "gold")]
+    sides = [
+        np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.int32, (count,)) for name in ("clustered", "gold")
+    ]
     for start in range(0, count, BATCH):
         for side, labels in zip(sides, noisy_labels(rng, min(BATCH, count - start), **shape), strict=True):
             side[start : start + BATCH] = labels
@@ -118,7 +120,10 @@ def binning(folder, count=2_000_000):
     kept = rng.permutation(count)[: count * 9 // 10]
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
     for name, columns in (
-        ("gold", {"SEQUENCEID": named("contig_", np.arange(count)), "BINID": named("genome_", gold), "_LENGTH": lengths}),
+        (
+            "gold",
+            {"SEQUENCEID": named("contig_", np.arange(count)), "BINID": named("genome_", gold), "_LENGTH": lengths},
+        ),
         ("clustered", {"SEQUENCEID": named("contig_", kept), "BINID": named("bin_", found[kept])}),
     ):
         with (folder / f"{name}.binning").open("wb") as file:

@@ -140,7 +140,14 @@ def to_data(name: str, value: Any) -> Data:
 
 
 def to_side(
-    role: str, id_column: Any = None, labels: Any = None, kind: str | None = None, header: bool | None = None, separator: str | None = None, missing: Any = (), depth: int | None = None
+    role: str,
+    id_column: Any = None,
+    labels: Any = None,
+    kind: str | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    missing: Any = (),
+    depth: int | None = None,
 ) -> Side:
     return Side(
         role,

@@ -22,9 +22,18 @@ def check(ranks: Ranks, options: Options) -> dict[str, Any]:
         _, plan = prepare(ranks, options, outputs, Activity(), start_only=True)
     inputs, advice = describe_inputs(plan), advise(plan, options)
     for entry in inputs:
-        same = {source.sample: source for source in plan.sources() if (source.role, source.name) == (entry["role"], entry["name"])}
+        same = {
+            source.sample: source
+            for source in plan.sources()
+            if (source.role, source.name) == (entry["role"], entry["name"])
+        }
         entry["estimated_rows"] = sum(source.estimated_rows for source in same.values())
-    estimate = {"ranks": advice.ranks, "memory_bytes": advice.memory, "record_bytes": advice.records, "scratch_bytes": advice.scratch}
+    estimate = {
+        "ranks": advice.ranks,
+        "memory_bytes": advice.memory,
+        "record_bytes": advice.records,
+        "scratch_bytes": advice.scratch,
+    }
     return {"inputs": inputs, "estimate": estimate, "warnings": plan.warnings}
 
 
@@ -38,7 +47,10 @@ def check_summary(found: dict[str, Any]) -> str:
     request = f"sbatch --ntasks={estimate['ranks']} --mem-per-cpu={shown_size(estimate['memory_bytes'] * 1.25)}"
     needs = [
         ["records", f"{shown_size(estimate['record_bytes'])} over all ranks, in memory or in scratch"],
-        ["memory", f"{shown_size(estimate['memory_bytes'])} a rank; add 50 bytes for each distinct label if there are millions"],
+        [
+            "memory",
+            f"{shown_size(estimate['memory_bytes'])} a rank; add 50 bytes for each distinct label if there are millions",
+        ],
         ["scratch", f"{shown_size(estimate['scratch_bytes'])} over all nodes" if estimate["scratch_bytes"] else "none"],
         ["SLURM", request],
     ]

@@ -65,7 +65,9 @@ def run_command(argv: Sequence[str], epilogue: Callable[[Result], str] | None = 
     except BaseException as error:
         if not isinstance(error, MemoryError):
             traceback.print_exc()
-        cause = "ran out of memory; give a smaller --memory" if isinstance(error, MemoryError) else "failed unexpectedly"
+        cause = (
+            "ran out of memory; give a smaller --memory" if isinstance(error, MemoryError) else "failed unexpectedly"
+        )
         _complain(f"rank {ranks.rank} {cause} while {activity.what}.")
         ranks.abort(1)
         return 1
@@ -93,7 +95,10 @@ def _run(ranks: Ranks, argv: Sequence[str], activity: Activity, epilogue: Callab
         from parallel_eval.check import check, check_summary
 
         found = check(ranks, arguments.to_options(parsed))
-        text, warnings = (json.dumps(found, indent=2) if parsed.format == "json" else check_summary(found)) + "\n", found["warnings"]
+        text, warnings = (
+            (json.dumps(found, indent=2) if parsed.format == "json" else check_summary(found)) + "\n",
+            found["warnings"],
+        )
     else:
         with _progress(ranks, activity, parsed.quiet):
             result = pipeline.run(ranks, arguments.to_options(parsed), activity)
@@ -122,7 +127,9 @@ def _progress(ranks: Ranks, activity: Activity, quiet: bool) -> AbstractContextM
 def _print(text: str) -> None:
     try:
         # Its own buffer, so that text which could not be written is not tried again at exit.
-        with open(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, errors="backslashreplace", closefd=False) as out:
+        with open(
+            sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, errors="backslashreplace", closefd=False
+        ) as out:
             out.write(text)
     except BrokenPipeError:
         pass  # as under `| head`

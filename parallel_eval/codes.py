@@ -32,7 +32,9 @@ class LabelRules:
     def of(cls, missing: tuple[str, ...], *, minus_one: bool, depth: int = 0) -> LabelRules:
         defaults = "none" not in missing
         words = [word.strip().encode(errors="surrogateescape") for word in missing if word != "none"]
-        return cls(MISSING_WORDS if defaults else (), tuple(dict.fromkeys(filter(None, words))), minus_one and defaults, depth)
+        return cls(
+            MISSING_WORDS if defaults else (), tuple(dict.fromkeys(filter(None, words))), minus_one and defaults, depth
+        )
 
     def spellings(self) -> dict[int, str]:
         """What each low byte of a missing code stands for."""

@@ -39,6 +39,15 @@ class Census:
         return self.objects - int(self.without_cluster[ABSENT & 255])
 
 
+def cell_buckets(job: Job, cells: int, width: int) -> Buckets:
+    """A bucket for each block of rows, and as many blocks for each rank. `cells` is for the whole job."""
+    ranks = job.ranks.size
+    per_rank = min(-(-cells // (ranks * job.tuning.block_cells)), Buckets.most(job.workspace, width) // ranks)
+    return Buckets(
+        job.workspace, ranks * max(per_rank, 1), width, min(cells // ranks, _MOST_BUFFERED_CELLS), _BLOCK_OF_ROW
+    )
+
+
 class PartialMatrix:
     """Dense while the labels are few; otherwise cells gather in buckets, one for each block of rows."""
 
@@ -83,7 +92,11 @@ class PartialMatrix:
         for at, values in enumerate((counts, weights)):
             self._totals[at] += 0 if values is None else exact_integer_sum(values)
         self._check_totals(self._totals)
-        if self._lone_rows and counts is not None and ((counts > 1) & (clusters >= MISSING) & (classes < MISSING)).any():
+        if (
+            self._lone_rows
+            and counts is not None
+            and ((counts > 1) & (clusters >= MISSING) & (classes < MISSING)).any()
+        ):
             raise InputError(
                 "--unclustered singletons needs each unclustered object's own weight, but here they are already "
                 "summed. Use another --unclustered, or leave the weights out."
@@ -113,10 +126,7 @@ class PartialMatrix:
 
     def _buckets_for(self, cells: int) -> Buckets:
         if self._buckets is None:
-            job, ranks = self._job, self._job.ranks.size
-            per_rank = min(-(-cells // (ranks * job.tuning.block_cells)), Buckets.most(job.workspace, self.width) // ranks)
-            buffered = min(cells // ranks, _MOST_BUFFERED_CELLS)
-            self._buckets = Buckets(job.workspace, ranks * max(per_rank, 1), self.width, buffered, _BLOCK_OF_ROW)
+            self._buckets = cell_buckets(self._job, cells, self.width)
         return self._buckets
 
     def _empty_dense(self) -> None:
@@ -162,27 +172,20 @@ class ValuePairs:
     def __init__(self, job: Job, expected_rows: int) -> None:
         self._job = job
         worthwhile = 8 * expected_rows // job.ranks.size + (1 << 16)
-        self._most = min(2 * job.tuning.dense_cells, worthwhile, job.workspace.usable // 16)
-        self._table = np.zeros((0, 0), np.uint32)
+        self._most = min(2 * job.tuning.dense_cells, worthwhile, job.workspace.usable // 36)
+        self._low, self._high = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.uint64)
         self._first = (0, 0)
-        self._counted = 0
-        self._full: list[tuple[Array, tuple[int, int]]] = []
 
     def add(self, clusters: Array, classes: Array) -> int:
         """Returns how many rows it took; the rest lie too far apart."""
-        if self._counted + len(clusters) >= 1 << 32:
-            self._full.append((self._table, self._first))
-            self._table, self._counted = self._job.workspace.zeros(self._table.shape, np.uint32, "the matrix"), 0
-        taken = count_values(clusters, classes, self._table, *self._first)
+        taken = count_values(clusters, classes, self._low, self._high, *self._first)
         if taken < len(clusters) and self._widen(clusters, classes):
-            taken += count_values(clusters[taken:], classes[taken:], self._table, *self._first)
-        self._counted += taken
+            taken += count_values(clusters[taken:], classes[taken:], self._low, self._high, *self._first)
         return taken
 
     def _widen(self, *columns: Array) -> bool:
-        old, old_first = self._table, self._first
         first, shape = [], []
-        for column, low, length in zip(columns, old_first, old.shape, strict=True):
+        for column, low, length in zip(columns, self._first, self._low.shape, strict=True):
             least, stop = int(column.min()), int(column.max()) + 1
             if length:
                 # With room to spare, since sorted labels would otherwise widen it at every batch.
@@ -190,19 +193,20 @@ class ValuePairs:
                 least = low if least >= low else max(least - length // 8, -(1 << 63))
             first.append(least)
             shape.append(stop - least)
-        if shape[0] * shape[1] > self._most:
+        if shape[0] * shape[1] > self._most or tuple(shape) == self._low.shape:
             return False
-        self._table, self._first = self._job.workspace.zeros(tuple(shape), np.uint32, "the matrix"), (first[0], first[1])
-        if old.size:
-            top, left = old_first[0] - first[0], old_first[1] - first[1]
-            self._table[top : top + old.shape[0], left : left + old.shape[1]] = old
+        tables = [self._job.workspace.zeros(tuple(shape), old.dtype, "the matrix") for old in (self._low, self._high)]
+        if self._low.size:
+            top, left = self._first[0] - first[0], self._first[1] - first[1]
+            for table, old in zip(tables, (self._low, self._high), strict=True):
+                table[top : top + old.shape[0], left : left + old.shape[1]] = old
+        (self._low, self._high), self._first = tables, (first[0], first[1])
         return True
 
     def cells(self) -> Iterator[tuple[Array, Array, Array]]:
         """Batches of (cluster values, class values, counts)."""
-        step = self._job.tuning.batch_rows
-        for table, (top, left) in [*self._full, (self._table, self._first)]:
-            for start, stop in _row_ranges(table, step) if table.size else ():
-                rows, columns, counts = counted_values(table, start, stop)
-                for at in range(0, len(rows), step):
-                    yield rows[at : at + step] + top, columns[at : at + step] + left, counts[at : at + step]
+        step, (top, left) = self._job.tuning.batch_rows, self._first
+        for start, stop in _row_ranges(self._low, step) if self._low.size else ():
+            rows, columns, counts = counted_values(self._low, self._high, start, stop)
+            for at in range(0, len(rows), step):
+                yield rows[at : at + step] + top, columns[at : at + step] + left, counts[at : at + step]

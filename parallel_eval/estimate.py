@@ -21,7 +21,9 @@ def record_bytes(plan: Plan) -> int:
         if group.paired is None:
             clusterings = [comparison.source.estimated_rows for comparison in group.comparisons if comparison.source]
             held = [source for source in (group.gold, group.weights) if source]
-            needs.append(16 * max(clusterings, default=0) + sum((16 + 8 * s.has_weights) * s.estimated_rows for s in held))
+            needs.append(
+                16 * max(clusterings, default=0) + sum((16 + 8 * s.has_weights) * s.estimated_rows for s in held)
+            )
     return max(needs)
 
 

@@ -18,11 +18,15 @@ def same_input(ranks: Ranks, first: Data, second: Data) -> bool:
         return isinstance(first, InMemory) and isinstance(second, InMemory) and first.value is second.value
     same = False
     if ranks.is_master and len(first_files := list_files(first)) == len(second_files := list_files(second)):
-        same = all(File.open(a).identity == File.open(b).identity for a, b in zip(first_files, second_files, strict=True))
+        same = all(
+            File.open(a).identity == File.open(b).identity for a, b in zip(first_files, second_files, strict=True)
+        )
     return ranks.broadcast(same)
 
 
-def open_input(ranks: Ranks, data: Data, side: Side, label_options: tuple[str, ...], *, start_only: bool) -> list[Source]:
+def open_input(
+    ranks: Ranks, data: Data, side: Side, label_options: tuple[str, ...], *, start_only: bool
+) -> list[Source]:
     """Collective. One source for each sample."""
     rules = (side.rules(),) * len(side.labels)
     if isinstance(data, InMemory):
@@ -69,5 +73,7 @@ def _open_samples(ranks: Ranks, file: File, side: Side, start_only: bool) -> lis
     found = ranks.gather([finder.tags(chunk, tuning) for chunk in chunks[ranks.rank :: ranks.size]])
     samples: list[tuple[str, Part]] = []
     if ranks.is_master:
-        samples += bioboxes.open_samples(file, side, [found[at % ranks.size][at // ranks.size] for at in range(len(chunks))])
+        samples += bioboxes.open_samples(
+            file, side, [found[at % ranks.size][at // ranks.size] for at in range(len(chunks))]
+        )
     return ranks.broadcast(samples)

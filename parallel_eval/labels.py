@@ -22,7 +22,6 @@ from parallel_eval.memory.store import Store
 
 _FULLEST = 0.8
 _OWNER_BYTES_PER_LABEL = 50  # both tables, while one grows into the next
-CLASS_MARGIN_BYTES = 24
 
 
 def new_cache(rules: LabelRules) -> LabelCache:
@@ -47,10 +46,11 @@ class LabelCodes:
     """Rows first get local numbers from `encode`. After `agree`, `codes` maps those to the agreed codes.
 
     Codes lie below `limit`, with a few gaps. Without rules, the labels are small integers and their own codes.
+    `master_bytes` is what the master will need for each label, so that a budget too small for that fails early.
     """
 
-    def __init__(self, job: Job, rules: LabelRules | None, *, keep_text: bool, margin_bytes: int = 0) -> None:
-        self._job, self.rules, self._margin_bytes = job, rules, margin_bytes
+    def __init__(self, job: Job, rules: LabelRules | None, *, keep_text: bool, master_bytes: int = 0) -> None:
+        self._job, self.rules, self._master_bytes = job, rules, master_bytes
         self._cache = new_cache(rules or LabelRules())
         self._owned = KeyTable()
         self._texts = Store(job.workspace) if keep_text else None
@@ -100,7 +100,7 @@ class LabelCodes:
         self.limit = int(ranks.share(self._owned.count).max()) * ranks.size
         if self.limit >= UNLABELLED:
             raise InputError(f"An input has over {UNLABELLED:,} distinct labels, the limit.")
-        if self.limit * self._margin_bytes > self._job.workspace.usable:
+        if self.limit * self._master_bytes > self._job.workspace.usable:
             raise self._too_many(self.limit, share_read)
 
     def end_round(self) -> None:
@@ -137,7 +137,8 @@ class LabelCodes:
 
     def _too_many(self, labels: int, share_read: float) -> InputError:
         workspace, ranks = self._job.workspace, self._job.ranks.size
-        each = max(self._margin_bytes, _OWNER_BYTES_PER_LABEL / ranks) * 1.15
+        # The master's part is for both sides, with their text and order.
+        each = max(5 * self._master_bytes, _OWNER_BYTES_PER_LABEL / ranks) * 1.15
         outlook = ""
         if 0 < share_read < 1:
             in_all = shown_size(workspace.budget_for(int(labels * each / share_read) + (32 << 20)))
@@ -194,7 +195,11 @@ def _unpacked(entry: Array) -> tuple[Array, Array, Array]:
 
 def number_labels(job: Job, column: Column, rules: LabelRules) -> tuple[Array, LabelCodes]:
     """Codes for a column that one rank holds. `job` is that rank alone."""
-    labels, codes, step = LabelCodes(job, rules, keep_text=True), np.empty(len(column), np.uint32), job.tuning.round_rows
+    labels, codes, step = (
+        LabelCodes(job, rules, keep_text=True),
+        np.empty(len(column), np.uint32),
+        job.tuning.round_rows,
+    )
     for start in range(0, len(column), step):
         numbers = codes[start : start + step]
         labels.encode(column[start : start + step], numbers)

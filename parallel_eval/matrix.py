@@ -94,7 +94,9 @@ class ConfusionMatrix:
         if tables[0].schema != tables[-1].schema:
             raise InputError("Only one of these matrices has weights, so they cannot be added.")
         total = ConfusionMatrix()
-        total._held = HeldCells(pa.concat_tables(tables), own.not_in_gold + added.not_in_gold, own.classless + added.classless)
+        total._held = HeldCells(
+            pa.concat_tables(tables), own.not_in_gold + added.not_in_gold, own.classless + added.classless
+        )
         total._merged_cells = max(self._merged_cells, other._merged_cells)
         # Merging only when the cells have doubled keeps a long run of small batches linear.
         is_due = len(total._held.cells) > 2 * total._merged_cells + _LEAST_CELLS_TO_MERGE
@@ -123,7 +125,13 @@ class ConfusionMatrix:
         cells, not_in_gold, classless = self._merged()._held
         with closing(PendingFile(os.fsdecode(path), "save")) as file:
             writer = MatrixWriter(file)
-            entry = {"name": "matrix", "position": 0, "sample": None, "not_in_gold": not_in_gold, "unclustered_count": classless}
+            entry = {
+                "name": "matrix",
+                "position": 0,
+                "sample": None,
+                "not_in_gold": not_in_gold,
+                "unclustered_count": classless,
+            }
             writer.write(iter([cells]), "weight" in cells.column_names, **entry)
             writer.close()
             file.stage()

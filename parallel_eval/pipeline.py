@@ -40,7 +40,9 @@ def run(ranks: Ranks, options: Options, activity: Activity | None = None) -> Res
             stack.callback(file.close)
         check_scratch(job, plan, options)
         scorer = _Scorer(job, plan, options, outputs)
-        for_each_matrix(job, plan, options, scorer.score, needs_labels=bool(options.outputs().keys() - {"--output", "--curve"}))
+        for_each_matrix(
+            job, plan, options, scorer.score, needs_labels=bool(options.outputs().keys() - {"--output", "--curve"})
+        )
         result = scorer.result(describe_run(job, options))
         if result:
             job.activity.begin("writing the results")
@@ -49,7 +51,9 @@ def run(ranks: Ranks, options: Options, activity: Activity | None = None) -> Res
         return result
 
 
-def prepare(ranks: Ranks, options: Options, outputs: Outputs, activity: Activity, *, start_only: bool = False) -> tuple[Job, Plan]:
+def prepare(
+    ranks: Ranks, options: Options, outputs: Outputs, activity: Activity, *, start_only: bool = False
+) -> tuple[Job, Plan]:
     """Collective. Whatever can be known to be wrong at the start fails here."""
     meter = Meter(ranks)
     with meter.stage("plan"):
@@ -61,7 +65,9 @@ def prepare(ranks: Ranks, options: Options, outputs: Outputs, activity: Activity
         plan = make_plan(ranks, options, start_only=start_only)
         if ranks.is_master:
             outputs.refuse_inputs([file.path for source in plan.sources() for file in source.files])
-        uses_arrow = options.outputs().keys() - {"--output", "--report"} or any(part.uses_arrow for source in plan.sources() for part in source.parts)
+        uses_arrow = options.outputs().keys() - {"--output", "--report"} or any(
+            part.uses_arrow for source in plan.sources() for part in source.parts
+        )
         libraries = (_ARROW_WORKING + _ARROW_LOADED * ("pyarrow" not in sys.modules)) * bool(uses_arrow)
         libraries += _PLOTTING * (options.report is not None)
         return Job.start(ranks, meter, activity, options.memory_bytes(), options.scratch, libraries), plan
@@ -76,7 +82,6 @@ def for_each_matrix(
             with job.meter.stage("sum"):
                 job.activity.begin("summing the partial matrices", 1)
                 blocks = SummedBlocks(job, counted.partial)
-                job.ranks.share()
             with job.meter.stage("score"):
                 job.activity.begin("scoring")
                 on_master(job, blocks, counted.clusters, counted.classes, partial(_with_counts, work, counted))
@@ -104,8 +109,12 @@ def _check_has_gold(gold: Source, counted: Counted) -> None:
         return
     if gold.role == "matrix":
         raise InputError(f"{gold.name} counts no objects, so there is nothing to score.")
-    reasons = ", ".join(f"{count:,} {spelling}" for spelling, count in counted.classes.spelled(census.without_class).items())
-    raise InputError(f"No object in {gold.name} has a label ({reasons or 'no rows'}). Check --gold-label and --gold-missing.")
+    reasons = ", ".join(
+        f"{count:,} {spelling}" for spelling, count in counted.classes.spelled(census.without_class).items()
+    )
+    raise InputError(
+        f"No object in {gold.name} has a label ({reasons or 'no rows'}). Check --gold-label and --gold-missing."
+    )
 
 
 class _Scorer:

@@ -83,7 +83,11 @@ def _plan_matrices(ranks: Ranks, options: Options) -> Plan:
     groups = [
         Group(
             matrix.source,
-            [Comparison(matrix.name, matrix.position, matrix.sample, None, False, matrix.not_in_gold, matrix.classless)],
+            [
+                Comparison(
+                    matrix.name, matrix.position, matrix.sample, None, False, matrix.not_in_gold, matrix.classless
+                )
+            ],
             paired=matrix.source,
         )
         for matrix in ranks.broadcast(found)
@@ -136,7 +140,9 @@ def _plan_one_table(ranks: Ranks, options: Options, gold: Side, clustered: Side,
         clustering.parts = [part.selecting(replace(part.selection, weight=None)) for part in clustering.parts]
         columns = _columns_apart(clustering, options)
         comparisons = [Comparison(name, at, table.sample, source) for at, (name, source) in enumerate(columns)]
-        paired = replace(table, rules=(table.rules[0], *(source.rules[0] for _, source in columns)), levels=columns[0][1].levels)
+        paired = replace(
+            table, rules=(table.rules[0], *(source.rules[0] for _, source in columns)), levels=columns[0][1].levels
+        )
         groups.append(Group(_only_labels(table, slice(0, 1)), comparisons, paired=paired))
     return Plan(groups)
 
@@ -155,7 +161,9 @@ def _plan_pairs(ranks: Ranks, options: Options, gold_side: Side, side: Side, sta
         weights, *more = open_input(ranks, options.weights, weights_side, ("--weight",), start_only=start_only)
         if more:
             raise InputError(f"{weights.name} holds several samples; --weights takes one weight for each id.")
-        golds = [gold.with_parts([p.selecting(replace(p.selection, weight=None)) for p in gold.parts]) for gold in golds]
+        golds = [
+            gold.with_parts([p.selecting(replace(p.selection, weight=None)) for p in gold.parts]) for gold in golds
+        ]
     if options.tree is not None:
         from parallel_eval.read.trees import open_tree
 
@@ -169,7 +177,9 @@ def _plan_pairs(ranks: Ranks, options: Options, gold_side: Side, side: Side, sta
             leaves = leaves.without_ids()
         clusterings = [[(leaves.name, leaves)]]
     if (options.levels or options.tree is not None) and max(len(golds), len(clusterings[0])) > 1:
-        raise InputError("A hierarchy is scored against one sample, but these files hold several. Split them by sample.")
+        raise InputError(
+            "A hierarchy is scored against one sample, but these files hold several. Split them by sample."
+        )
     for gold in golds:
         comparisons = []
         for position, samples in enumerate(clusterings):
@@ -193,7 +203,9 @@ def _comparisons(
     strays = [source.sample or "" for _, source in samples if source.sample not in known]
     if len(golds) == len(samples) == 1:
         if strays:
-            warnings.append(f"{first.name} calls its sample {quoted(strays[0])}, but {gold.name} {quoted(gold.sample)}.")
+            warnings.append(
+                f"{first.name} calls its sample {quoted(strays[0])}, but {gold.name} {quoted(gold.sample)}."
+            )
         return [Comparison(name, position, gold.sample, first)]
     if len(strays) == len(samples):
         raise InputError(
@@ -201,7 +213,9 @@ def _comparisons(
             f"the other {quoted(gold.sample)}. Make the @SampleID lines agree."
         )
     if strays:
-        warnings.append(f"{first.name} has {counted(len(strays), 'sample')} that {gold.name} lacks, such as {quoted(strays[0])}.")
+        warnings.append(
+            f"{first.name} has {counted(len(strays), 'sample')} that {gold.name} lacks, such as {quoted(strays[0])}."
+        )
     source = next((source for _, source in samples if source.sample == gold.sample), None)
     if source is None:
         warnings.append(f"{first.name} lacks the sample {quoted(gold.sample)}, whose objects count as unclustered.")
@@ -212,7 +226,9 @@ def _paired_up(group: Group, options: Options) -> Group:
     """Makes all the group's inputs go by id, or all by row."""
     sources = group.sources()
     counters = {source.parts[0].row_counter and source.parts[0].row_counter.first for source in sources}
-    by_id = not options.by_row and (any(source.has_ids for source in sources) or (len(counters) == 1 and None not in counters))
+    by_id = not options.by_row and (
+        any(source.has_ids for source in sources) or (len(counters) == 1 and None not in counters)
+    )
     for source in sources:
         source.trim = options.trim_bytes()
         if by_id and not source.has_ids:
@@ -272,7 +288,12 @@ def _check_rows_pair_up(group: Group, forced: bool) -> None:
             if source.estimated_rows != gold.estimated_rows:
                 raise unequal_lengths(source, source.estimated_rows, gold, gold.estimated_rows)
             shapes = [[side.shape for side in each.parts] for each in (source, gold)]
-            if part.shape and gold_part.shape and max(len(part.shape), len(gold_part.shape)) > 1 and shapes[0] != shapes[1]:
+            if (
+                part.shape
+                and gold_part.shape
+                and max(len(part.shape), len(gold_part.shape)) > 1
+                and shapes[0] != shapes[1]
+            ):
                 raise InputError(
                     f"{source.name} has shape {part.shape} and {gold.name} has {gold_part.shape}. "
                     "Their elements are paired by position, so the shapes must be the same."

@@ -36,18 +36,28 @@ def _describe(sources: list[Source]) -> dict[str, Any]:
         "label": list(dict.fromkeys(at for source in sources for at in source.parts[0].selection.labels)),
         "weight": [part.selection.weight],
     }
-    names = {kind: [printable(part.column_name(at)) for at in found if at is not None] for kind, found in columns.items()}
-    has_columns = first.role not in ("tree", "matrix") and (part.names or (part.format in ("table", "npy") and part.width > 1))
+    names = {
+        kind: [printable(part.column_name(at)) for at in found if at is not None] for kind, found in columns.items()
+    }
+    has_columns = first.role not in ("tree", "matrix") and (
+        part.names or (part.format in ("table", "npy") and part.width > 1)
+    )
     streamed = [other for source in sources for other in source.parts if other.is_streamed]
     words = [
-        ", ".join([*(part.file.encodings if part.file else []), *[part.format] * (part.format != "table"), *part.details]),
+        ", ".join(
+            [*(part.file.encodings if part.file else []), *[part.format] * (part.format != "table"), *part.details]
+        ),
         ", ".join(f"{kind} in column {' and '.join(found)}" for kind, found in names.items() if found and has_columns),
         "paired by row" * (not first.has_ids and first.role != "matrix"),
         counted(len(files), "file") * (len(files) > 1),
         counted(len(samples), "sample") * (len(samples) > 1),
         *first.notes,
         "cannot be split, so one rank streams it" * any(other.size > _NOTABLE_STREAM_BYTES for other in streamed),
-        "" if rows is None else f"{rows:,} leaves" if first.role == "tree" else counted(rows, "cell" if first.role == "matrix" else "row"),
+        ""
+        if rows is None
+        else f"{rows:,} leaves"
+        if first.role == "tree"
+        else counted(rows, "cell" if first.role == "matrix" else "row"),
     ]
     return {
         "role": first.role,
@@ -66,8 +76,14 @@ def _plain(value: Any) -> Any:
     if isinstance(value, InMemory):
         return value.name
     if is_dataclass(value) and not isinstance(value, type):
-        settings = {field.name: getattr(value, field.name) for field in fields(value) if getattr(value, field.name) != field.default}
-        return {name: shown for name, setting in settings.items() if name != "role" and (shown := _plain(setting)) != {}}
+        settings = {
+            field.name: getattr(value, field.name)
+            for field in fields(value)
+            if getattr(value, field.name) != field.default
+        }
+        return {
+            name: shown for name, setting in settings.items() if name != "role" and (shown := _plain(setting)) != {}
+        }
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     if isinstance(value, float) and abs(value) == float("inf"):
@@ -78,7 +94,9 @@ def _plain(value: Any) -> Any:
 def describe_run(job: Job, options: Options) -> dict[str, Any]:
     """Collective; the record on the master. CPU time leaves out waiting for other ranks."""
     ranks, meter = job.ranks, job.meter
-    everyone = ranks.gather((meter.seconds, meter.start_up_cpu_seconds, peak_bytes(), ranks.bytes_sent, job.workspace.spilled_bytes))
+    everyone = ranks.gather(
+        (meter.seconds, meter.start_up_cpu_seconds, peak_bytes(), ranks.bytes_sent, job.workspace.spilled_bytes)
+    )
     if not everyone:
         return {}
     seconds, start_ups, peaks, sent, spilled = zip(*everyone, strict=True)

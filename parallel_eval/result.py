@@ -151,7 +151,9 @@ class Result:
                 row |= {f"weighted_{key}": value for key, value in weighted.items() if key != "not_in_gold"}
                 row |= {key: value for key, value in scores.binning.items() if key != "recovered"}
                 for entry in scores.binning["recovered"]:
-                    row[f"recovered_{100 * entry['completeness']:.0f}_{100 * entry['contamination']:.0f}"] = entry["bins"]
+                    row[f"recovered_{100 * entry['completeness']:.0f}_{100 * entry['contamination']:.0f}"] = entry[
+                        "bins"
+                    ]
             for key, value in (self.hierarchy or {}).items():
                 parts = {f"{key}_{part}": value[part] for part in value} if isinstance(value, dict) else {key: value}
                 row |= {f"hierarchy_{name}": part for name, part in parts.items()}

@@ -21,6 +21,7 @@ class SummedMatrix:
     """
 
     blocks: Callable[[], Iterator[Array]]
+    column_blocks: Callable[[int], Iterator[Array]]  # whole columns, for one measure; see kernels.counting.transposed
     cluster_limit: int
     class_limit: int
     weighted: bool

@@ -1,7 +1,7 @@
 """Sums the partial matrices to the master, the way MPI reduces a long vector.
 
-Each block of rows is first summed on one rank. The finished blocks then reach the master in turn, so that it
-needs memory for its margins and one block.
+Each block of rows is first summed on one rank. The finished blocks then reach the master in turn, by rows and
+then by columns, so that it needs memory for one block only.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from parallel_eval.columns import Array
-from parallel_eval.count import PartialMatrix
+from parallel_eval.count import PartialMatrix, cell_buckets
 from parallel_eval.job import Job
-from parallel_eval.kernels.counting import CellSum
+from parallel_eval.kernels.counting import CellSum, transposed
 from parallel_eval.labels import LabelCodes
 from parallel_eval.memory.store import Buckets, Store
 from parallel_eval.summed import SummedMatrix
@@ -28,38 +28,66 @@ class SummedBlocks:
 
     def __init__(self, job: Job, partial: PartialMatrix) -> None:
         """Collective."""
-        self._job, self._store = job, Store(job.workspace)
-        self._extents: list[tuple[int, int]] = []
+        self._job = job
         self.width, self.cluster_limit, self.class_limit = partial.width, partial.cluster_limit, partial.class_limit
-        buckets = partial.finish()
-        total = CellSum(self.width, lambda shape, dtype: job.workspace.zeros(shape, dtype, "the largest rows' cells"))
+        self._rows = _Blocks(job, partial.finish(), merge=True)
+
+    def rows_to_master(self) -> Iterator[Array]:
+        """Collective."""
+        return self._rows.to_master()
+
+    def columns_to_master(self, measure: int) -> Iterator[Array]:
+        """Collective. Regrouping the cells here spares the master a random access for each, and all its margins."""
+        job = self._job
+        with job.meter.stage("sum"):
+            buckets = cell_buckets(job, int(job.ranks.share(self._rows.cells).sum()), 3)
+            for block in self._rows.held():
+                buckets.add(transposed(block, measure))
+            columns = _Blocks(job, buckets, merge=False)
+        return columns.to_master()
+
+
+class _Blocks:
+    def __init__(self, job: Job, buckets: Buckets, *, merge: bool) -> None:
+        """Collective. Rank r gathers the buckets r, r + ranks, and so on, from all ranks."""
+        self._job, self._store, self._width = job, Store(job.workspace), buckets.width
+        self._extents: list[tuple[int, int]] = []
+        self.cells = 0
+        total = CellSum(
+            self._width,
+            lambda shape, dtype: job.workspace.zeros(shape, dtype, "the cells of the largest cluster or class"),
+        )
         for first in range(0, buckets.count, job.ranks.size):
-            self._sum_blocks(buckets, first, total)
+            self._gather(buckets, first, total.add if merge else total.append)
             block = total.take()
             if len(block):
                 self._extents.append((self._store.append(block), block.nbytes))
+                self.cells += len(block)
             job.activity.done = job.activity.total * first / buckets.count
+        job.ranks.share()
 
-    def _sum_blocks(self, buckets: Buckets, first: int, total: CellSum) -> None:
-        """Rank r sums block first + r."""
-        ranks, nothing = self._job.ranks, np.empty((0, self.width), np.uint64)
-        most = max(1, self._job.tuning.message_bytes // (8 * self.width * ranks.size))
-        streams = [_in_pieces(buckets.pieces(first + rank), most) for rank in range(ranks.size)]
+    def _gather(self, buckets: Buckets, first: int, add: Callable[[Array], None]) -> None:
+        ranks, nothing = self._job.ranks, np.empty((0, self._width), np.uint64)
+        for piece in buckets.pieces(first + ranks.rank):
+            add(piece)
+        most = max(1, self._job.tuning.message_bytes // (8 * self._width * ranks.size))
+        streams = [
+            _in_pieces(iter(()) if rank == ranks.rank else buckets.pieces(first + rank), most)
+            for rank in range(ranks.size)
+        ]
         while True:
-            pieces = [next(stream, (nothing, False)) for stream in streams]
-            counts = np.array([len(piece) for piece, _ in pieces], np.int64)
-            total.add(pieces[ranks.rank][0])
-            pieces[ranks.rank], counts[ranks.rank] = (nothing, pieces[ranks.rank][1]), 0
-            for arrived in ranks.exchange(np.concatenate([piece for piece, _ in pieces]), counts):
-                total.add(arrived)
-            if not ranks.share(any(more for _, more in pieces)).any():
+            pieces, more = zip(*(next(stream, (nothing, False)) for stream in streams), strict=True)
+            for arrived in ranks.exchange(np.concatenate(pieces), np.array([len(piece) for piece in pieces], np.int64)):
+                add(arrived)
+            if not ranks.share(any(more)).any():
                 return
 
+    def held(self) -> Iterator[Array]:
+        return (self._store.read(*extent).view(np.uint64).reshape(-1, self._width) for extent in self._extents)
+
     def to_master(self) -> Iterator[Array]:
-        """Collective."""
-        held = (self._store.read(offset, length) for offset, length in self._extents)
-        for block in self._job.ranks.stream_to_master(held):
-            yield block.view(np.uint64).reshape(-1, self.width)
+        for block in self._job.ranks.stream_to_master(self.held()):
+            yield block.view(np.uint64).reshape(-1, self._width)
 
 
 def _in_pieces(arrays: Iterator[Array], most: int) -> Iterator[tuple[Array, bool]]:
@@ -87,7 +115,8 @@ def on_master(
     """Runs `work` on the master, while the other ranks hand over the blocks and labels that it asks for."""
     ranks = job.ranks
     services: dict[str, Callable[..., Any]] = {
-        "blocks": blocks.to_master if ranks.is_master else lambda: list(blocks.to_master()),
+        "blocks": blocks.rows_to_master,
+        "column_blocks": blocks.columns_to_master,
         "cluster_label": clusters.text_of,
         "cluster_labels": clusters.all_text,
         "class_labels": classes.all_text,
@@ -95,7 +124,9 @@ def on_master(
     if not ranks.is_master:
         request: tuple[Any, ...] = ()
         while request := ranks.broadcast(request):
-            services[request[0]](*request[1:])
+            answer = services[request[0]](*request[1:])
+            if isinstance(answer, Iterator):
+                next(answer, None)  # sends all, and yields nothing here
         return None
 
     def asking(name: str) -> Callable[..., Any]:
@@ -108,6 +139,7 @@ def on_master(
     result = work(
         SummedMatrix(
             asking("blocks"),
+            asking("column_blocks"),
             blocks.cluster_limit,
             blocks.class_limit,
             blocks.width > 2,

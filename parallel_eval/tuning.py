@@ -14,12 +14,12 @@ VARIABLE = "PARALLEL_EVAL_TUNING"
 class Tuning:
     chunk_bytes: int = 64 << 20  # the most that one chunk of a splittable file holds
     least_chunk_bytes: int = 256 << 10
-    block_bytes: int = 256 << 10  # text read at a time; with its spans it fits the second-level cache
-    batch_rows: int = 1 << 16
+    block_bytes: int = 1 << 20  # text read at a time
+    batch_rows: int = 1 << 17
     round_rows: int = 1 << 18  # records that a rank reads between exchanges
     message_bytes: int = 16 << 20  # the most that a rank receives in one step
-    bucket_rows: int = 24 << 10  # ids joined at a time
-    block_cells: int = 1 << 15  # cells summed at a time
+    bucket_rows: int = 20 << 10  # ids joined at a time
+    block_cells: int = 3 << 14  # cells summed at a time
     dense_cells: int = 1 << 22  # the largest matrix that is counted densely
     cache_cells: int = 1 << 14
     cached_labels: int = 1 << 19
@@ -33,6 +33,7 @@ class Tuning:
         return replace(
             self,
             round_rows=rows,
+            block_bytes=min(self.block_bytes, working_bytes // 64),
             batch_rows=min(self.batch_rows, rows // 2),
             message_bytes=min(max(self.message_bytes, 64 * rows), working_bytes // 6),
             cached_labels=min(self.cached_labels, working_bytes // 512),

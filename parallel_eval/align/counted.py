@@ -10,11 +10,13 @@ from parallel_eval.codes import MISSING, TOO_SHORT, LabelRules
 from parallel_eval.columns import Array
 from parallel_eval.count import Census, PartialMatrix
 from parallel_eval.job import Job
-from parallel_eval.labels import CLASS_MARGIN_BYTES, LabelCodes
+from parallel_eval.labels import LabelCodes
 from parallel_eval.options import Options
 from parallel_eval.plan import Comparison
 
 EXAMPLES = 3
+# For tables, saved matrices, the report and binning scores, the master holds each label's text and best match.
+_MARGIN_BYTES = 64
 
 
 @dataclass
@@ -37,11 +39,14 @@ class Counting:
     needs_labels: bool
 
     def cluster_codes(self, rules: LabelRules | None) -> LabelCodes:
-        return LabelCodes(self.job, rules, keep_text=True)
+        return LabelCodes(self.job, rules, keep_text=True, master_bytes=self._master_bytes)
 
     def class_codes(self, rules: LabelRules | None) -> LabelCodes:
-        keep_text = self.needs_labels or self.weighted
-        return LabelCodes(self.job, rules, keep_text=keep_text, margin_bytes=CLASS_MARGIN_BYTES)
+        return LabelCodes(self.job, rules, keep_text=self._master_bytes > 0, master_bytes=self._master_bytes)
+
+    @property
+    def _master_bytes(self) -> int:
+        return _MARGIN_BYTES * (self.needs_labels or self.weighted)
 
     def partial_matrix(self, expected_rows: int) -> PartialMatrix:
         return PartialMatrix(

@@ -52,7 +52,13 @@ def _two_rows(job: Job, source: Source, fingerprint: int) -> tuple[Found, Found]
 
 
 def check_faults(
-    counting: Counting, group: Group, comparison: Comparison, in_gold: int, in_clustering: int, in_weights: int, weightless: int
+    counting: Counting,
+    group: Group,
+    comparison: Comparison,
+    in_gold: int,
+    in_clustering: int,
+    in_weights: int,
+    weightless: int,
 ) -> None:
     """Collective. Each number is the fingerprint of an id at fault, or NONE."""
     job = counting.job

@@ -86,7 +86,9 @@ class _Pass:
             batch = None
             try:
                 for batch in self._source.batches(chunk, tally, self._job.tuning):
-                    is_full = consumer.take(batch, chunk.first_row + tally.rows if batch.numbers is None else chunk.first_row)
+                    is_full = consumer.take(
+                        batch, chunk.first_row + tally.rows if batch.numbers is None else chunk.first_row
+                    )
                     tally.rows += batch.rows
                     if batch.places is None:
                         tally.places = tally.rows
@@ -111,7 +113,9 @@ class _Pass:
                 done = not any(is_full or time.monotonic() > deadline for is_full in feed)
             except (BadRow, Misplaced, InputError, _Enough) as error:
                 fault, done = error.with_traceback(None), True
-            in_hand = self._tallies[self.index].done * self._chunks[self.index].size if self.index in self._tallies else 0
+            in_hand = (
+                self._tallies[self.index].done * self._chunks[self.index].size if self.index in self._tallies else 0
+            )
             state = ranks.share(done, self.index if fault else _NOWHERE, int(self._bytes_done + in_hand))
             self._stop_at = int(state[:, 1].min())
             share_read = min(int(state[:, 2].sum()) / total, 1.0)
@@ -226,7 +230,9 @@ class _Search:
         for row in np.flatnonzero(self._matches(batch))[: self._wanted - len(self.hits)]:
             value = batch.labels[0] if batch.labels else batch.weights
             assert batch.ids is not None and value is not None
-            self.hits.append((self._scan.index, self._scan.place(batch, row), value_at(batch.ids, row), value_at(value, row)))
+            self.hits.append(
+                (self._scan.index, self._scan.place(batch, row), value_at(batch.ids, row), value_at(value, row))
+            )
         if len(self.hits) == self._wanted:
             raise _Enough
         self._batches += 1

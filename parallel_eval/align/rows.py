@@ -51,7 +51,12 @@ class _RowCounter:
     def take(self, batch: Batch, first_row: int) -> bool:
         classes = batch.labels[0]
         for tally, clusters in zip(self.tallies, batch.labels[1:], strict=True):
-            if isinstance(clusters, Text) or isinstance(classes, Text) or batch.weights is not None or batch.counts is not None:
+            if (
+                isinstance(clusters, Text)
+                or isinstance(classes, Text)
+                or batch.weights is not None
+                or batch.counts is not None
+            ):
                 self._hold(tally, clusters, classes, batch)
             elif (taken := tally.by_value.add(clusters, classes)) < batch.rows:
                 self._hold(tally, clusters[taken:], classes[taken:], batch)
@@ -83,7 +88,9 @@ class _RowCounter:
                 class_codes = self.classes.resolve(classes)
                 weights = weights if self._counting.weighted else None
                 self._counting.drop_short(class_codes, weights)
-                tally.partial.add(tally.clusters.resolve(clusters), class_codes, weights, counts if tally.has_counts else None)
+                tally.partial.add(
+                    tally.clusters.resolve(clusters), class_codes, weights, counts if tally.has_counts else None
+                )
                 tally.clusters.end_round()
                 tally.used = 0
             self.classes.end_round()

@@ -99,10 +99,19 @@ class Curve:
             self._weighted_sums[name] += float((values[counted] * weights[counted]).sum())
         best = len(weights) - 1 - int(indices["ari"][::-1].argmax())  # a tie goes to the coarser cut
         if indices["ari"][best] >= self.best["ari"]:
-            self.best = {"clusters": int(cuts.clusters[best]), "height": float(cuts.height[best]), "ari": float(indices["ari"][best])}
+            self.best = {
+                "clusters": int(cuts.clusters[best]),
+                "height": float(cuts.height[best]),
+                "ari": float(indices["ari"][best]),
+            }
         self._add_joins(pairs["ss"], pairs["sd"])
         self._all_pairs = pairs["ss"][0] + pairs["ds"][0], pairs["sd"][0] + pairs["dd"][0]
-        table = {"clusters": cuts.clusters, "height": cuts.height, **{name: getattr(cuts, name) for name in PAIRS}, **indices}
+        table = {
+            "clusters": cuts.clusters,
+            "height": cuts.height,
+            **{name: getattr(cuts, name) for name in PAIRS},
+            **indices,
+        }
         self._add_outline(table, best)
         if self._write:
             self._write(table)

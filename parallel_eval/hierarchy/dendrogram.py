@@ -130,7 +130,8 @@ def _flat_cuts(
         blocks, _ = regrouped(job, matrix, cluster_of, count, lone_rows=options.unclustered == "singletons")
         cut = replace(
             matrix,
-            blocks=blocks.to_master,
+            blocks=blocks.rows_to_master,
+            column_blocks=blocks.columns_to_master,
             cluster_limit=count,
             cluster_label=lambda code: b"%d" % (code + 1),
             cluster_labels=lambda count=count: as_text(np.arange(count) + 1),  # type: ignore[misc]

@@ -34,14 +34,17 @@ class _Level:
     of_path: Array  # the label's code
     labels: LabelCodes
 
-    def matrix(self, job: Job, paths: SummedMatrix, *, lone_rows: bool = False, listed_only: bool = False) -> tuple[SummedMatrix, dict[str, int]]:
+    def matrix(
+        self, job: Job, paths: SummedMatrix, *, lone_rows: bool = False, listed_only: bool = False
+    ) -> tuple[SummedMatrix, dict[str, int]]:
         keep = (lambda rows: rows < UNLABELLED) if listed_only else None
         blocks, census = regrouped(
             job, paths, self.of_path, self.labels.limit, lone_rows=lone_rows, classless_column=True, keep=keep
         )
         matrix = replace(
             paths,
-            blocks=blocks.to_master,
+            blocks=blocks.rows_to_master,
+            column_blocks=blocks.columns_to_master,
             cluster_limit=self.labels.limit,
             class_limit=blocks.class_limit,
             cluster_label=self.labels.text_of,
@@ -84,7 +87,9 @@ def _cuts(statistics: list[Statistics]) -> Cuts:
     return Cuts(*(np.array(column, kind) for column in zip(*columns, strict=True)))
 
 
-def score_levels(job: Job, source: Source, paths: SummedMatrix, options: Options, write: CurveWriter | None) -> Hierarchy:
+def score_levels(
+    job: Job, source: Source, paths: SummedMatrix, options: Options, write: CurveWriter | None
+) -> Hierarchy:
     levels = _read_levels(job, source, paths.cluster_labels(), options)
     # A missing label makes a singleton; an object that the clustering does not list at all is left out.
     statistics = []

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from parallel_eval.kernels.native cimport *
 
@@ -12,33 +12,74 @@ ctypedef fused other_integer:
 
 cdef enum:
     AHEAD = 16
+    BATCH = 512
+
+cdef extern from *:
+    bint unlikely(bint condition) nogil
 
 
-def count_values(const integer[::1] clusters, const other_integer[::1] classes, u32[:, ::1] table,
+def count_values(const integer[::1] clusters, const other_integer[::1] classes, u8[:, ::1] low, u64[:, ::1] high,
                  i64 first_cluster, i64 first_class):
-    """Counts pairs of small integers by their values. Returns how many it took before one fell outside."""
-    cdef u64 row, column, rows = table.shape[0], columns = table.shape[1]
-    cdef u32* counts = &table[0, 0]
-    cdef Py_ssize_t i = 0, length = clusters.shape[0]
+    """Counts pairs of small integers by their values. Returns how many it took before a batch fell outside.
+
+    A count is low + (high << 8): the part that is always touched then fits the cache.
+    """
+    cdef u32 offsets[BATCH]
+    cdef u32 group[GROUP]
+    cdef u32 row, column, rows = low.shape[0], columns = low.shape[1], outside
+    cdef u8* counts = &low[0, 0]
+    cdef u64* carries = &high[0, 0]
+    cdef const integer* cluster = &clusters[0]
+    cdef const other_integer* gold = &classes[0]
+    cdef Py_ssize_t done = 0, length, i, k
+    # Wrapping arithmetic in the columns' own width, which vectorises; the window must then lie within that width.
+    cdef integer top = <integer>first_cluster, across
+    cdef other_integer left = <other_integer>first_class, along
+    if not rows or not (fits(top, first_cluster, rows) and fits(left, first_class, columns)):
+        return 0
     with nogil:
-        while i < length:
-            row, column = <u64><i64>clusters[i] - <u64>first_cluster, <u64><i64>classes[i] - <u64>first_class
-            if row >= rows or column >= columns:
+        while done < clusters.shape[0]:
+            length, outside = min(<Py_ssize_t>BATCH, clusters.shape[0] - done), 0
+            for i in range(length):
+                across, along = cluster[done + i] - top, gold[done + i] - left
+                row, column = <u32>across, <u32>along
+                outside |= (row >= rows) | (column >= columns) | (across != <i32>row) | (along != <i32>column)
+                offsets[i] = row * columns + column
+            if outside:
                 break
-            counts[row * columns + column] += 1
-            i += 1
-    return i
+            for i in range(length // GROUP):
+                for k in range(GROUP):
+                    group[k] = offsets[i * GROUP + k]
+                    load_now(group[k])
+                for k in range(GROUP):
+                    increment(counts, carries, group[k])
+            for i in range(length - length % GROUP, length):
+                increment(counts, carries, offsets[i])
+            done += length
+    return done
 
 
-def counted_values(const u32[:, ::1] table, Py_ssize_t first_row, Py_ssize_t stop_row):
+cdef inline bint fits(integer narrowed, i64 first, i64 length) noexcept:
+    return narrowed == first and <integer>(first + (length - 1)) == first + (length - 1)
+
+
+cdef inline void increment(u8* counts, u64* carries, u32 at) noexcept nogil:
+    counts[at] += 1
+    if unlikely(counts[at] == 0):
+        carries[at] += 1
+
+
+def counted_values(const u8[:, ::1] low, const u64[:, ::1] high, Py_ssize_t first_row, Py_ssize_t stop_row):
     """The (row, column, count) arrays of the cells that are not zero, in a range of rows."""
-    result = np.empty((3, (stop_row - first_row) * table.shape[1] + 1), np.int64)
+    result = np.empty((3, (stop_row - first_row) * low.shape[1] + 1), np.int64)
     cdef i64[:, ::1] out = result
     cdef Py_ssize_t row, column, found = 0
+    cdef i64 count
     for row in range(first_row, stop_row):
-        for column in range(table.shape[1]):
-            out[0, found], out[1, found], out[2, found] = row, column, table[row, column]
-            found += table[row, column] != 0
+        for column in range(low.shape[1]):
+            count = low[row, column] + (<i64>high[row, column] << 8)
+            out[0, found], out[1, found], out[2, found] = row, column, count
+            found += count != 0
     return result[:, :found]
 
 
@@ -73,7 +114,7 @@ cdef class CellCounter:
     def add(self, const u32[::1] clusters, const u32[::1] classes, const i64[::1] weights, const i64[::1] counts,
             u64[:, ::1] evicted):
         """Returns the number of cells written to `evicted`, which needs room for one an object."""
-        cdef Py_ssize_t i, out = 0, width = self.width, planes = width - 1
+        cdef Py_ssize_t i, out = 0, width = self.width, planes = width - 1, rows = clusters.shape[0]
         cdef u32 cluster, gold, shift = self.keep_classless
         cdef u64 key, count = 1, weight = 0, row, cache_size = self.cache.shape[0]
         cdef u64 columns = self.table.shape[1] if self.is_dense else 0
@@ -84,7 +125,13 @@ cdef class CellCounter:
         cdef bint repeated = counts is not None, other
         cdef i64 objects = 0, one_sided = 0
         with nogil:
-            for i in range(clusters.shape[0]):
+            for i in range(rows):
+                if i + AHEAD < rows:
+                    cluster, gold = clusters[i + AHEAD], classes[i + AHEAD]
+                    if table != NULL:
+                        prefetch(table + ((<u64>cluster + 1) * columns + gold) * planes * ((cluster | gold) < UNLABELLED))
+                    else:
+                        prefetch(cache + scale((cluster | <u64>gold << 32) * GOLDEN, cache_size) * width)
                 cluster, gold = clusters[i], classes[i]
                 if repeated:
                     count = counts[i]
@@ -207,6 +254,12 @@ cdef class CellSum:
                 part += width
         self.count = count
 
+    def append(self, const u64[:, ::1] cells):
+        """As add, for cells that are known to be distinct."""
+        self.make_room(cells.shape[0])
+        memcpy(&self.cells[self.count, 0], &cells[0, 0], cells.shape[0] * self.width * sizeof(u64))
+        self.count += cells.shape[0]
+
     def take(self):
         """The summed cells with each row's together, valid until the next call. Starts the next block."""
         cdef Py_ssize_t i, groups = 0, count = self.count, width = self.width
@@ -221,6 +274,8 @@ cdef class CellSum:
         with nogil:
             memset(slots, 0, size * sizeof(u32))
             for i in range(count):
+                if i + AHEAD < count:
+                    prefetch(slots + scale(mixed(<u32>cells[(i + AHEAD) * width]), size))
                 row = <u32>cells[i * width]
                 at = scale(mixed(row), size)
                 while slots[at] and group_row[slots[at] - 1] != row:
@@ -241,6 +296,25 @@ cdef class CellSum:
             memset(slots, 0, self.size * sizeof(u32))
         self.count = 0
         return np.asarray(self.grouped)[:count]
+
+
+def transposed(const u64[:, ::1] block, Py_ssize_t measure):
+    """A summed block's cells as (class | cluster << 32, amount, the row's amount), without those of no amount."""
+    result = np.empty((block.shape[0] + 1, 3), np.uint64)
+    cdef u64[:, ::1] out = result
+    cdef Py_ssize_t start = 0, stop, i, found = 0
+    cdef u64 size
+    with nogil:
+        while start < block.shape[0]:
+            stop, size = start, 0
+            while stop < block.shape[0] and <u32>block[stop, 0] == <u32>block[start, 0]:
+                size, stop = size + block[stop, measure], stop + 1
+            for i in range(start, stop):
+                if block[i, measure]:
+                    out[found, 0], out[found, 1], out[found, 2] = block[i, 0] << 32 | block[i, 0] >> 32, block[i, measure], size
+                    found += 1
+            start = stop
+    return result[:found]
 
 
 cdef inline u64 mixed(u64 key) noexcept nogil:

@@ -122,25 +122,27 @@ cdef class LabelCache(KeyTable):
     def encode_text(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
         cdef Key keys[AHEAD]
         cdef Key* slot
+        cdef Key* table
         cdef const u8* text = &data[0]
-        cdef Py_ssize_t first = 0, count, i, reused = 0
-        cdef u64 span
-        while first < spans.shape[0]:
+        cdef const u64* span = &spans[0]
+        cdef u32* out = &numbers[0]
+        cdef Py_ssize_t left = spans.shape[0], stride = numbers.strides[0] // 4, count, i, reused = 0
+        cdef u64 size, settled = self.settled
+        cdef u32 code
+        while left:
             self.make_room()
-            count = min(<Py_ssize_t>AHEAD, spans.shape[0] - first)
+            table, size, count = self.table, self.size, min(<Py_ssize_t>AHEAD, left)
+            fingerprint_spans(text, span, count, <u64*>keys, 2)
             for i in range(count):
-                span = spans[first + i]
-                keys[i] = fingerprint(text + span_start(span), span_length(span))
-                keys[i].low ^= span_quoted(span)
-                prefetch(self.table + scale(keys[i].high, self.size))
+                prefetch(table + scale(keys[i].high, size))
             for i in range(count):
-                slot = probe(self.table, self.size, keys[i])
+                slot = probe(table, size, Key(keys[i].high, keys[i].low ^ span_quoted(span[i]), 0))
                 if not slot.code:
-                    span = spans[first + i]
-                    self.admit(slot, keys[i], text + span_start(span), span_length(span), span_quoted(span))
-                numbers[first + i] = slot.code - 1
-                reused += slot.code <= self.settled
-            first += count
+                    self.admit(slot, keys[i], text + span_start(span[i]), span_length(span[i]), span_quoted(span[i]))
+                code = slot.code
+                out[i * stride] = code - 1
+                reused += code <= settled
+            span, out, left = span + count, out + count * stride, left - count
         self.reused += reused
 
     def encode_integers(self, const integer[::1] values, u32[:] numbers):
@@ -168,14 +170,12 @@ cdef class LabelCache(KeyTable):
         cdef int spelling = self.spelling(text, length, quoted)
         cdef u8* kept
         self.count += 1
-        slot[0] = key
-        slot.code = self.count
+        slot[0] = Key(key.high, key.low ^ quoted, self.count)  # NA and "NA" must not share an entry
         if spelling < 0:
             if self.text_used + length >= self.waiting_text.shape[0]:
                 self.make_text_room(length)
             kept = &self.waiting_text[self.text_used]
             memcpy(kept, text, length)
-            key.low ^= quoted
             if self.depth:
                 length = cut_lineage(kept, length, self.depth)
                 spelling = self.spelling(kept, length, quoted) if length else SHALLOW_SPELLING

@@ -7,16 +7,10 @@ from libc.math cimport log, log1p
 from parallel_eval.kernels.native cimport *
 
 cdef enum:
-    AHEAD = 24
     SMALL_LINE = 64
     SMALL_COUNT = 4096
     DROP = 0
     SINGLETONS = 1
-
-
-cdef struct Column:
-    i64 size, largest
-    double best_f
 
 
 cdef class Margin:
@@ -26,15 +20,23 @@ cdef class Margin:
     cdef object sizes
     cdef i64[::1] size_of
     cdef Py_ssize_t large
-    cdef wide squares, largest_cells, spread
+    cdef i64 small_squares[SMALL_LINE]  # the sum of the cells' squares, by the size of their line
+    cdef wide squares, largest_cells, spread, cell_squares, b_cubed
 
     def __init__(self):
         self.size_of = self.sizes = np.empty(1024, np.int64)
 
-    cdef inline int add(self, i64 size, i64 largest) except -1:
+    cdef void add_singletons(self, i64 count) noexcept:
+        self.small[1][1] += count
+        self.small_squares[1] += count
+
+    cdef inline int add(self, i64 size, i64 largest, wide cell_squares) except -1:
         if size < SMALL_LINE:
             self.small[size][largest] += 1
+            self.small_squares[size] += <i64>cell_squares
             return 0
+        self.cell_squares += cell_squares
+        self.b_cubed += fixed(to_double(cell_squares) / size)
         if self.large == self.size_of.shape[0]:
             self.size_of = self.sizes = np.concatenate([self.sizes, self.sizes])
         self.size_of[self.large] = size
@@ -60,6 +62,8 @@ cdef class Margin:
                     self.take(size, largest, self.small[size][largest])
                     times += self.small[size][largest]
             if times:
+                self.cell_squares += self.small_squares[size]
+                self.b_cubed += fixed(<double>self.small_squares[size] / size)
                 small_sizes.append(size)
                 small_times.append(times)
         sizes, repeats = np.unique(self.sizes[:self.large], return_counts=True)
@@ -68,118 +72,106 @@ cdef class Margin:
             "repeats": np.concatenate([np.array(small_times, np.int64), repeats]),
             "squares": to_python(self.squares),
             "largest_cells": to_python(self.largest_cells),
+            "cell_squares": to_python(self.cell_squares),
+            "b_cubed": unfixed(self.b_cubed),
             "spread": unfixed(self.spread - cell_logs),
         }
 
 
 cdef class Fold:
-    """Everything that the default indices need, in two passes: class sizes first, then the rest."""
+    """Everything that the default indices need, from one pass over the rows and one over the columns."""
 
-    cdef Column* columns
-    cdef Py_ssize_t column_count, measure
-    cdef object owner
-    cdef int mode
+    cdef Py_ssize_t measure
+    cdef bint dropped, as_singletons
     cdef Margin clusters, classes
     cdef i64 small_cells[SMALL_COUNT]
     cdef i64 cells, unclustered, largest_size, largest_row, largest_ties
-    cdef wide cell_squares, cell_logs, row_cubed, column_cubed, unclustered_squares
+    cdef wide cell_logs, f_sum, unclustered_squares
 
-    def __init__(self, i64[:, ::1] columns, Py_ssize_t measure, int mode):
-        """`columns` is zeroed, three words a class. `measure` is 1 for counts and 2 for weights."""
-        self.owner, self.columns, self.column_count = columns, <Column*>&columns[0, 0], columns.shape[0]
-        self.measure, self.mode = measure, mode
+    def __init__(self, Py_ssize_t measure, int mode):
+        """`measure` is 1 for counts and 2 for weights. With weights, each singleton already has its own row."""
+        self.measure, self.dropped, self.as_singletons = measure, mode == DROP, mode == SINGLETONS and measure == 1
         self.clusters, self.classes = Margin(), Margin()
 
-    def add_class_sizes(self, const u64[:, ::1] block):
-        cdef Py_ssize_t i, rows = block.shape[0], width = block.shape[1], measure = self.measure
-        cdef const u64* cell = &block[0, 0]
-        cdef Column* columns = self.columns
-        cdef bint keep_all = self.mode != DROP
-        with nogil:
-            for i in range(rows):
-                if i + AHEAD < rows:
-                    prefetch(columns + (cell[AHEAD * width] >> 32))
-                if keep_all or <u32>cell[0] < UNLABELLED:
-                    columns[cell[0] >> 32].size += cell[measure]
-                cell += width
-
     def add_rows(self, const u64[:, ::1] block):
-        cdef Py_ssize_t start = 0, stop, i, rows = block.shape[0], width = block.shape[1], measure = self.measure
-        cdef const u64* cells = &block[0, 0]
-        cdef Column* columns = self.columns
-        cdef Column* column
+        cdef Py_ssize_t width = block.shape[1], measure = self.measure
+        cdef const u64* cell = &block[0, 0]
+        cdef const u64* end = cell + block.shape[0] * width
         cdef u32 row
         cdef i64 size, largest, count
         cdef wide squares
-        while start < rows:
-            row, stop, size, largest = <u32>cells[start * width], start, 0, 0
-            while stop < rows and <u32>cells[stop * width] == row:
-                count = cells[stop * width + measure]
-                size, largest, stop = size + count, max(largest, count), stop + 1
+        cdef bint apart
+        while cell < end:
+            row, size, largest, squares = <u32>cell[0], 0, 0, 0
+            apart = row >= UNLABELLED and (self.dropped or self.as_singletons)
+            while cell < end and <u32>cell[0] == row:
+                count = cell[measure]
+                size, largest, squares = size + count, max(largest, count), squares + <wide>count * count
+                if count > 1 and not apart:
+                    self.add_large_cell(count)
+                cell += width
             if row >= UNLABELLED:
                 self.unclustered += size
-                if self.mode == DROP or (self.mode == SINGLETONS and measure == 1):
-                    for i in range(start, stop):
-                        self.add_unclustered(columns + (cells[i * width] >> 32), cells[i * width + measure])
-                    size = 0
             elif size >= self.largest_size:
                 self.largest_ties = 1 + (self.largest_ties if size == self.largest_size else 0)
                 self.largest_size, self.largest_row = size, row
-            if size:
-                squares = 0
-                for i in range(start, stop):
-                    if i + AHEAD < rows:
-                        column = columns + (cells[(i + AHEAD) * width] >> 32)
-                        prefetch(column)
-                        prefetch(&column.best_f)
-                    count = cells[i * width + measure]
-                    if count:
-                        squares += <wide>count * count
-                        self.add_cell(columns + (cells[i * width] >> 32), count, size, 1)
-                self.cell_squares += squares
-                self.row_cubed += fixed(to_double(squares) / size)
-                self.clusters.add(size, largest)
-            start = stop
+            if size and not apart:
+                self.clusters.add(size, largest, squares)
+            elif self.as_singletons:
+                self.clusters.add_singletons(size)
 
-    cdef inline void add_cell(self, Column* column, i64 count, i64 row_size, i64 times) noexcept:
-        cdef double share = count
+    cdef inline void add_large_cell(self, i64 count) noexcept:
         if count < SMALL_COUNT:
-            self.small_cells[count] += times
+            self.small_cells[count] += 1
         else:
-            self.cells += times
-            self.cell_logs += x_log_x(count) * times
-        self.column_cubed += fixed(share * share / column.size) * times
-        column.largest = max(column.largest, count)
-        column.best_f = max(column.best_f, share / (<double>row_size + <double>column.size))
+            self.cell_logs += x_log_x(count)
 
-    cdef void add_unclustered(self, Column* column, i64 count) noexcept:
-        if self.mode == DROP:
-            self.unclustered_squares += <wide>count * count + 2 * <wide>count * column.size
-        else:
-            self.add_cell(column, 1, 1, count)
-            self.cell_squares += count
-            self.row_cubed += fixed(1) * count
-            self.clusters.small[1][1] += count
+    def add_columns(self, const u64[:, ::1] block):
+        """Takes cells as counting.transposed gives them, each column's together."""
+        cdef const u64* cell = &block[0, 0]
+        cdef const u64* end = cell + block.shape[0] * 3
+        cdef const u64* first
+        cdef i64 size, largest, count, apart, cells = 0
+        cdef wide squares
+        cdef double best_f
+        cdef u64 first_apart = <u64>UNLABELLED << 32 if self.dropped or self.as_singletons else 0xFFFFFFFFFFFFFFFFULL
+        while cell < end:
+            first, size, largest, squares, apart = cell, 0, 0, 0, 0
+            while cell < end and <u32>cell[0] == <u32>first[0]:
+                count = cell[1]
+                if cell[0] >= first_apart:
+                    apart += count
+                else:
+                    size, largest, squares = size + count, max(largest, count), squares + <wide>count * count
+                    cells += 1
+                cell += 3
+            best_f = 0.0
+            if apart and self.dropped:
+                self.unclustered_squares += <wide>apart * apart + 2 * <wide>apart * size
+            elif apart:
+                size, largest, squares, cells = size + apart, max(largest, 1), squares + apart, cells + apart
+                best_f = 1 / (1.0 + size)
+            while first < cell:
+                if first[0] < first_apart:
+                    best_f = max(best_f, <i64>first[1] / <double>(<i64>first[2] + size))
+                first += 3
+            if size:
+                self.classes.add(size, largest, squares)
+                self.f_sum += fixed(2 * best_f * size)
+        self.cells += cells
 
     def finish(self):
-        cdef wide f_sum = 0
-        cdef Py_ssize_t i
-        for i in range(self.column_count):
-            if self.columns[i].size:
-                self.classes.add(self.columns[i].size, self.columns[i].largest)
-                f_sum += fixed(2 * self.columns[i].best_f * self.columns[i].size)
-        for i in range(1, SMALL_COUNT):
-            if self.small_cells[i]:
-                self.cells += self.small_cells[i]
-                self.cell_logs += x_log_x(i) * self.small_cells[i]
+        cdef Py_ssize_t count
+        for count in range(2, SMALL_COUNT):
+            if self.small_cells[count]:
+                self.cell_logs += x_log_x(count) * self.small_cells[count]
         return {
-            "clusters": {**self.clusters.finish(self.cell_logs), "b_cubed": unfixed(self.row_cubed)},
-            "classes": {**self.classes.finish(self.cell_logs), "b_cubed": unfixed(self.column_cubed)},
+            "clusters": self.clusters.finish(self.cell_logs),
+            "classes": self.classes.finish(self.cell_logs),
             "cells": self.cells,
             "unclustered": self.unclustered,
-            "cell_squares": to_python(self.cell_squares),
             "unclustered_squares": to_python(self.unclustered_squares),
-            "f_sum": unfixed(f_sum),
+            "f_sum": unfixed(self.f_sum),
             "largest_cluster": (self.largest_row, self.largest_size, self.largest_ties),
         }
 

@@ -4,6 +4,9 @@
 
 #include <stdint.h>
 
+/* The most bytes marked at a time, so that text and marks stay in the first-level cache. */
+#define PE_STRETCH 8192
+
 static inline int pe_marks_from(const uint8_t *data, int from, int length, const uint8_t *chosen, uint16_t *marks) {
     const uint8_t a = chosen[0], b = chosen[1], c = chosen[2];
     int count = 0;
@@ -33,9 +36,12 @@ PE_AVX2 static inline uint64_t pe_matches(const uint8_t *data, __m256i a, __m256
 
 PE_AVX2 static int pe_marks_vector(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
     const __m256i a = _mm256_set1_epi8(chosen[0]), b = _mm256_set1_epi8(chosen[1]), c = _mm256_set1_epi8(chosen[2]);
+    uint64_t found[PE_STRETCH / 64];
     int count = 0, i = 0;
+    for (int word = 0; word < length / 64; word++)
+        found[word] = pe_matches(data + 64 * word, a, b, c) | pe_matches(data + 64 * word + 32, a, b, c) << 32;
     for (; i + 64 <= length; i += 64) {
-        uint64_t bits = pe_matches(data + i, a, b, c) | pe_matches(data + i + 32, a, b, c) << 32;
+        uint64_t bits = found[i / 64];
         uint16_t *out = marks + count;
         count += (int)_mm_popcnt_u64(bits);
         /* Eight at a time, needed or not: a loop per bit would mispredict once in every 64 bytes. */

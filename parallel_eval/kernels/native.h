@@ -22,12 +22,24 @@ typedef struct {
     uint32_t code;
 } pe_key;
 
-static inline __attribute__((always_inline)) pe_key pe_fingerprint(const uint8_t *text, size_t length) {
+static inline pe_key pe_fingerprint(const uint8_t *text, size_t length) {
     XXH128_hash_t hash = XXH3_128bits(text, length);
     pe_key key = {hash.high64, (uint32_t)hash.low64, 0};
     return key;
 }
 
+/* The same for a run of spans (see native.pxd), `stride` words apart, with all of XXH3 inlined into the loop. */
+__attribute__((flatten, noinline, unused)) static void pe_fingerprint_spans(
+    const uint8_t *text, const uint64_t *spans, ptrdiff_t count, uint64_t *out, ptrdiff_t stride) {
+    for (ptrdiff_t i = 0; i < count; i++, out += stride) {
+        pe_key key = pe_fingerprint(text + (spans[i] >> 24), spans[i] & 0x7FFFFF);
+        out[0] = key.high;
+        out[1] = key.low;
+    }
+}
+
+/* Keeps the compiler from moving a load down to its use, past the stores between. */
+#define pe_load_now(value) __asm__ volatile("" : "+r"(value) : : "memory")
 #define pe_prefetch(address) __builtin_prefetch(address, 1)
 
 /* Maps a uniform 64-bit value onto 0..size-1. */

@@ -14,6 +14,9 @@ cdef extern from "native.h" nogil:
         u32 low
         u32 code
     Key fingerprint "pe_fingerprint"(const u8* text, size_t length)
+    void fingerprint_spans "pe_fingerprint_spans"(
+        const u8* text, const u64* spans, Py_ssize_t count, u64* out, Py_ssize_t stride)
+    void load_now "pe_load_now"(u32 value)
     void prefetch "pe_prefetch"(const void* address)
     u64 scale "pe_scale"(u64 value, u64 size)
     wide fixed "pe_fixed"(double value)
@@ -34,6 +37,7 @@ cdef enum:
     CR = 13
     QUOTE = 34
     MAX_FIELD = 1048576
+    GROUP = 8  # values loaded before any is stored; see __init__.py
     # What whole_number gives for text that is not one.
     NO_NUMBER = -1
     NEGATIVE = -2

@@ -16,10 +16,42 @@ cdef inline Py_ssize_t part_of(u32 key, u64 parts) noexcept nogil:
     return <u64>key * parts >> 32
 
 
-cdef inline void copy_record(u64* target, const u64* source, Py_ssize_t width) noexcept nogil:
-    (<Key*>target)[0] = (<const Key*>source)[0]
-    if width > 2:
-        target[2] = source[2]
+cdef inline void copy_records(u64** targets, const u64* source, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
+    cdef Py_ssize_t k
+    for k in range(count):
+        (<Key*>targets[k])[0] = (<const Key*>(source + k * width))[0]
+        if width > 2:
+            targets[k][2] = source[k * width + 2]
+
+
+cdef inline void tally_group(const u64* source, Py_ssize_t count, Py_ssize_t width, i64* tallies,
+                             Py_ssize_t ranks) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef Py_ssize_t rank[GROUP]
+    for k in range(count):
+        rank[k] = part_of(<u32>source[k * width + 1], ranks)
+    # Four tallies in turn: with few ranks, a single one would wait for its own last store.
+    for k in range(count):
+        tallies[4 * rank[k] + (k & 3)] += 1
+
+
+cdef inline void route_group(const u64* source, Py_ssize_t count, Py_ssize_t width, u64** at, Py_ssize_t ranks,
+                             const u32* code_of) noexcept nogil:
+    cdef Py_ssize_t k
+    cdef Py_ssize_t rank[GROUP]
+    cdef u32 codes[GROUP]
+    cdef u64* targets[GROUP]
+    for k in range(count):
+        rank[k] = part_of(<u32>source[k * width + 1], ranks)
+        codes[k] = source[k * width + 1] >> 32
+        if code_of != NULL:
+            codes[k] = code_of[codes[k]]
+    for k in range(count):
+        targets[k] = at[rank[k]]
+        at[rank[k]] = targets[k] + width
+    copy_records(targets, source, count, width)
+    for k in range(count):
+        (<Key*>targets[k]).code = codes[k]
 
 
 def route(const u64[:, ::1] records, const u32[::1] codes, u64[:, ::1] outbox, Py_ssize_t ranks):
@@ -27,56 +59,63 @@ def route(const u64[:, ::1] records, const u32[::1] codes, u64[:, ::1] outbox, P
 
     Where `codes` is given, it replaces each record's local label number on the way.
     """
-    result = np.zeros(ranks, np.int64)
-    cdef i64[::1] counts = result
-    cdef Py_ssize_t i, rank, rows = records.shape[0], width = records.shape[1]
+    cdef Py_ssize_t i, rows = records.shape[0], width = records.shape[1], whole = rows - rows % GROUP
     cdef const u64* source = &records[0, 0]
-    cdef u64* first = &outbox[0, 0]
-    cdef u64* target
     cdef const u32* code_of = &codes[0] if codes is not None else NULL
-    # Four tallies in turn: with few ranks, a single one would wait for its own last store.
-    cdef i64[:, ::1] tallies = np.zeros((4, ranks), np.int64)
+    cdef i64[:, ::1] tallies = np.zeros((ranks, 4), np.int64)
     with nogil:
-        for i in range(rows):
-            tallies[i & 3, part_of(<u32>source[i * width + 1], ranks)] += 1
-        for rank in range(ranks):
-            counts[rank] = tallies[0, rank] + tallies[1, rank] + tallies[2, rank] + tallies[3, rank]
-            tallies[0, rank] = tallies[0, rank - 1] + counts[rank - 1] * width if rank else 0
-    cdef i64* at = &tallies[0, 0]
+        for i in range(rows // GROUP):
+            tally_group(source + i * GROUP * width, GROUP, width, &tallies[0, 0], ranks)
+        tally_group(source + whole * width, rows - whole, width, &tallies[0, 0], ranks)
+    counts = np.sum(tallies, axis=1)
+    cdef i64[::1] addresses = (np.cumsum(counts) - counts) * (8 * width) + <i64>&outbox[0, 0]
+    cdef u64** at = <u64**>&addresses[0]
     with nogil:
-        for i in range(rows):
-            rank = part_of(<u32>source[1], ranks)
-            target = first + at[rank]
-            at[rank] += width
-            copy_record(target, source, width)
-            if code_of != NULL:
-                (<Key*>target).code = code_of[(<const Key*>source).code]
-            source += width
-    return result
+        for i in range(rows // GROUP):
+            route_group(source + i * GROUP * width, GROUP, width, at, ranks, code_of)
+        route_group(source + whole * width, rows - whole, width, at, ranks, code_of)
+    return counts
+
+
+cdef inline Py_ssize_t scatter_group(const u64* source, Py_ssize_t count, Py_ssize_t width, u64* area, i64* filled,
+                                     Py_ssize_t buckets, Py_ssize_t capacity, Py_ssize_t key_word,
+                                     u32 multiplier) noexcept nogil:
+    """Returns a bucket that now has no room for another group, or -1."""
+    cdef Py_ssize_t k, at, full = -1
+    cdef Py_ssize_t bucket[GROUP]
+    cdef u64* targets[GROUP]
+    for k in range(count):
+        bucket[k] = part_of(<u32>source[k * width + key_word] * multiplier, buckets)
+    for k in range(count):
+        at = filled[bucket[k]]
+        filled[bucket[k]] = at + 1
+        targets[k] = area + (bucket[k] * capacity + at) * width
+        prefetch(targets[k] + 8)
+        if at + GROUP >= capacity:
+            full = bucket[k]
+    copy_records(targets, source, count, width)
+    return full
 
 
 def scatter(const u64[:, ::1] records, u64[:, :, ::1] area, i64[::1] filled, Py_ssize_t key_word, u32 multiplier):
-    """Appends records to their buckets until one is full. Returns (records taken, that bucket or -1).
+    """Appends records to their buckets until some have under 8 places left. Returns (records taken, those buckets).
 
     The bucket follows from the low half of word `key_word` times `multiplier`, modulo 2^32.
     """
-    cdef Py_ssize_t i, bucket, at, rows = records.shape[0], width = records.shape[1]
+    cdef Py_ssize_t i = 0, k, count = 0, full = -1, rows = records.shape[0], width = records.shape[1]
     cdef Py_ssize_t buckets = area.shape[0], capacity = area.shape[1]
     cdef const u64* source = &records[0, 0]
     cdef u64* first = &area[0, 0, 0]
     cdef i64* fill = &filled[0]
-    cdef u64* target
-    for i in range(rows):
-        bucket = part_of(<u32>source[key_word] * multiplier, buckets)
-        at = fill[bucket]
-        if at == capacity:
-            return i, bucket
-        fill[bucket] = at + 1
-        target = first + (bucket * capacity + at) * width
-        prefetch(target + 8)
-        copy_record(target, source, width)
-        source += width
-    return rows, -1
+    with nogil:
+        while full < 0 and i + GROUP <= rows:
+            full = scatter_group(source + i * width, GROUP, width, first, fill, buckets, capacity, key_word, multiplier)
+            i += GROUP
+        if full < 0:
+            scatter_group(source + i * width, rows - i, width, first, fill, buckets, capacity, key_word, multiplier)
+            i = rows
+    touched = {part_of(<u32>source[k * width + key_word] * multiplier, buckets) for k in range(max(i - GROUP, 0), i)}
+    return i, [k for k in touched if fill[k] + GROUP > capacity]
 
 
 cdef class Join:
@@ -116,7 +155,7 @@ cdef class Join:
         self.cluster_of = self.clusters = self.enlarged(self.clusters, (self.room,), np.uint32)
         if self.weighted:
             self.weight_of = self.weights = self.enlarged(self.weights, (self.room,), np.int64)
-        self.size = 3 * self.room
+        self.size = 4 * self.room
         self.slots = self.allocate((self.size,), np.uint32)
         for i in range(self.count):
             slot_for(&self.slots[0], self.size, <Key*>&self.key_of[0, 0], <Key*>&self.key_of[i, 0])[0] = i + 1
@@ -146,8 +185,12 @@ cdef class Join:
         with nogil:
             for i in range(rows):
                 key = <const Key*>(source + i * width)
-                if i + AHEAD < rows:
-                    prefetch(slots + scale(source[(i + AHEAD) * width], size))
+                if i + 2 * AHEAD < rows:
+                    prefetch(slots + scale(source[(i + 2 * AHEAD) * width], size))
+                    if side:
+                        entry = slots[scale(source[(i + AHEAD) * width], size)]
+                        prefetch(keys + entry - 1)
+                        prefetch(codes + entry - 1)
                 slot = slot_for(slots, size, keys, key)
                 if not slot[0]:
                     keys[count] = key[0]
@@ -182,9 +225,10 @@ cdef class Join:
         cdef Py_ssize_t i, found = 0
         result = np.empty(self.count, np.uint64)
         cdef u64[::1] out = result
+        cdef const Key* keys = <const Key*>&self.key_of[0, 0]
         for i in range(self.count):
-            if self.key_of[i, 0] < below and labelled[i] < MISSING <= other[i]:
-                out[found] = self.key_of[i, 0]
+            if (keys[i].high < below) & (labelled[i] < MISSING) & (other[i] >= MISSING):
+                out[found] = keys[i].high
                 found += 1
         return result[:found]
 

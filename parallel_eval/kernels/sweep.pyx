@@ -74,10 +74,19 @@ cdef class Sweep:
         cdef i32[::1] class_at = np.empty(objects, np.int32), gap = np.empty(objects, np.int32)
         with nogil:
             for node in range(leaves + inner - 1):
+                if node + AHEAD < leaves + inner:
+                    prefetch(&sizes[0] + self.parent[node + AHEAD] - leaves)
                 size = self.leaf_class[node] >= 0 if node < leaves else sizes[node - leaves]
                 sizes[self.parent[node] - leaves] += size
             # gap[p] is the lowest common ancestor of the objects at depth-first positions p - 1 and p.
             for node in range(leaves + inner - 2, -1, -1):
+                if node >= 2 * AHEAD:
+                    above = self.parent[node - 2 * AHEAD] - leaves
+                    prefetch(&first[above])
+                    prefetch(&placed[above])
+                    above = self.parent[node - AHEAD] - leaves
+                    prefetch(&gap[0] + first[above] + placed[above])
+                    prefetch(&class_at[0] + first[above] + placed[above])
                 size = self.leaf_class[node] >= 0 if node < leaves else sizes[node - leaves]
                 above = self.parent[node] - leaves
                 at = first[above] + placed[above]
@@ -207,16 +216,21 @@ cdef grouped(const i32[::1] group_of, Py_ssize_t groups):
     """A stable counting sort that skips group -1: where each group ends, and the members."""
     ends = np.zeros(groups, np.int32)
     cdef i32[::1] at = ends
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, count = group_of.shape[0]
     cdef i32 total = 0
-    for i in range(group_of.shape[0]):
+    for i in range(count):
+        if i + AHEAD < count:
+            prefetch(&at[0] + group_of[i + AHEAD])
         if group_of[i] >= 0:
             at[group_of[i]] += 1
     for i in range(groups):
         at[i], total = total, total + at[i]
     result = np.empty(total, np.int32)
     cdef i32[::1] members = result
-    for i in range(group_of.shape[0]):
+    for i in range(count):
+        if i + 2 * AHEAD < count:
+            prefetch(&at[0] + group_of[i + 2 * AHEAD])
+            prefetch(&members[0] + at[max(group_of[i + AHEAD], 0)])
         if group_of[i] >= 0:
             members[at[group_of[i]]] = i
             at[group_of[i]] += 1

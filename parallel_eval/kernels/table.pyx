@@ -11,16 +11,17 @@ from parallel_eval.kernels.scanner cimport *
 cdef extern from "marks.h" nogil:
     int marks_portable "pe_marks_portable"(const u8* data, int length, const u8* chosen, u16* marks)
     int marks_vector "pe_marks_vector"(const u8* data, int length, const u8* chosen, u16* marks)
+    enum: STRETCH "PE_STRETCH"
     bint has_vectors "pe_has_vectors"()
 
 cdef enum:
-    STRETCH = 8192  # bytes marked at a time, so that text and marks stay in the first-level cache
     INCOMPLETE = -1
     IRREGULAR = -2
 
-cdef bint MAY_NEED_TRIMMING[256]
-for _byte in (0x20, 0x09, 0xC2, 0xA0, 0xEF):
-    MAY_NEED_TRIMMING[_byte] = True
+# At the edge of a field, these may be padding or start a comment.
+cdef u8 IS_UNUSUAL[256]
+for _byte in (0x20, 0x09, 0xC2, 0xA0, 0xEF, 0x23):
+    IS_UNUSUAL[_byte] = True
 
 
 cdef struct Row:
@@ -82,8 +83,39 @@ cdef class TableScanner(Scanner):
         self.mark_base, self.mark, self.marked_to = self.position, 0, self.position + length
         return True
 
+    cdef void walk_pairs(self) noexcept nogil:
+        """As walk, for the usual file: two bare fields a row, both wanted."""
+        cdef const u8* data = self.data + self.mark_base
+        cdef const u16* mark = self.marks + self.mark
+        cdef u64* first = self.span_out + self.slot_of[0] * self.capacity + self.rows
+        cdef u64* second = self.span_out + self.slot_of[1] * self.capacity + self.rows
+        cdef Py_ssize_t row = 0, most = min(self.capacity - self.rows, (self.mark_count - self.mark) // 2)
+        cdef Py_ssize_t start = self.position - self.mark_base, limit = self.limit - self.mark_base, middle, stop
+        cdef Py_ssize_t header_length = self.header_length
+        cdef u64 base = make_span(self.mark_base, self.mark_base, False)
+        cdef u8 separator = self.chosen[0]
+        while row < most and start <= limit:
+            middle, stop = mark[2 * row], mark[2 * row + 1]
+            if data[middle] != separator or data[stop] != LF or start == middle or middle + 1 == stop:
+                break
+            if (IS_UNUSUAL[data[start]] | IS_UNUSUAL[data[middle - 1]] | IS_UNUSUAL[data[middle + 1]]
+                    | IS_UNUSUAL[data[stop - 1]]):
+                break
+            if stop - start == header_length and data[start] == self.header[0]:
+                break
+            first[row], second[row] = base + make_span(start, middle, False), base + make_span(middle + 1, stop, False)
+            row, start = row + 1, stop + 1
+        for middle in range(row):
+            self.line_out[self.rows + middle] = self.line + middle
+        self.position, self.mark = self.mark_base + start, self.mark + 2 * row
+        self.rows, self.line = self.rows + row, self.line + row
+
     cdef int walk(self) noexcept nogil:
         """Takes rows for as long as the marks alone show what they hold."""
+        while self.mark < self.mark_count and self.mark_base + self.marks[self.mark] < self.position:
+            self.mark += 1
+        if self.width == 2 == self.wanted.shape[0] and self.mark < self.mark_count:
+            self.walk_pairs()
         cdef const u8* data = self.data
         cdef const u16* marks = self.marks
         cdef const i64* slot_of = &self.slot_of[0]
@@ -96,8 +128,6 @@ cdef class TableScanner(Scanner):
         cdef u8 byte, separator = self.chosen[0], other = self.chosen[1]
         cdef bint quoted, blanks = self.blanks
         cdef int outcome = 0
-        while mark < count and base + marks[mark] < position:
-            mark += 1
         while rows < capacity and position <= limit:
             k, at, field = mark, position - 1, 0
             while True:
@@ -121,7 +151,7 @@ cdef class TableScanner(Scanner):
                 k += 1
                 slot = slot_of[field]
                 if slot >= 0:
-                    if start == stop or MAY_NEED_TRIMMING[data[start]] | MAY_NEED_TRIMMING[data[stop - 1]]:
+                    if start == stop or IS_UNUSUAL[data[start]] | IS_UNUSUAL[data[stop - 1]]:
                         outcome = IRREGULAR
                         break
                     spans[slot * capacity + rows] = make_span(start, stop, quoted)

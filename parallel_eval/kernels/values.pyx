@@ -11,12 +11,8 @@ from parallel_eval.kernels.native cimport *
 
 def fingerprint_text(const u8[::1] data, const u64[::1] spans, u64[:, ::1] records):
     """Writes each text's fingerprint into the first two words of its record."""
-    cdef Py_ssize_t i, width = records.shape[1]
-    cdef const u8* text = &data[0]
-    cdef u64* out = &records[0, 0]
     with nogil:
-        for i in range(spans.shape[0]):
-            (<Key*>(out + i * width))[0] = fingerprint(text + span_start(spans[i]), span_length(spans[i]))
+        fingerprint_spans(&data[0], &spans[0], spans.shape[0], &records[0, 0], records.shape[1])
 
 
 def fingerprint_integers(const integer[::1] values, u64[:, ::1] records):

@@ -112,7 +112,7 @@ class Buckets:
         if rows > room or any(self._extents):
             rows = min(rows, max(_LEAST_BUCKET_ROWS, min(room // 2, _SPILLING_BUCKET_ROWS)))
         # An odd number of cache lines apart, so that the buckets' ends do not compete for one cache set.
-        return self._workspace.zeros((self.count, rows // 8 * 8 + 4, self.width), np.uint64, "the buckets' buffers")
+        return self._workspace.zeros((self.count, rows // 8 * 8 + 12, self.width), np.uint64, "the buckets' buffers")
 
     def add(self, records: Array) -> None:
         self.rows += len(records)
@@ -120,8 +120,8 @@ class Buckets:
             if self._area is None:
                 self._area = self._new_area()
             taken, full = scatter(records, self._area, self._filled, *self._key)
-            if full >= 0:
-                self._flush(full)
+            for bucket in full:
+                self._flush(bucket)
             records = records[taken:]
 
     def _flush(self, bucket: int) -> None:

@@ -55,7 +55,9 @@ def connect() -> Ranks:
     name = mpi.library_name(library)
     if launched_as_first() and _start_may_abort(name, library.Get_library_version()):
         # A mismatch can abort inside MPI_Init, where nothing more can be said.
-        print(f"parallel-eval: the launcher may not match {name}. If MPI fails to start: {SRUN_REMEDY}", file=sys.stderr)
+        print(
+            f"parallel-eval: the launcher may not match {name}. If MPI fails to start: {SRUN_REMEDY}", file=sys.stderr
+        )
     library.Init_thread(library.THREAD_FUNNELED)
     if library.COMM_WORLD.Get_size() == 1 < expected:
         library.Finalize()

@@ -74,7 +74,9 @@ def choose(table: Table, side: Side, label_options: tuple[str, ...]) -> tuple[Se
     asked = (side.weight,) if is_weights else side.labels
     id_column = None if side.id is None else table.find(side.id, side.option("id"))
     weight = None if side.weight is None or is_weights else table.find(side.weight, "--weight")
-    given = [None if name is None else table.find(name, option) for name, option in zip(asked, label_options, strict=True)]
+    given = [
+        None if name is None else table.find(name, option) for name, option in zip(asked, label_options, strict=True)
+    ]
     free = [at for at in range(table.width) if at not in (id_column, weight, *given)]
     unnamed = [at for at in free if table.names and plain(table.names[at]) in ROW_NAMES][:1]
     counter = None

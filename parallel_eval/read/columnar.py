@@ -116,7 +116,9 @@ class ZippedPart(SlicedPart):
         self._parts = parts
         self._origins = [(at, label) for at, part in enumerate(parts) for label in part.selection.labels]
         labels = tuple(range(len(self._origins)))
-        self._origins += [(at, part.selection.weight) for at, part in enumerate(parts) if part.selection.weight is not None]
+        self._origins += [
+            (at, part.selection.weight) for at, part in enumerate(parts) if part.selection.weight is not None
+        ]
         self.selection = Selection(None, labels, len(labels) if len(self._origins) > len(labels) else None)
         self.name = " and ".join(dict.fromkeys(part.name for part in parts))
         self.size, self.estimated_rows = sum(part.size for part in parts), parts[0].estimated_rows

@@ -41,8 +41,9 @@ def _from_numbers(numbers: Array, valid: Array | None, is_number: bool) -> Colum
             if is_number:
                 return _with_value(as_text(np.where(broken, 0, numbers).astype(np.int64)).only(valid), broken, numbers)
             raise BadValue(
-                row, f"{numbers[row]} is a measurement, not a label or an id: only whole floats can be. "
-                "Choose another column, or save the labels as integers or text."
+                row,
+                f"{numbers[row]} is a measurement, not a label or an id: only whole floats can be. "
+                "Choose another column, or save the labels as integers or text.",
             )
         column = numbers.astype(np.int64)
     elif numbers.dtype.itemsize == 8 and numbers.dtype.kind == "u" and numbers.max(initial=0) >= 2**63:

@@ -51,7 +51,9 @@ def open_matrices(data: Data, options: Options) -> list[ReadyMatrix]:
     if isinstance(data, InMemory):
         if not isinstance(data.value, HeldCells):
             part = _from_array(data.name, np.asarray(data.value))
-            return [ReadyMatrix(data.name, Source(data.name, "matrix", [part], exact), classless=options.unclustered_count)]
+            return [
+                ReadyMatrix(data.name, Source(data.name, "matrix", [part], exact), classless=options.unclustered_count)
+            ]
         cells, not_in_gold, classless = data.value
         part = MemoryPart(data.name, cells.columns, cells.column_names)
         part.selection = _cell_selection(cells.column_names) or Selection()
@@ -62,10 +64,14 @@ def open_matrices(data: Data, options: Options) -> list[ReadyMatrix]:
         for entry, opened in _open_file(file, kind):
             rules = exact if entry else usual
             key = entry.get("position", 0), entry.get("sample")
-            matrix = found.setdefault(key, ReadyMatrix(entry.get("name", name), Source(name, "matrix", [], rules), *key))
+            matrix = found.setdefault(
+                key, ReadyMatrix(entry.get("name", name), Source(name, "matrix", [], rules), *key)
+            )
             parts = matrix.source.parts
             if parts and (opened.selection.weight is None) == matrix.source.has_weights:
-                raise InputError(f"Of {parts[0].name} and {opened.name}, only one has weights, so they cannot be summed.")
+                raise InputError(
+                    f"Of {parts[0].name} and {opened.name}, only one has weights, so they cannot be summed."
+                )
             if rules != matrix.source.rules:
                 raise InputError(f"Of {parts[0].name} and {opened.name}, only one is a saved matrix. Save both first.")
             opened.file = file
@@ -162,7 +168,9 @@ def _open_grid(file: File) -> Part:
     if named is None or named.names is None or (named.header_is_comment and named.names[0]):
         first = text[layout.start :].lstrip(b" ").split(layout.separator or None, 1)[0].strip(b' \t"')
         second_is_labelled = named and not _is_number(first) and layout.width > 1
-        named = recognise(text, at_end, set(), header=True) if second_is_labelled and _has_header(file, layout) else layout
+        named = (
+            recognise(text, at_end, set(), header=True) if second_is_labelled and _has_header(file, layout) else layout
+        )
     assert named is not None
     part = TablePart(file, named, "matrix")
     part.start += text_start(head)
@@ -195,7 +203,9 @@ def _has_header(file: File, layout: Any) -> bool:
     """Whether a first row that starts with a word names the classes, or is a labelled row like the others."""
     part = TablePart(file, replace(layout, start=0), "matrix")
     head = file.head(3 * MAX_ROW)
-    columns = part.scan_text(head[text_start(head) + layout.start :], len(head) < 3 * MAX_ROW, list(range(layout.width)))
+    columns = part.scan_text(
+        head[text_start(head) + layout.start :], len(head) < 3 * MAX_ROW, list(range(layout.width))
+    )
     rest = [value_at(column, 0) for column in columns[1:]]
     if not all(map(_is_number, rest)) or not np.isnan(real_numbers(columns[0][1:])).all():
         return True

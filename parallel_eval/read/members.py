@@ -102,7 +102,9 @@ def open_bins(files: list[File], is_fasta: list[bool]) -> tuple[list[Part], list
     leftover = [bool(_NOT_A_BIN.search(file.plain_name)) for file in files]
     bins = [at for at in range(len(files)) if is_fasta[at] and not leftover[at]]
     if not bins:
-        raise InputError(f"{files[0].name}: no FASTA file here is a bin; unbinned, tooShort and lowDepth files are not.")
+        raise InputError(
+            f"{files[0].name}: no FASTA file here is a bin; unbinned, tooShort and lowDepth files are not."
+        )
     # Two samples' folders may each hold a bin.1.fa.
     distinct = len({stems[at] for at in bins}) == len(bins)
     parts: list[Part] = [FastaPart(files[at], stems[at] if distinct else files[at].path) for at in bins]

@@ -55,5 +55,7 @@ def ends_in_quotes(window: Window, separator: bytes) -> tuple[bool, bool]:
 def skip_open_row(window: Window, separator: bytes) -> None:
     """Passes the rest of a row whose quoted field began in an earlier chunk."""
     state = _QUOTED
-    while state == _QUOTED and window.position <= window.limit and not (window.at_end and window.position == window.end):
+    while (
+        state == _QUOTED and window.position <= window.limit and not (window.at_end and window.position == window.end)
+    ):
         state, _ = _finish_line(window, _moves(separator), (state, state))

@@ -49,7 +49,9 @@ class TablePart(TextPart):
 
     def batch(self, scanner: Scanner, window: Window, rows: int, chunk: Chunk) -> Batch:
         spans = zip(self.selection.columns(), scanner.spans, strict=True)
-        return self.selection.batch({at: Text(window.data, column[:rows]) for at, column in spans}, scanner.lines[:rows])
+        return self.selection.batch(
+            {at: Text(window.data, column[:rows]) for at, column in spans}, scanner.lines[:rows]
+        )
 
     def skip_foreign_lines(self, window: Window, chunk: Chunk) -> None:
         if chunk.in_quotes:
@@ -168,5 +170,8 @@ class UcPart(TablePart):
         kinds, clusters, ids = (Text(window.data, spans[:rows]) for spans in scanner.spans)
         kind = kinds.first_bytes()
         keep = kind != ord("C")
-        columns: dict[int, Column] = {self._ID: ids[keep].cut_at(b" "), self._CLUSTER: clusters.only(kind != ord("N"))[keep]}
+        columns: dict[int, Column] = {
+            self._ID: ids[keep].cut_at(b" "),
+            self._CLUSTER: clusters.only(kind != ord("N"))[keep],
+        }
         return self.selection.batch(columns, scanner.lines[:rows][keep])

@@ -107,7 +107,9 @@ class TextPart(Part):
             ranges[0] = (0, ranges[0][1])
         else:
             ranges = even_ranges(self.start, self.file.size if self.stop is None else self.stop, size)
-        return [Chunk(start, stop, stop - start, in_quotes=False if len(ranges) == 1 else None) for start, stop in ranges]
+        return [
+            Chunk(start, stop, stop - start, in_quotes=False if len(ranges) == 1 else None) for start, stop in ranges
+        ]
 
     def _first_free_block(self) -> int:
         """Where a second chunk may start: after the blocks that hold the header."""

@@ -122,7 +122,9 @@ def _from_table(name: str, names: list[str] | None, columns: list[Text]) -> Dend
     if "lambdaval" in named:
         raise InputError(f"{name} is HDBSCAN's condensed tree. Save single_linkage_tree_.to_pandas() instead.")
     if {"leftchild", "rightchild", "distance"} <= named.keys():
-        return _from_merges(name, "hdbscan", *(real_numbers(named[key]) for key in ("leftchild", "rightchild", "distance")))
+        return _from_merges(
+            name, "hdbscan", *(real_numbers(named[key]) for key in ("leftchild", "rightchild", "distance"))
+        )
     if len(columns) < 2:
         raise InputError(f"{name} is neither Newick nor a table of merges or of nodes and parents.")
     if "parent" in named:
@@ -244,7 +246,9 @@ def _from_parents(name: str, nodes: Text, parents: Text, third: Text | None, may
     order = children_first(parent)
     if len(order) < len(parent):
         row = int(row_of[np.setdiff1d(np.arange(len(parent)), order)[0]])
-        raise InputError(f"{name}, row {row + 1}: the node {quoted(value_at(nodes, row))} is its own ancestor: a cycle.")
+        raise InputError(
+            f"{name}, row {row + 1}: the node {quoted(value_at(nodes, row))} is its own ancestor: a cycle."
+        )
     is_leaf = np.ones(len(parent), bool)
     is_leaf[parent[parent >= 0]] = False
     leaves = int(is_leaf.sum())

@@ -27,7 +27,9 @@ class PendingFile:
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
             self.stream: IO[bytes] = self._unnamed()
         except OSError as error:
-            raise InputError(f"{option} {self.name} cannot be written: {error.strerror}. Choose another place.") from None
+            raise InputError(
+                f"{option} {self.name} cannot be written: {error.strerror}. Choose another place."
+            ) from None
 
     def _unnamed(self) -> IO[bytes]:
         with contextlib.suppress(AttributeError, OSError):

@@ -18,7 +18,12 @@ if TYPE_CHECKING:
     from parallel_eval.report.tables import TableWriter
 
 _TABLES = (".parquet", ".tsv", ".csv")
-_SUFFIXES = {"--output": (".json", ".tsv", ".csv"), "--per-cluster": _TABLES, "--per-class": _TABLES, "--curve": _TABLES}
+_SUFFIXES = {
+    "--output": (".json", ".tsv", ".csv"),
+    "--per-cluster": _TABLES,
+    "--per-class": _TABLES,
+    "--curve": _TABLES,
+}
 _OVERVIEWS = 6  # results that the report draws in detail
 
 
@@ -47,7 +52,9 @@ class Outputs:
             for path in map(Path, inputs):
                 is_same = file.target.exists() and path.exists() and file.target.samefile(path)
                 if is_same or (path.is_dir() and file.target.exists() and file.target.is_relative_to(path.resolve())):
-                    raise InputError(f"{option} {file.name} is also an input, and would be overwritten. Choose another.")
+                    raise InputError(
+                        f"{option} {file.name} is also an input, and would be overwritten. Choose another."
+                    )
 
     def _table(self, option: str) -> TableWriter:
         from parallel_eval.report.tables import TableWriter
@@ -88,7 +95,9 @@ class Outputs:
     def publish(self, result: Result) -> None:
         if "--output" in self._files:
             suffix = self._suffixes["--output"]
-            self._write("--output", as_json(result) if suffix == ".json" else as_delimited(result, "\t,"[suffix == ".csv"]))
+            self._write(
+                "--output", as_json(result) if suffix == ".json" else as_delimited(result, "\t,"[suffix == ".csv"])
+            )
         if "--report" in self._files:
             from parallel_eval.report.page import as_page
 

@@ -18,7 +18,13 @@ _BAR_WIDTH = 20
 
 def describe(activity: Activity, *, with_bar: bool = False) -> str:
     """A thread reads the activity while it changes, so the figures are taken once."""
-    what, done, total, unit, elapsed = activity.what, activity.done, activity.total, activity.unit, time.monotonic() - activity.since
+    what, done, total, unit, elapsed = (
+        activity.what,
+        activity.done,
+        activity.total,
+        activity.unit,
+        time.monotonic() - activity.since,
+    )
     if not 0 < done <= total or elapsed <= 0:
         return f"{_duration(elapsed)} so far: {what}"
     filled = int(_BAR_WIDTH * done / total)
@@ -29,7 +35,9 @@ def describe(activity: Activity, *, with_bar: bool = False) -> str:
 
 def _duration(seconds: float) -> str:
     whole = round(seconds)
-    return f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}" if whole >= 3600 else f"{whole // 60}:{whole % 60:02}"
+    return (
+        f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}" if whole >= 3600 else f"{whole // 60}:{whole % 60:02}"
+    )
 
 
 @contextmanager

@@ -27,7 +27,9 @@ def to_arrow(column: Array | Text) -> Any:
         kind, buffers, valid = pa.large_binary(), pack_text(column.data, column.spans), column.lengths() > 0
     else:
         kind, buffers, valid = pa.from_numpy_dtype(column.dtype), (np.ascontiguousarray(column),), column == column
-    return pa.Array.from_buffers(kind, len(column), [pa.py_buffer(b) for b in (np.packbits(valid, bitorder="little"), *buffers)])
+    return pa.Array.from_buffers(
+        kind, len(column), [pa.py_buffer(b) for b in (np.packbits(valid, bitorder="little"), *buffers)]
+    )
 
 
 class TableWriter:
@@ -63,7 +65,9 @@ def _as_unicode(array: Any) -> Any:
     try:
         return array.cast(pa.large_string())
     except pa.ArrowInvalid:
-        return pa.array([value and value.decode(errors="backslashreplace") for value in array.to_pylist()], pa.large_string())
+        return pa.array(
+            [value and value.decode(errors="backslashreplace") for value in array.to_pylist()], pa.large_string()
+        )
 
 
 def _delimited(arrays: list[Any], separator: bytes) -> Array:
@@ -99,7 +103,9 @@ def _cluster_columns(details: Details, matches: Matches, codes: Array) -> Column
         "dominant_class": details.classes.text[main],
         "purity": shares(lines.best_size[codes], lines.size[codes]),
         "entropy_bits": matches.entropy[codes] / math.log(2),
-        "completeness": shares(lines.best_size[codes], matches.classes.size[main] + matches.classes.unclustered_size[main]),
+        "completeness": shares(
+            lines.best_size[codes], matches.classes.size[main] + matches.classes.unclustered_size[main]
+        ),
     }
 
 
@@ -120,7 +126,9 @@ def line_tables(kind: str, scores: Scores, details: Details) -> Iterator[Columns
     """The rows of the per-cluster or per-class table, largest first."""
     plain = details.matches(COUNT)
     side, lines, columns_of = (
-        (details.clusters, plain.clusters, _cluster_columns) if kind == "cluster" else (details.classes, plain.classes, _class_columns)
+        (details.clusters, plain.clusters, _cluster_columns)
+        if kind == "cluster"
+        else (details.classes, plain.classes, _class_columns)
     )
     order = side.largest_first(lines.full_size)
     for start in range(0, max(len(order), 1), _BATCH_ROWS):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,13 +10,13 @@ from parallel_eval.result import Result, Scores
 from parallel_eval.score.indices import INDICES
 
 ROLES = {"clustered": "clustering", "gold": "gold standard", "weights": "weights", "tree": "tree", "matrix": "matrix"}
-TREE_SCORES = {
+_TREE_SCORES = {
     "dendrogram_purity": "purity of the smallest subtree that holds two objects of one class, on average",
     "pair_average_precision": "1 when pairs of one class all join before any other pair",
     "pair_auc": "chance that a pair of one class joins before another pair; 0.5 by chance",
     "f_score": "each class's best F1 with any subtree, averaged by class size",
 }
-BINNING_SCORES = {
+_BINNING_SCORES = {
     "precision_avg": "average purity of the bins",
     "recall_avg": "average completeness of the genomes",
     "f1_score": "harmonic mean of those two",
@@ -70,7 +69,11 @@ def object_notes(scores: Scores) -> tuple[str, str, str]:
     biggest = ""
     if largest:
         share = f"{largest.size / counts['objects']:.1%}"
-        biggest = f"the largest cluster, {largest.label}, holds {share}" if largest.label else f"the largest hold {share} each"
+        biggest = (
+            f"the largest cluster, {largest.label}, holds {share}"
+            if largest.label
+            else f"the largest hold {share} each"
+        )
     missing, examples = account.missing_in_clustering, account.unclustered_examples
     gold_missing, gold_examples = account.missing_in_gold, account.not_in_gold_examples
     return (
@@ -102,20 +105,28 @@ def _single(result: Result) -> list[Section]:
     ]
     pairs = [[name, *(f"{dict(side.pairs)[name]:,}" for side in sides), meaning] for name, meaning in _PAIRS.items()]
     of = f" of the {scores.name}" if result.hierarchy and "cut" in scores.name else ""
-    sections = [Section([[title, *heads, ""], *rows]) for title, rows in (("Objects", objects), (f"Scores{of}", indices), ("Pairs", pairs))]
-    if binning := scores.binning:
-        rows = [[name, number(binning[f"{name}_seq"]), number(binning[f"{name}_bp"]), meaning] for name, meaning in BINNING_SCORES.items()]
-        sections.append(Section([["Binning, as in AMBER", "_seq", "_bp", ""], *rows]))
-        sections.append(recovered_genomes(binning))
-    return sections
+    sections = [
+        Section([[title, *heads, ""], *rows])
+        for title, rows in (("Objects", objects), (f"Scores{of}", indices), ("Pairs", pairs))
+    ]
+    return sections + (binning_sections(scores.binning) if scores.binning else [])
 
 
-def recovered_genomes(binning: dict[str, Any]) -> Section:
+def binning_sections(binning: dict[str, Any]) -> list[Section]:
+    averages = [
+        [name, number(binning[f"{name}_seq"]), number(binning[f"{name}_bp"]), meaning]
+        for name, meaning in _BINNING_SCORES.items()
+    ]
     rows: dict[float, list[str]] = {}
     for entry in binning["recovered"]:
-        rows.setdefault(entry["contamination"], [f"< {entry['contamination']:.0%} contamination"]).append(f"{entry['bins']:,}")
+        rows.setdefault(entry["contamination"], [f"< {entry['contamination']:.0%} contamination"]).append(
+            f"{entry['bins']:,}"
+        )
     heads = dict.fromkeys(f"> {entry['completeness']:.0%} complete" for entry in binning["recovered"])
-    return Section([["Recovered genomes", *heads], *rows.values()], notes=False)
+    return [
+        Section([["Binning, as in AMBER", "count (seq)", "weight (bp)", ""], *averages]),
+        Section([["Recovered genomes", *heads], *rows.values()], notes=False),
+    ]
 
 
 def comparison(result: Result, *, weighted: bool = False) -> Section:
@@ -127,7 +138,11 @@ def comparison(result: Result, *, weighted: bool = False) -> Section:
     rows = [["Weighted" if weighted else "Scores", *counts, *names, *["recovered 90/5"] * weighted]]
     for scores in result.results:
         side = scores.weighted if weighted and scores.weighted else scores
-        row = [scores.title, *(f"{dict(side.counts)[key]:,}" for key in counts), *(number(side.indices[name]) for name in names)]
+        row = [
+            scores.title,
+            *(f"{dict(side.counts)[key]:,}" for key in counts),
+            *(number(side.indices[name]) for name in names),
+        ]
         rows.append(row + ([f"{scores.binning['recovered'][-1]['bins']:,}"] if weighted and scores.binning else []))
     return Section(rows, notes=False)
 
@@ -152,10 +167,18 @@ def hierarchy_section(hierarchy: dict[str, Any]) -> Section:
     return Section(
         [
             ["Hierarchy", "", facts],
-            *([name, number(hierarchy[name]), meaning] for name, meaning in TREE_SCORES.items()),
-            ["best cut's ari", number(best["ari"]), f"{counted(best['clusters'], 'cluster')}{height}; an upper bound, as the gold labels chose it"],
+            *([name, number(hierarchy[name]), meaning] for name, meaning in _TREE_SCORES.items()),
+            [
+                "best cut's ari",
+                number(best["ari"]),
+                f"{counted(best['clusters'], 'cluster')}{height}; an upper bound, as the gold labels chose it",
+            ],
             ["mean ari", number(hierarchy["mean"]["ari"]), "over the cuts; even a perfect tree scores well under 1"],
-            ["closeness ari", number(hierarchy["closeness"]["ari"]), "with pairs weighted by the share of cuts that keep them together"],
+            [
+                "closeness ari",
+                number(hierarchy["closeness"]["ari"]),
+                "with pairs weighted by the share of cuts that keep them together",
+            ],
         ]
     )
 
@@ -173,7 +196,9 @@ def aligned(section: Section) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
 
     def cell(text: str, at: int) -> str:
-        return text.ljust(widths[at]) if at == 0 or (section.notes and at == len(widths) - 1) else text.rjust(widths[at])
+        return (
+            text.ljust(widths[at]) if at == 0 or (section.notes and at == len(widths) - 1) else text.rjust(widths[at])
+        )
 
     return "\n".join("  ".join(cell(text, at) for at, text in enumerate(row)).rstrip() for row in rows)
 
@@ -184,9 +209,14 @@ def summary(result: Result, *, with_warnings: bool = True) -> str:
 
 
 def summary_html(result: Result) -> str:
+    import html
+
     def row(cells: Sequence[str], tag: str, notes: bool) -> str:
         sides = ["left" if at == 0 or (notes and at == len(cells) - 1) else "right" for at in range(len(cells))]
-        return "".join(f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>' for cell, side in zip(cells, sides, strict=True))
+        return "".join(
+            f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
+        )
 
     tables = [
         "".join(f"<tr>{row(cells, 'td' if at else 'th', section.notes)}</tr>" for at, cells in enumerate(section.rows))

@@ -24,6 +24,7 @@ class Margin:
     squares: int  # Σ m²
     largest_cells: int  # Σ over lines of the largest n
     spread: float  # Σ n ln(m / n)
+    cell_squares: int  # Σ n²
     b_cubed: float  # Σ n² / m
 
     @cached_property
@@ -50,7 +51,6 @@ class Statistics:
     clusters: Margin
     classes: Margin
     cells: int
-    cell_squares: int
     f_sum: float  # Σ over classes of size times best F
     unclustered: int
     unclustered_squares: int  # what the unclustered objects add to the classes' Σ m², where they are left out
@@ -62,12 +62,12 @@ class Statistics:
 
     @classmethod
     def of(cls, matrix: SummedMatrix, measure: int, mode: str, workspace: Workspace) -> Statistics:
-        """`mode` is that of --unclustered. The F-measure needs the class sizes first, hence two passes."""
-        columns = workspace.zeros((max(matrix.class_limit, 1), 3), np.int64, "the master's margins")
-        fold = Fold(columns, measure, CHOICES["unclustered"].index(mode))
-        for add in (fold.add_class_sizes, fold.add_rows):
-            for block in matrix.blocks():
-                add(block)
+        """`mode` is that of --unclustered."""
+        fold = Fold(measure, CHOICES["unclustered"].index(mode))
+        for block in matrix.blocks():
+            fold.add_rows(block)
+        for block in matrix.column_blocks(measure):
+            fold.add_columns(block)
         sums = fold.finish()
         sums["unclustered"] += matrix.classless_unclustered
         sums.update(clusters=Margin(**sums["clusters"]), classes=Margin(**sums["classes"]))
@@ -88,9 +88,9 @@ class Statistics:
     @cached_property
     def pairs(self) -> tuple[int, int, int, int]:
         """ss, sd, ds, dd"""
-        ss = (self.cell_squares - self.objects) // 2
-        sd = (self.clusters.squares - self.cell_squares) // 2
-        ds = (self.classes.squares - self.cell_squares) // 2
+        ss = (self.clusters.cell_squares - self.objects) // 2
+        sd = (self.clusters.squares - self.clusters.cell_squares) // 2
+        ds = (self.classes.squares - self.clusters.cell_squares) // 2
         return ss, sd, ds, pairs_among(self.objects) - ss - sd - ds
 
     @cached_property

@@ -1,0 +1,60 @@
+#!/usr/bin/env python3
+"""Writes the generated files that the README and the docs use: `example_data.py FOLDER`."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+CONTIGS, GENOMES, CELLS = 20_000, 12, 400
+
+
+def write(path: Path, header: str, *columns: object) -> None:
+    rows = (",".join(map(str, row)) for row in zip(*columns, strict=True))
+    path.write_text("\n".join([header, *rows]) + "\n")
+
+
+def binnings(folder: Path, rng: np.random.Generator) -> None:
+    names = np.array([f"contig_{number}" for number in range(CONTIGS)])
+    abundance = 0.8 ** np.arange(GENOMES)
+    genome = rng.choice(GENOMES, CONTIGS, p=abundance / abundance.sum())
+    length = rng.lognormal(8.3, 0.9, CONTIGS).astype(int) + 500
+    write(folder / "gold.csv", "contig,genome", names, [f"genome_{chr(65 + number)}" for number in genome])
+    write(folder / "lengths.csv", "contig,length", names, length)
+    for name, noise, shortest in (("bins.csv", 0.04, 1800), ("other_bins.csv", 0.15, 0)):
+        # One genome is split in two, two are merged, and short contigs are left unbinned.
+        bins = np.where((genome == 1) & (rng.random(CONTIGS) < 0.4), GENOMES, np.where(genome == 4, 3, genome))
+        bins = np.where(rng.random(CONTIGS) < noise, rng.permutation(bins), bins)
+        kept = rng.permutation(np.flatnonzero(length >= shortest))
+        write(folder / name, "contig,bin", names[kept], [f"bin.{number + 1}" for number in bins[kept]])
+
+
+def hierarchies(folder: Path, rng: np.random.Generator) -> None:
+    """Cells of four types along a line, cut at three resolutions, and their single-linkage tree."""
+    kind = rng.integers(0, 4, CELLS)
+    place = kind + rng.normal(0, 0.2, CELLS)
+    levels = [np.floor((place + 0.5) * steps).astype(int) + 10 for steps in (4, 1, 0.5)]
+    types = np.array(["B cell", "T cell", "NK cell", "monocyte"])[kind]
+    write(
+        folder / "cells.csv",
+        "barcode,fine,middle,coarse,cell_type",
+        [f"cell_{n}" for n in range(CELLS)],
+        *levels,
+        types,
+    )
+    order = np.argsort(place)
+    gaps = np.diff(place[order])
+    node, linkage = order.copy(), []
+    for merge, gap in enumerate(np.argsort(gaps), CELLS):
+        left, right = node[gap], node[gap + 1]
+        node[(node == left) | (node == right)] = merge
+        linkage.append((left, right, gaps[gap], np.count_nonzero(node == merge)))
+    np.save(folder / "linkage.npy", np.array(linkage))
+    np.save(folder / "labels.npy", kind)
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[1] if len(sys.argv) > 1 else "example")
+    target.mkdir(parents=True, exist_ok=True)
+    binnings(target, np.random.default_rng(0))
+    hierarchies(target, np.random.default_rng(1))
