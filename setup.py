@@ -30,7 +30,13 @@ extensions = [
     )
     for source in sorted(KERNELS.glob("*.pyx"))
 ]
+# Cython's support code is compiled once, in a module of its own, and not into every kernel.
+SHARED = "parallel_eval.kernels.cython_support"
+extensions.append(Extension(SHARED, ["build/cython_support.c"], extra_compile_args=["-O1", "-g0"]))
+Path("build").mkdir(exist_ok=True)
 setup(
-    ext_modules=cythonize(extensions, build_dir="build/cython", compiler_directives=DIRECTIVES),
+    ext_modules=cythonize(
+        extensions, build_dir="build/cython", compiler_directives=DIRECTIVES, shared_utility_qualified_name=SHARED
+    ),
     options={"build_ext": {"parallel": min(os.cpu_count() or 1, 8)}},
 )

@@ -82,7 +82,9 @@ def evaluate(
                 "clustered", clustered_id, clustered_label, clustered_format, clustered_header, clustered_separator,
                 clustered_missing, clustered_depth,
             ),
-            gold_side=to_side("gold", gold_id, gold_label, gold_format, gold_header, gold_separator, gold_missing, gold_depth),
+            gold_side=to_side(
+                "gold", gold_id, gold_label, gold_format, gold_header, gold_separator, gold_missing, gold_depth
+            ),
             weight=_optional(weight, str),
             min_length=min_length,
             by_row=by_row,

@@ -49,7 +49,8 @@ def _list_of(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="parallel-eval",
-        usage="parallel-eval (-c PATH... | --tree PATH) -g PATH... [options]\n       parallel-eval --matrix PATH... [options]",
+        usage="parallel-eval (-c PATH... | --tree PATH) -g PATH... [options]\n"
+        "       parallel-eval --matrix PATH... [options]",
         description=_OPENING,
         epilog=textwrap.fill(f"indices: {', '.join(INDICES)}", 110, subsequent_indent="  "),
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=34, width=110),
@@ -89,7 +90,7 @@ def _reading(add: Callable[..., Any]) -> None:
         add(f"--{role}-label", action="append", metavar="COL", help=f"its column of labels{repeat}")
         add(f"--{role}-format", choices=FORMATS, metavar="F", help=", ".join(FORMATS))
         add(f"--{role}-header", choices=("yes", "no"), metavar="yes|no", help="whether its first row names the columns")
-        add(f"--{role}-separator", metavar="CHAR", help="its separator: a character, tab, space, or none for one column")
+        add(f"--{role}-separator", metavar="CHAR", help="a character, tab, space, or none for one column")
         add(f"--{role}-missing", action="append", metavar="V",
             help="a further label that means no label (repeatable); none switches the usual ones off")
         add(f"--{role}-depth", type=int, metavar="N", help="keep the first N parts of a ;-separated lineage")
@@ -113,7 +114,7 @@ def _hierarchies(add: Callable[..., Any]) -> None:
         help="full results for these numbers of clusters; default: the best cut")
     add("--cut-heights", type=_list_of(float), action="extend", metavar="H,H", help="full results at these heights")
     add("--keep-ties", action="store_true", help="keep merges at one height apart, as Higra does")
-    add("--cut-weights", choices=CHOICES["cut_weights"], metavar="log|uniform", help="for means over cuts; default: log")
+    add("--cut-weights", choices=CHOICES["cut_weights"], metavar="log|uniform", help="for the means; default: log")
     add("--curve", metavar="PATH", help="the indices at every cut: .parquet, .tsv or .csv")
 
 
@@ -143,8 +144,10 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def to_options(parsed: argparse.Namespace) -> Options:
-    given = {name: tuple(value) if isinstance(value, list) else value for name, value in vars(parsed).items()}
-    sides = {
+    given: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in vars(parsed).items()
+    }
+    sides: dict[str, Any] = {
         f"{role}_side": Side(
             role,
             id=given[f"{role}_id"],

@@ -49,7 +49,7 @@ def check_summary(found: dict[str, Any]) -> str:
         ["records", f"{shown_size(estimate['record_bytes'])} over all ranks, in memory or in scratch"],
         [
             "memory",
-            f"{shown_size(estimate['memory_bytes'])} a rank; add 50 bytes for each distinct label if there are millions",
+            f"{shown_size(estimate['memory_bytes'])} a rank; add 50 bytes a label, shared among the ranks",
         ],
         ["scratch", f"{shown_size(estimate['scratch_bytes'])} over all nodes" if estimate["scratch_bytes"] else "none"],
         ["SLURM", request],

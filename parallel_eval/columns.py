@@ -79,7 +79,7 @@ def as_text(column: Column) -> Text:
     return Text(*values.decimal_text(column.astype(np.int64).view(np.uint64), True))
 
 
-def value_at(column: Column, row: int) -> bytes:
+def value_at(column: Column, row: int | np.integer[Any]) -> bytes:
     if not isinstance(column, Text):
         return b"%d" % column[row]
     start, length = int(column.spans[row]) >> _START_SHIFT, int(column.spans[row]) & _LENGTH_MASK
@@ -104,7 +104,7 @@ def whole_numbers(column: Column) -> Array:
     """int64 values, negative where there is no whole number; `why_not_whole` explains those."""
     if isinstance(column, Text):
         return values.whole_numbers(column.data, column.spans)
-    return np.maximum(column, -1, dtype=np.int64)
+    return np.asarray(np.maximum(column, -1, dtype=np.int64))
 
 
 def why_not_whole(value: bytes) -> str:

@@ -198,8 +198,8 @@ class ValuePairs:
         tables = [self._job.workspace.zeros(tuple(shape), old.dtype, "the matrix") for old in (self._low, self._high)]
         if self._low.size:
             top, left = self._first[0] - first[0], self._first[1] - first[1]
-            for table, old in zip(tables, (self._low, self._high), strict=True):
-                table[top : top + old.shape[0], left : left + old.shape[1]] = old
+            kept = slice(top, top + self._low.shape[0]), slice(left, left + self._low.shape[1])
+            tables[0][kept], tables[1][kept] = self._low, self._high
         (self._low, self._high), self._first = tables, (first[0], first[1])
         return True
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from parallel_eval.codes import LabelRules
 from parallel_eval.errors import InputError, counted, printable, quoted
@@ -15,8 +15,6 @@ from parallel_eval.read.source import Source
 
 if TYPE_CHECKING:
     from parallel_eval.read.trees import Dendrogram
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -66,8 +64,10 @@ def make_plan(ranks: Ranks, options: Options, *, start_only: bool = False) -> Pl
         return _plan_matrices(ranks, options)
     assert options.goldstandard is not None
     gold_side = replace(options.gold_side, weight=None if options.weights is not None else options.weight)
-    sides = [replace(side, uses_ids=not options.by_row) for side in (gold_side, options.clustered_side)]
-    plan = _plan_one_table(ranks, options, *sides, start_only) or _plan_pairs(ranks, options, *sides, start_only)
+    gold, side = (replace(each, uses_ids=not options.by_row) for each in (gold_side, options.clustered_side))
+    plan = _plan_one_table(ranks, options, gold, side, start_only) or _plan_pairs(
+        ranks, options, gold, side, start_only
+    )
     if len({group.weighted for group in plan.groups}) > 1:
         raise InputError(f"{plan.groups[0].gold.name}: some samples have lengths and some have none. Give all or none.")
     if options.min_length and not plan.groups[0].weighted:
@@ -182,8 +182,8 @@ def _plan_pairs(ranks: Ranks, options: Options, gold_side: Side, side: Side, sta
         )
     for gold in golds:
         comparisons = []
-        for position, samples in enumerate(clusterings):
-            comparisons += _comparisons(gold, golds, position, samples, plan.warnings)
+        for position, clustering in enumerate(clusterings):
+            comparisons += _comparisons(gold, golds, position, clustering, plan.warnings)
         plan.groups.append(_paired_up(Group(gold, comparisons, weights and replace(weights)), options))
     plan.warnings = list(dict.fromkeys(plan.warnings))
     return plan
@@ -260,7 +260,9 @@ def unequal_lengths(source: Source, rows: int, gold: Source, gold_rows: int) -> 
     hint = " Was a header taken for a label, or a label for a header? --gold-header and --clustered-header say which."
     return InputError(
         f"{source.name} has {rows:,} {unit} and {gold.name} has {gold_rows:,}. "
-        f"Without ids they are paired by row, so they must be as many.{hint * (has_text and abs(rows - gold_rows) == 1)}"
+        "Without ids they are paired by row, so they must be as many."
+        + hint
+        * (has_text and abs(rows - gold_rows) == 1)
     )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from typing import Any
 
@@ -31,7 +32,7 @@ def _describe(sources: list[Source]) -> dict[str, Any]:
     samples = {source.sample: source for source in sources}
     files = {file.path: file for source in sources for file in source.files}
     rows = None if first.rows is None else sum(source.rows or 0 for source in samples.values())
-    columns = {
+    columns: dict[str, Sequence[int | None]] = {
         "id": [part.selection.id],
         "label": list(dict.fromkeys(at for source in sources for at in source.parts[0].selection.labels)),
         "weight": [part.selection.weight],

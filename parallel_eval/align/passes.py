@@ -10,6 +10,7 @@ import heapq
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -79,10 +80,10 @@ class _Pass:
         return int(self._tallies[self.index].rows + row if batch.places is None else batch.places[row])
 
     def _feed(self, consumer: Consumer) -> Iterator[bool]:
-        for self.index, chunk in enumerate(self._chunks):
-            if chunk.rank != self._job.ranks.rank or self.index > self._stop_at:
+        for index, chunk in enumerate(self._chunks):
+            if chunk.rank != self._job.ranks.rank or index > self._stop_at:
                 continue
-            tally = self._tallies[self.index] = Tally()
+            self.index, tally = index, self._tallies.setdefault(index, Tally())
             batch = None
             try:
                 for batch in self._source.batches(chunk, tally, self._job.tuning):
@@ -161,17 +162,21 @@ def read(job: Job, source: Source, new_consumer: Callable[[], C], *, number_rows
     source.chunks = deal(job.ranks, job.tuning, source.parts)
     if any(isinstance(part, TablePart) and part.layout.has_quoted_newlines for part in source.parts):
         _survey_quotes(job, source)
-    while True:
-        try:
-            _number(job, source, number_rows)
-            size = sum(part.size for part in source.parts)
-            job.activity.begin(f"reading {source.name}", size, "B" if source.files else "rows")
-            consumer = new_consumer()
-            tallies = _Pass(job, source, source.chunks).run(consumer)
-            break
-        except Misplaced:
-            consumer = None  # type: ignore[assignment]
-            _survey_quotes(job, source)
+    try:
+        return _read_once(job, source, new_consumer, number_rows)
+    except Misplaced:
+        pass
+    _survey_quotes(job, source)
+    return _read_once(job, source, new_consumer, number_rows)
+
+
+def _read_once(job: Job, source: Source, new_consumer: Callable[[], C], number_rows: bool) -> C:
+    _number(job, source, number_rows)
+    job.activity.begin(
+        f"reading {source.name}", sum(part.size for part in source.parts), "B" if source.files else "rows"
+    )
+    consumer = new_consumer()
+    tallies = _Pass(job, source, source.chunks).run(consumer)
     source.rows = job.ranks.broadcast(_verified_rows(source, tallies) if job.ranks.is_master else 0)
     return consumer
 
@@ -215,7 +220,7 @@ def _number(job: Job, source: Source, number_rows: bool) -> None:
     if lines_needed or (number_rows and any(chunk.rows is None for chunk in chunks[:-1])):
         job.activity.begin(f"counting the rows of {source.name}", sum(chunk.size for chunk in chunks), "B")
         tallies = job.ranks.broadcast(_Pass(job, source, chunks[:-1]).run(_Skim()))
-    for index, (above, chunk) in enumerate(zip(chunks, chunks[1:], strict=False)):
+    for index, (above, chunk) in enumerate(pairwise(chunks)):
         tally = tallies.get(index) or Tally(above.rows or 0)
         chunk.first_row = above.first_row + tally.rows
         chunk.first_place = above.first_place + tally.places if above.part == chunk.part else 0

@@ -68,7 +68,7 @@ def _normalised(dendrogram: Dendrogram, keep_ties: bool) -> _Tree:
 def _cut_weights(clusters: Array, before: int, finest: int, kind: str) -> Array:
     """Each k from 2 to finest - 1 gives its weight to the first cut with at most k clusters."""
     if finest <= 2:
-        return (clusters == finest).astype(np.float64)
+        return np.asarray(clusters == finest, np.float64)
     ends = np.maximum(np.concatenate([[before], clusters]), 2)
     steps = ends[:-1] - ends[1:]
     return np.asarray(np.log1p(steps / ends[1:]) / np.log(finest / 2) if kind == "log" else steps / (finest - 2))

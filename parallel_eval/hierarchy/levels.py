@@ -79,8 +79,10 @@ def _read_levels(job: Job, source: Source, paths: Text, options: Options) -> lis
 
 def _cuts(statistics: list[Statistics]) -> Cuts:
     columns = [
-        (s.clusters.count, float(at), *s.pairs, s.clusters.largest_cells, s.classes.largest_cells)
-        + (s.clusters.spread, s.classes.spread, s.clusters.b_cubed, s.classes.b_cubed)
+        (
+            *(s.clusters.count, float(at), *s.pairs, s.clusters.largest_cells, s.classes.largest_cells),
+            *(s.clusters.spread, s.classes.spread, s.clusters.b_cubed, s.classes.b_cubed),
+        )
         for at, s in enumerate(statistics)
     ]
     kind = None if sum(statistics[0].pairs) < 1 << 63 else np.float64

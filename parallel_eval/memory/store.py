@@ -131,7 +131,7 @@ class Buckets:
         self._filled[bucket] = 0
 
     def spill(self) -> None:
-        for bucket in np.flatnonzero(self._filled):
+        for bucket in np.flatnonzero(self._filled).tolist():
             self._flush(bucket)
         self._area = None
         self._store.spill()

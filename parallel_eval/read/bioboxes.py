@@ -55,7 +55,8 @@ class TagFinder(TextPart):
 
     def tags(self, chunk: Chunk, tuning: Tuning) -> tuple[list[TagLine], int]:
         """The chunk's tag lines, numbered from its start, and how many lines it has."""
-        found, tally = [], Tally()
+        found: list[TagLine] = []
+        tally = Tally()
         try:
             for batch in self.batches(chunk, tally, tuning):
                 assert batch.ids is not None and batch.places is not None
@@ -101,13 +102,13 @@ def _open_table(file: File, side: Side, tag: TagLine, stop: int | None) -> Biobo
     part = BioboxesPart(file, Layout(separator, len(names), start, tag.line, names), side.role, stop)
     part.splittable = not file.is_encoded
     table = Table(f"{file.name}, line {tag.line + 1}", len(names), names, lambda _: Text.of([]))
-    known = {name.upper().lstrip("_"): at for at, name in reversed(list(enumerate(names)))}
+    known: dict[str, int] = {name.upper().lstrip("_"): at for at, name in reversed(list(enumerate(names)))}
 
     def column(asked: str | None, option: str, *usual: str) -> int:
         if asked is not None:
             return table.find(asked, option)
         if found := [known[name] for name in usual if name in known]:
-            return found[0]
+            return int(found[0])
         raise InputError(f"{table.name}: no column is {quoted(usual[0])}. {table.listing()}. Choose with {option}.")
 
     weighted = side.weight is not None or side.role == "weights" or (side.role == "gold" and "LENGTH" in known)

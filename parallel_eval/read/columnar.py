@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any, Protocol
 
 from parallel_eval.columns import BadValue, Column, Text
+from parallel_eval.errors import InputError
 from parallel_eval.read.choose import Table
 from parallel_eval.read.convert import to_column
 from parallel_eval.read.source import Batch, Chunk, Part, Selection, Tally, even_ranges
@@ -134,6 +135,6 @@ class ZippedPart(SlicedPart):
                 try:
                     return to_column(slicers[at](own_column, start, stop), is_number=column == self.selection.weight)
                 except BadValue as error:
-                    raise BadValue(error.row, f"in {self._parts[at].name}, {error.problem}") from None
+                    raise InputError(f"{self._parts[at].name}, row {start + error.row + 1}: {error.problem}") from None
 
             yield read

@@ -149,7 +149,7 @@ def _from_array(name: str, values: Array) -> Part:
     if (counts < 0).any():
         row, column = np.argwhere(counts < 0)[0] + 1
         raise InputError(f"{name}, row {row}, column {column}: a count must be a whole number from 0 up.")
-    return _cells(name, counts, np.arange(len(counts)) + 1, np.arange(counts.shape[1]) + 1)
+    return _cells(name, counts, np.arange(len(counts)) + 1, np.arange(values.shape[-1]) + 1)
 
 
 def _is_number(value: bytes) -> bool:
@@ -191,7 +191,8 @@ def _open_grid(file: File) -> Part:
         row, column = np.argwhere(counts < 0)[0]
         value = value_at(columns[column], row)
         raise InputError(
-            f"{file.name}, row {row + 1} and column {column + 1} of the counts: {quoted(value)} {why_not_whole(value)}. "
+            f"{file.name}, row {row + 1} and column {column + 1} of the counts: "
+            f"{quoted(value)} {why_not_whole(value)}. "
             "A matrix holds whole numbers from 0 up; for a file of ids and labels, use -c and -g."
         )
     trimmed = _without_margins(counts, clusters, classes)

@@ -157,8 +157,8 @@ def _from_merges(name: str, kind: str, left: Array, right: Array, height: Array 
         if wrong.any():
             row = int(wrong.argmax())
             raise InputError(
-                f"{name}, merge {row + 1}: {written[row]:g} is neither one of the {leaves:,} leaves nor an earlier merge, "
-                "so the tree has a cycle or lacks rows."
+                f"{name}, merge {row + 1}: {written[row]:g} is neither one of the {leaves:,} leaves "
+                "nor an earlier merge, so the tree has a cycle or lacks rows."
             )
         sides.append(child.astype(np.int32))
         parent[sides[-1]] = rows + leaves
@@ -241,7 +241,8 @@ def _from_parents(name: str, nodes: Text, parents: Text, third: Text | None, may
     if (twice := parent[node] != above).any():
         row = int(twice.argmax())
         raise InputError(
-            f"{name}, rows {row + 1} and {row_of[node[row]] + 1}: the node {quoted(value_at(nodes, row))} has two parents."
+            f"{name}, rows {row + 1} and {row_of[node[row]] + 1}: "
+            f"the node {quoted(value_at(nodes, row))} has two parents."
         )
     order = children_first(parent)
     if len(order) < len(parent):

@@ -12,7 +12,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, NullFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from parallel_eval.result import Overview, Scores
 
@@ -55,7 +55,7 @@ def _svg(figure: Figure) -> str:
 
 def _short(label: str) -> str:
     """Lineages and paths differ at their ends."""
-    return label if len(label) <= _LABEL_LENGTH else "…" + label[1 - _LABEL_LENGTH :]
+    return label if len(label) <= _LABEL_LENGTH else "…" + label[1 - _LABEL_LENGTH :].rstrip(";").rpartition(";")[2]
 
 
 def _compact(count: float, _: object = None) -> str:
@@ -70,9 +70,9 @@ def _logarithmic(axes: Any, which: str) -> None:
     axis = getattr(axes, f"{which}axis")
     axis.set_major_formatter(_compact)
     low, high = axis.get_view_interval()
-    axis.set_minor_formatter(
-        NullFormatter() if high > 12 * low else lambda value, _: _compact(value) * (value % 1 == 0)
-    )
+    axis.set_minor_formatter(NullFormatter())
+    if high < 200 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
 def heat_map(overview: Overview) -> str:

@@ -113,7 +113,7 @@ class Outputs:
             stream.write(text.encode())
 
     def _close_writers(self) -> None:
-        writers = [*self._tables.values(), *filter(None, [self._matrices])]
+        writers: list[TableWriter | MatrixWriter] = [*self._tables.values(), *filter(None, [self._matrices])]
         self._tables, self._matrices = {}, None
         for writer in writers:
             writer.close()

@@ -24,12 +24,15 @@ def as_page(result: Result) -> str:
     environment.filters |= {"number": text.number, "size": shown_size, "counted": counted}
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     several, plotted = len(result.results) > 1, result.results[:_MOST_PLOTTED]
-    compared = [name for name in ("precision", "recall", "ari", "ari_all", "nmi") if name in text.shown_indices(result)]
+    compared: list[str] = [
+        name for name in ("precision", "recall", "ari", "ari_all", "nmi") if name in text.shown_indices(result)
+    ]
     is_weighted = result.results[0].weighted is not None
     tables = [text.comparison(result, weighted=weighted) for weighted in [False, True][: 1 + is_weighted] if several]
     with figures.drawing():
         return template.render(
             result=result,
+            title=_title(result),
             version=VERSION,
             roles=text.ROLES,
             indices=INDICES,
@@ -46,12 +49,21 @@ def as_page(result: Result) -> str:
         )
 
 
+def _title(result: Result) -> str:
+    gold = next((entry for entry in result.inputs if entry["role"] == "gold"), None)
+    scored = [entry for entry in result.inputs if entry["role"] not in ("gold", "weights")]
+    if gold and gold["columns"] and [entry["name"] for entry in scored] == [gold["name"]]:
+        return f"{', '.join(scored[0]['columns']['label'])} against {gold['columns']['label'][0]}, in {gold['name']}"
+    names = ", ".join(entry["name"] for entry in scored) if len(scored) < 4 else f"{len(scored)} clusterings"
+    return f"{names} against {gold['name']}" if gold else names
+
+
 def _details(scores: Scores) -> dict[str, Any]:
     overview, counts = scores.overview, scores.counts
     assert overview is not None
     clustered = counts["objects"] - counts["unclustered"] * (scores.account.unclustered_as != "drop")
     kinds = (
-        ("scored", "In both", "have a cluster and a gold class", clustered),
+        ("scored", "Scored", "have a cluster and a gold class", clustered),
         ("unclustered", "Unclustered", "have a gold class but no cluster; they lower recall", counts["unclustered"]),
         ("absent", "Not in gold", "have a cluster but no gold class; no score counts them", counts["not_in_gold"] or 0),
     )

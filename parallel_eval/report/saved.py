@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from parallel_eval.codes import UNLABELLED
-from parallel_eval.columns import Text
+from parallel_eval.columns import Column, Text
 from parallel_eval.read.matrices import SAVED_KEY, SAVED_VERSION
 from parallel_eval.report.files import PendingFile
 from parallel_eval.report.tables import to_arrow
@@ -34,7 +34,7 @@ def cell_tables(matrix: SummedMatrix) -> Iterator[Any]:
             rows, columns = rows_and_columns(cells)
             is_clustered = rows < UNLABELLED
             measures = [measure_of(cells, measure) for measure in (COUNT, WEIGHT)[: 1 + matrix.weighted]]
-            arrays = [clusters[rows * is_clustered].only(is_clustered), classes[columns], *measures]
+            arrays: list[Column] = [clusters[rows * is_clustered].only(is_clustered), classes[columns], *measures]
             yield pa.Table.from_arrays([to_arrow(array) for array in arrays], schema=cell_schema(matrix.weighted))
 
 

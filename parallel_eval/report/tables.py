@@ -23,6 +23,7 @@ _BATCH_ROWS = 1 << 15
 
 def to_arrow(column: Array | Text) -> Any:
     """Empty text and NaN become null. Built from buffers, because pa.array() would import pandas."""
+    buffers: tuple[Array, ...]
     if isinstance(column, Text):
         kind, buffers, valid = pa.large_binary(), pack_text(column.data, column.spans), column.lengths() > 0
     else:
@@ -51,7 +52,7 @@ class TableWriter:
             if not self._has_header:
                 stream.write(self._separator.join(name.encode() for name in arrays) + b"\n")
                 self._has_header = True
-            stream.write(_delimited(list(arrays.values()), self._separator))
+            stream.write(_delimited(list(arrays.values()), self._separator).data)
 
     def close(self) -> None:
         if self._parquet:

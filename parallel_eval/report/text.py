@@ -171,7 +171,7 @@ def hierarchy_section(hierarchy: dict[str, Any]) -> Section:
             [
                 "best cut's ari",
                 number(best["ari"]),
-                f"{counted(best['clusters'], 'cluster')}{height}; an upper bound, as the gold labels chose it",
+                f"{counted(best['clusters'], 'cluster')}{height}; an upper bound: the gold labels chose it",
             ],
             ["mean ari", number(hierarchy["mean"]["ari"]), "over the cuts; even a perfect tree scores well under 1"],
             [
@@ -224,4 +224,5 @@ def summary_html(result: Result) -> str:
     ]
     warnings = [f"<p>Warning: {html.escape(warning)}</p>" for warning in result.warnings]
     # The class keeps a notebook from reading a label's dollar signs as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join([*(f"<table>{table}</table>" for table in tables), *warnings])}</div>'
+    opening = '<div class="tex2jax_ignore mathjax_ignore">'
+    return "".join([opening, *(f"<table>{table}</table>" for table in tables), *warnings, "</div>"])

@@ -101,7 +101,7 @@ _INDICES = (
     Index("split_join", lambda s: 2 * s.objects - s.clusters.largest_cells - s.classes.largest_cells,
           "objects to move to turn one side into the other; 0 is best", perfect=0, mirror="split_join"),
     Index("matching_accuracy", lambda s: best_matching_size(s) / s.objects,
-          "accuracy under the best one-to-one matching of clusters to classes", mirror="matching_accuracy", costly=True),
+          "accuracy under the best one-to-one matching of the labels", mirror="matching_accuracy", costly=True),
     Index("rand", lambda s: (s.pairs[0] + s.pairs[3]) / sum(s.pairs), "share of the pairs on which both sides agree",
           mirror="rand", headline=True),
     Index("jaccard", lambda s: ratio(s.pairs[0], sum(s.pairs[:3])),

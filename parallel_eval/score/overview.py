@@ -67,7 +67,7 @@ def _names(side: Labelled, codes: Array) -> list[str]:
 def _size_curve(sizes: Array) -> list[tuple[int, int]]:
     """(rank, size) from the largest down, at ranks spread evenly on a log scale."""
     ordered = np.sort(sizes[sizes > 0])[::-1]
-    ranks = np.unique(np.geomspace(1, len(ordered), _CURVE_POINTS).round().astype(int)) if len(ordered) else []
+    ranks = np.unique(np.geomspace(1, max(len(ordered), 1), _CURVE_POINTS).round().astype(int))[: len(ordered)]
     return [(int(rank), int(ordered[rank - 1])) for rank in ranks]
 
 

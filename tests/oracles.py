@@ -1,0 +1,148 @@
+"""Slow, plain computations straight from the definitions. They share no code with the product."""
+
+import math
+from collections import Counter
+from decimal import Decimal, localcontext
+from fractions import Fraction
+from itertools import combinations
+
+
+def margins(cells):
+    rows, columns = Counter(), Counter()
+    for (row, column), count in cells.items():
+        rows[row] += count
+        columns[column] += count
+    return rows, columns
+
+
+def pair_counts(cells):
+    rows, columns = margins(cells)
+    ss, together, alike = (sum(math.comb(count, 2) for count in counts.values()) for counts in (cells, rows, columns))
+    return {"ss": ss, "sd": together - ss, "ds": alike - ss, "dd": math.comb(rows.total(), 2) - together - alike + ss}
+
+
+def adjusted_rand(ss, sd, ds, dd):
+    if not sd and not ds:
+        return 1.0
+    expected = Fraction(ss + sd) * Fraction(ss + ds) / Fraction(ss + sd + ds + dd)
+    return float((Fraction(ss) - expected) / (Fraction(2 * ss + sd + ds) / 2 - expected))
+
+
+def flat_indices(cells, unclustered=0):
+    """In exact fractions and 50-digit logarithms, for a matrix that is not degenerate."""
+    rows, columns = margins(cells)
+    total = rows.total()
+    ss, sd, ds, dd = pair_counts(cells).values()
+    row_best = sum(max(n for (r, _), n in cells.items() if r == row) for row in rows)
+    column_best = sum(max(n for (_, c), n in cells.items() if c == column) for column in columns)
+    with localcontext(prec=50):
+        joint, of_rows, of_columns = (
+            sum(Decimal(n) / total * (Decimal(total) / n).ln() for n in counts.values())
+            for counts in (cells, rows, columns)
+        )
+        information = of_rows + of_columns - joint
+        logarithmic = {
+            "mi_nats": information,
+            "nmi": 2 * information / (of_rows + of_columns),
+            "homogeneity": information / of_columns,
+            "completeness": information / of_rows,
+            "entropy_bits": (joint - of_rows) / Decimal(2).ln(),
+            "vi_nats": joint - information,
+        }
+    best_f = {
+        c: max(Fraction(2 * n, rows[r] + columns[c]) for (r, own), n in cells.items() if own == c) for c in columns
+    }
+    rational = {
+        "coverage": Fraction(total, total + unclustered),
+        "precision": Fraction(row_best, total),
+        "recall": Fraction(column_best, total + unclustered),
+        "inverse_purity": Fraction(column_best, total),
+        "f_measure": sum(columns[c] * f for c, f in best_f.items()) / total,
+        "rand": Fraction(ss + dd, ss + sd + ds + dd),
+        "ari": adjusted_rand(ss, sd, ds, dd),
+        "bcubed_precision": sum(Fraction(n * n, rows[r]) for (r, _), n in cells.items()) / total,
+        "bcubed_recall": sum(Fraction(n * n, columns[c]) for (_, c), n in cells.items()) / total,
+    }
+    return {name: float(value) for name, value in (logarithmic | rational).items()} | {
+        "split_join": 2 * total - row_best - column_best
+    }
+
+
+def cells_of(clustered, gold, weights=None):
+    cells = Counter()
+    for name in clustered.keys() & gold.keys():
+        cells[clustered[name], gold[name]] += 1 if weights is None else weights[name]
+    return +cells
+
+
+def hierarchy_scores(nodes, cuts, weights, gold):
+    """`nodes` are sets of objects; `cuts` are partitions as {object: cluster}, from fine to coarse."""
+    objects = sorted(gold)
+    sizes = Counter(gold.values())
+    same, different, purities = [], [], []
+    starred = dict.fromkeys(("ss", "sd", "ds", "dd"), 0.0)
+    for a, b in combinations(objects, 2):
+        together = [cut[a] == cut[b] for cut in cuts]
+        closeness = sum(weight for weight, joined in zip(weights, together, strict=True) if joined)
+        level = together.index(True) if True in together else len(cuts)
+        if gold[a] == gold[b]:
+            same.append(level)
+            ancestor = min((node for node in nodes if a in node and b in node), key=len)
+            purities.append(sum(gold[member] == gold[a] for member in ancestor) / len(ancestor))
+        else:
+            different.append(level)
+        kind = "s" if gold[a] == gold[b] else "d"
+        starred[f"s{kind}"] += closeness
+        starred[f"d{kind}"] += 1 - closeness
+    best_f = {c: max(2 * sum(gold[m] == c for m in node) / (len(node) + sizes[c]) for node in nodes) for c in sizes}
+    aris = [adjusted_rand(**pair_counts(cells_of(cut, gold))) for cut in cuts]
+    precisions = [sum(s <= level for s in same) / sum(s <= level for s in same + different) for level in same]
+    wins = [(s < d) + (s == d) / 2 for s in same for d in different]
+    best = max(range(len(cuts)), key=lambda at: (aris[at], at))
+    return {
+        "objects": len(objects),
+        "levels": len(cuts),
+        "dendrogram_purity": sum(purities) / len(purities) if purities else None,
+        "f_score": sum(sizes[c] * f for c, f in best_f.items()) / len(objects),
+        "pair_auc": sum(wins) / len(wins) if wins else None,
+        "pair_average_precision": sum(precisions) / len(precisions) if precisions else None,
+        "best_cut": {"clusters": len(set(cuts[best].values())), "ari": aris[best]},
+        "mean": {"ari": float(sum(weight * ari for weight, ari in zip(weights, aris, strict=True)))},
+        "closeness": starred,
+    }
+
+
+def tree_scores(parent, height, gold, keep_ties=False, log=True):
+    """For a forest given as {node: parent or None} and {inner node: height}. Also returns the cuts."""
+    parent, height = dict(parent), dict(height)
+    roots = [node for node, above in parent.items() if above is None]
+    if len(roots) > 1:
+        parent |= dict.fromkeys(roots, "top") | {"top": None}
+        height["top"] = math.inf
+
+    def ancestors(node):
+        return [node, *ancestors(parent[node])] if node is not None else []
+
+    effective = {node: max(height[below] for below in height if node in ancestors(below)) for node in height}
+    under = {node: {leaf for leaf in gold if node in ancestors(leaf)} for node in parent}
+
+    def is_tied(node):
+        above = parent[node]
+        return (
+            node in height
+            and above is not None
+            and (height[node], effective[node]) == (height[above], effective[above])
+        )
+
+    nodes = [members for node, members in under.items() if members and (keep_ties or not is_tied(node))]
+    cuts = [{leaf: leaf for leaf in gold}]
+    for level in sorted(set(effective.values())):
+        cut = {leaf: [node for node in ancestors(leaf) if effective.get(node, -math.inf) <= level][-1] for leaf in gold}
+        if len(set(cut.values())) < len(set(cuts[-1].values())):
+            cuts.append(cut)
+    weights = [0.0] * len(cuts)
+    for k in range(2, len(gold)):
+        first = next(at for at, cut in enumerate(cuts) if len(set(cut.values())) <= k)
+        weights[first] += math.log((k + 1) / k) if log else 1
+    weights = [weight / sum(weights) for weight in weights] if any(weights) else [1.0, *weights[1:]]
+    return hierarchy_scores(nodes, cuts, weights, gold), cuts

@@ -1,0 +1,47 @@
+"""Runs the command with a fault injected on one rank: `with_fault.py FAULT RANK MODULE:FUNCTION ARGUMENTS...`."""
+
+import importlib
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+
+from parallel_eval.__main__ import main
+
+fault, rank, place = sys.argv[1:4]
+del sys.argv[1:4]
+
+
+def strike():
+    if fault == "raise":
+        raise RuntimeError("injected")
+    if fault == "kill":
+        os.kill(os.getpid(), signal.SIGKILL)
+    if fault == "stall":
+        Path("stalled").touch()
+        time.sleep(60)
+    if fault == "pause":
+        time.sleep(1.5)
+    if fault == "append":
+        with Path("g.csv").open("a") as file:
+            file.write("late,class_0\n")
+    if fault == "truncate":
+        os.truncate("g.csv", 301)
+
+
+if os.environ.get("PMI_RANK", "0") == rank:
+    module, _, name = place.partition(":")
+    owner = importlib.import_module(f"parallel_eval.{module}")
+    *path, name = name.split(".")
+    for step in path:
+        owner = getattr(owner, step)
+    original = getattr(owner, name)
+
+    def faulty(*arguments, **options):
+        setattr(owner, name, original)
+        strike()
+        return original(*arguments, **options)
+
+    setattr(owner, name, faulty)
+main()

@@ -1,0 +1,84 @@
+"""Each MPI library under its own launcher, under the wrong one, and across two hosts."""
+
+import json
+import shutil
+from pathlib import Path
+
+import clusters
+import pytest
+from helpers import KEYED, TINY, command, execute, scored, tuning, write_example
+
+from parallel_eval import evaluate
+from parallel_eval.ranks.launch import launched_ranks
+
+
+@pytest.fixture(autouse=True)
+def expected(in_own_folder):
+    write_example()
+    return evaluate(clustered="c.csv", goldstandard="g.csv").to_dict()["results"]
+
+
+@pytest.mark.parametrize("name", clusters.LIBRARIES)
+def test_with_messages_of_a_few_bytes(name, expected):
+    launcher, env = clusters.library(name)
+    done = execute([launcher, "-n", 3, "parallel-eval", *KEYED, "--format", "json"], env | tuning(**TINY))
+    found = json.loads(done.stdout)
+    assert (found["results"], found["run"]["ranks"]) == (expected, 3)
+    assert found["run"]["mpi_library"] in command("--version", env=env).stdout
+    assert ("MPICH" in found["run"]["mpi_library"]) == (name == "mpich")
+    refused = execute([launcher, "-n", 3, "parallel-eval", "-c", "absent", "-g", "g.csv"], env)
+    assert (refused.returncode, refused.stderr.count("absent: No such file")) == (2, 1)
+
+
+@pytest.mark.parametrize(("launched_by", "loaded"), [("mpich", "Debian's Open MPI"), ("Debian's Open MPI", "mpich")])
+def test_a_launcher_of_another_library(launched_by, loaded):
+    (launcher, launcher_env), (_, env) = clusters.library(launched_by), clusters.library(loaded)
+    launcher_env.pop("MPI4PY_LIBMPI", None)
+    done = execute([launcher, "-n", 2, "parallel-eval", *KEYED, "-o", "out.json"], launcher_env | env)
+    assert done.returncode != 0 and "srun --mpi=" in done.stderr and not Path("out.json").exists()
+
+
+def test_no_mpi_library(expected):
+    absent = {"MPI4PY_LIBMPI": "/nonexistent/libmpi.so"}
+    assert scored(*KEYED, env=absent)["results"] == expected
+    assert "none found" in command("--version", env=absent).stdout
+    done = command(*KEYED, ranks=2, env=absent)
+    assert (done.returncode, done.stderr.count("pip install mpich")) == (2, 1)
+
+
+def test_serial_ignores_the_launcher():
+    assert scored(*KEYED, "--serial", env={"SLURM_STEP_NUM_TASKS": "4"})["run"]["mpi_library"] is None
+
+
+@pytest.mark.parametrize(
+    ("environment", "ranks"),
+    [
+        ({"SLURM_NTASKS": "4", "SLURM_PROCID": "0"}, 1),
+        ({"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}, 4),
+        ({"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0", "SLURM_PTY_PORT": "1"}, 1),
+        ({"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "2", "SLURM_PTY_PORT": "1"}, 4),
+        ({"SLURM_STEP_NUM_TASKS": "1", "PMI_SIZE": "8"}, 8),
+    ],
+)
+def test_what_the_environment_says(environment, ranks):
+    assert launched_ranks(environment) == ranks
+
+
+@pytest.mark.parametrize("name", clusters.LIBRARIES)
+def test_two_hosts(name, tmp_path):
+    launcher, env = clusters.library(name)
+    write_example(count=100_000)
+    with clusters.two_hosts(tmp_path) as shell:
+        if name == "mpich":
+            # Left alone, UCX sees one machine and goes round the link.
+            options = f"-launcher rsh -launcher-exec {shell} -hosts alpha:2,beta:2 -genv UCX_TLS tcp,self -genv UCX_NET_DEVICES eth0"
+        else:
+            options = f"--mca plm_rsh_agent {shell} -H alpha:2,beta:2"
+        done = execute(
+            [shell, "alpha", launcher, options, "-n", 4, shutil.which("parallel-eval"), *KEYED, "-o", "out.json"], env
+        )
+        crossed = int(execute([shell, "beta", "cat /sys/class/net/eth0/statistics/rx_bytes"]).stdout)
+    assert done.returncode == 0, done.stderr
+    found = json.loads(Path("out.json").read_text())
+    assert found["results"] == evaluate(clustered="c.csv", goldstandard="g.csv").to_dict()["results"]
+    assert found["run"]["ranks"] == 4 and crossed > 500_000

@@ -1,0 +1,116 @@
+import pickle
+import sys
+
+import dask
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from helpers import KEYED, example, execute, numbers, refusal, scored, write_example
+
+from parallel_eval import ConfusionMatrix, evaluate
+
+CLUSTERED, GOLD = example()
+COLUMNS = {"id": list(CLUSTERED), "cluster": list(CLUSTERED.values())}
+BY_KEY = {
+    "Series": pd.Series(CLUSTERED),
+    "categorical Series": pd.Series(CLUSTERED, dtype="category"),
+    "pandas": pd.DataFrame(COLUMNS | {"mixed": [object()] * len(CLUSTERED)}),
+    "pandas with an index": pd.DataFrame({"x": pd.Series(CLUSTERED)}),
+    "Polars": pl.DataFrame(COLUMNS, schema_overrides={"cluster": pl.Categorical}),
+    "Arrow": pa.concat_tables([pa.table(COLUMNS)[:9], pa.table(COLUMNS)[9:]]),
+}
+LABELS = [1, 1, 2, None, 3, 2]
+BY_ROW = {
+    "list": LABELS,
+    "generator": (label for label in LABELS),
+    "mixed": [1.0, "1", "b", float("nan"), (1, 2), "b"],
+    "floats": np.array(LABELS, float),
+    "masked": np.ma.masked_equal([1, 1, 2, 9, 3, 2], 9),
+    "strided": np.repeat([1, 1, 2, -1, 3, 2], 2)[::2],
+    "strings": np.array(["a", "a", "b", "", "c", "b"]),
+    "objects": np.array(LABELS, object),
+    "nullable Series": pd.Series(LABELS, dtype="Int64"),
+    "Categorical": pd.Categorical(LABELS),
+    "Polars": pl.Series(LABELS),
+    "Arrow": pa.array([0, *LABELS])[1:],
+}
+
+
+@pytest.mark.parametrize("form", BY_KEY)
+def test_objects_by_key(form):
+    assert numbers(evaluate(clustered=BY_KEY[form], goldstandard=GOLD)) == numbers(
+        evaluate(clustered=CLUSTERED, goldstandard=GOLD)
+    )
+
+
+@pytest.mark.parametrize("form", BY_ROW)
+def test_objects_by_row(form):
+    result = evaluate(clustered=BY_ROW[form], goldstandard=[True, True, False, False, False, True])
+    assert (result.pairs, result.counts["unclustered"]) == ({"ss": 1, "sd": 1, "ds": 3, "dd": 5}, 1)
+
+
+def test_series_align_by_key_not_by_position():
+    gold = pd.Series([1, 1, 2, 2, 3])
+    result = evaluate(clustered=gold.sample(4, random_state=1), goldstandard=gold)
+    assert (result.indices["ari"], result.counts["unclustered"]) == (1, 1)
+    assert "--by-row" in refusal(clustered=gold[::-1], goldstandard=gold.tolist())
+
+
+def test_the_command_gives_the_same():
+    write_example()
+    assert scored(*KEYED)["results"] == evaluate(clustered="c.csv", goldstandard="g.csv").to_dict()["results"]
+
+
+def test_results_print_and_convert():
+    result = evaluate(clustered=["<b>", "<b>", "y"], goldstandard=[1, 1, 2], weights=[10**12] * 3)
+    assert "ari" in repr(result) and "&lt;b&gt;" in result._repr_html_() and "<b>" not in result._repr_html_()
+    assert result.to_arrow()["weighted_ss"][0].as_py() == result.weighted.pairs["ss"] > 2**63
+    assert pickle.loads(pickle.dumps(result)) == result
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"clustered": [1]}, "gold standard"),
+        ({"clustered": [], "goldstandard": []}, "no rows"),
+        ({"clustered": [1], "goldstandard": [None]}, "No object"),
+        ({"clustered": {1}, "goldstandard": [1]}, "is a set"),
+        ({"clustered": [[1, 2]], "goldstandard": [1]}, "single values"),
+        ({"clustered": [0.5], "goldstandard": [1]}, "measurement"),
+        ({"clustered": [1], "goldstandard": [1], "indices": "arii"}, "'arii' is no index"),
+        ({"clustered": [1], "goldstandard": [1], "unclustered": "keep"}, "singletons"),
+    ],
+)
+def test_errors_are_exceptions(arguments, words):
+    assert words in refusal(**arguments)
+
+
+def test_importing_starts_no_mpi_and_stays_lean():
+    code = "import sys, numpy, parallel_eval as p; p.evaluate(clustered=numpy.ones(2), goldstandard=numpy.ones(2)); print(*sys.modules)"
+    loaded = execute([sys.executable, "-c", code], env={"PMI_SIZE": "4"}).stdout.split()
+    assert "parallel_eval.pipeline" in loaded
+    assert not {"mpi4py", "pyarrow", "pandas", "matplotlib", "jinja2", "scipy"} & set(loaded)
+
+
+def test_a_matrix_counts_batches_saves_and_loads():
+    clustered, gold = np.random.default_rng(0).integers(-1, 400, (2, 300_000))
+    matrix = ConfusionMatrix()
+    for start in range(0, len(gold), 50_000):
+        matrix.update(clustered=clustered[start : start + 50_000], goldstandard=gold[start : start + 50_000])
+    matrix.update(clustered=[1], goldstandard=[None])
+    matrix.save("m.parquet")
+    assert ConfusionMatrix.load("m.parquet") == matrix == pickle.loads(pickle.dumps(matrix))
+    assert numbers(matrix.score()) == numbers(evaluate(clustered=np.r_[clustered, 1], goldstandard=np.r_[gold, np.nan]))
+    assert "300,000 gold objects" in repr(matrix)
+
+
+def test_as_the_reduce_step_of_a_dask_job():
+    clustered, gold = np.random.default_rng(0).integers(0, 9, (2, 4, 1000))
+    parts = [
+        dask.delayed(ConfusionMatrix.of)(clustered=c, goldstandard=g) for c, g in zip(clustered, gold, strict=True)
+    ]
+    for scheduler in ("threads", "processes"):
+        total = dask.delayed(sum)(parts).compute(scheduler=scheduler, num_workers=2)
+        assert total.score().indices == evaluate(clustered=clustered, goldstandard=gold).indices

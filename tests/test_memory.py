@@ -1,0 +1,56 @@
+"""--memory bounds each whole process, and its default follows the allocation."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import command, scored
+
+from parallel_eval.memory.allocation import default_budget
+
+MIB = 2**20
+ARRAYS = ["-c", "c.npy", "-g", "g.npy"]
+BY_ID = [*ARRAYS, "--clustered-id", 1, "--clustered-label", 2, "--gold-id", 1, "--gold-label", 2]
+
+
+def write_arrays(count, labels):
+    rng = np.random.default_rng(0)
+    for name in ("c", "g"):
+        ids = rng.permutation(count).astype(np.int32)
+        np.save(f"{name}.npy", np.c_[ids, ids % (labels + (name == "c"))])
+
+
+@pytest.mark.parametrize(("labels", "budget"), [(1000, 130), (600_000, 150)])
+def test_spilling_keeps_the_budget_and_the_bits(labels, budget):
+    write_arrays(6_000_000, labels)
+    Path("scratch").mkdir()
+    bounded = scored(*BY_ID, "--memory", f"{budget}M", "--scratch", "scratch", ranks=2)
+    assert bounded["results"] == scored(*BY_ID)["results"]
+    assert bounded["run"]["peak_memory_bytes"] <= budget * MIB and bounded["run"]["bytes_spilled"] > 50 * MIB
+    assert not list(Path("scratch").iterdir())
+
+
+@pytest.mark.parametrize("outputs", [[], ["--per-cluster", "clusters.parquet"]])
+def test_too_many_labels_are_refused_with_a_figure_that_works(outputs):
+    write_arrays(3_000_000, 3_000_000)
+    done = command(*BY_ID, *outputs, "--memory", "240M" if outputs else "120M")
+    assert done.returncode == 2 and "of the input" in done.stderr
+    advised = int(re.findall(r"--memory (\d+)M", done.stderr)[-1])
+    assert scored(*BY_ID, *outputs, "--memory", f"{advised}M")["run"]["peak_memory_bytes"] <= advised * MIB
+
+
+@pytest.mark.parametrize(
+    ("environment", "megabytes"),
+    [
+        ({"SLURM_MEM_PER_NODE": "400"}, 100),
+        ({"SLURM_MEM_PER_CPU": "50", "SLURM_CPUS_ON_NODE": "8"}, 100),
+        ({"SLURM_MEM_PER_CPU": "50", "SLURM_CPUS_PER_TASK": "3"}, 150),
+    ],
+)
+def test_the_default_follows_slurm(environment, megabytes):
+    assert default_budget(4, environment) == int(0.8 * megabytes * MIB)
+
+
+def test_slurms_zero_means_the_whole_node():
+    assert default_budget(1, {"SLURM_MEM_PER_NODE": "0"}) > 200 * MIB

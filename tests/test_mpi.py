@@ -1,0 +1,79 @@
+"""Real MPI processes."""
+
+import resource
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import KEYED, PROGRAMS, TINY, command, execute, launcher, program, scored, tuning, write, write_example
+
+from parallel_eval import evaluate
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3, 16])
+def test_every_rank_count_gives_the_same_bits(ranks):
+    write_example()
+    found = scored(*KEYED, "--indices", "all", ranks=ranks, env=tuning(**TINY | {"message_bytes": 64 * ranks}))
+    expected = evaluate(clustered="c.csv", goldstandard="g.csv", indices="all").to_dict()
+    assert (found["results"], found["accounts"]) == (expected["results"], expected["accounts"])
+    assert (found["run"]["ranks"], found["run"]["bytes_exchanged"] > 0, found["run"]["bytes_spilled"] > 0) == (
+        ranks,
+        ranks > 1,
+        True,
+    )
+
+
+def test_more_ranks_than_rows():
+    write("c.csv", "a1,x\na2,x\na3,y\n")
+    write("g.csv", "a3,x\na2,x\na1,x\n")
+    found = scored(*KEYED, ranks=16, env=tuning(chunk_bytes=1, least_chunk_bytes=1))
+    assert found["results"][0]["pairs"] == {"ss": 1, "sd": 0, "ds": 2, "dd": 0}
+
+
+def test_200_random_runs_are_identical():
+    done = execute([*launcher(5), sys.executable, "-m", "mpi4py", PROGRAMS / "random_runs.py", 200], timeout=600)
+    assert done.stdout == "200 identical\n", done.stderr
+
+
+def test_ranks_score_what_they_hold():
+    done = execute([*launcher(3), sys.executable, "-m", "mpi4py", PROGRAMS / "held_labels.py"])
+    assert done.stdout == "all agree\n", done.stderr
+
+
+def test_a_late_fault_gets_one_message_at_any_rank_count():
+    rows = [f"seq_{at},c{at % 7}" for at in range(200_000)]
+    rows[110_000], rows[190_000] = "lonely", '"later'
+    write_example()
+    write("c.csv", "\n".join(rows))
+    runs = [command(*KEYED, "-o", "out.json", ranks=ranks) for ranks in (1, 2, 5)]
+    assert {(done.returncode, done.stderr) for done in runs} == {(2, runs[0].stderr)}
+    assert runs[0].stderr.count("\n") == 1 and "c.csv, line 110001" in runs[0].stderr
+    assert not Path("out.json").exists()
+
+
+def test_one_id_repeated_does_not_flood_its_rank():
+    write("c.csv", "same,c1\n" * 5000 + "other,c2\n")
+    write("g.csv", "same,g1\nother,g1\n")
+    found = scored(*KEYED, ranks=3, env=tuning(least_chunk_bytes=1, message_bytes=4800))
+    assert (found["results"][0]["counts"]["objects"], found["inputs"][0]["rows"]) == (2, 5001)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "once"),
+    [(["--nope"], 2, "--nope"), (["--help"], 0, "examples:"), (["--version"], 0, "MPI library: ")],
+)
+def test_only_the_master_speaks(arguments, status, once):
+    done = command(*arguments, ranks=3)
+    assert (done.returncode, (done.stdout + done.stderr).count(once)) == (status, 1)
+
+
+def test_waiting_ranks_leave_the_cpu_alone():
+    write_example()
+
+    def cpu_seconds(fault):
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        assert program("with_fault.py", fault, 0, "pipeline:score_matrix", *KEYED, ranks=3).returncode == 0
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+    # Two ranks that spun through the master's pause would add three seconds.
+    assert cpu_seconds("pause") < cpu_seconds("none") + 1.2

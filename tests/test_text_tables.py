@@ -1,0 +1,216 @@
+"""Tables as people save them give the clean file's result, or a message that names the cause."""
+
+import bz2
+import gzip
+import lzma
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from helpers import TINY, example, lines, numbers, refusal, tuned, write
+
+from parallel_eval import evaluate
+
+CLUSTERED, GOLD = example()
+CLEAN = lines(CLUSTERED)
+EXPECTED = numbers(evaluate(clustered=CLUSTERED, goldstandard=GOLD))
+
+
+def numbered(template, first=0):
+    return "".join(template.format(at, *row) for at, row in enumerate(CLUSTERED.items(), first))
+
+
+SAVED = {
+    "clean": CLEAN,
+    "usual header": "object_id,cluster_id\n" + CLEAN,
+    "header in capitals, with a BOM": "\ufeffCONTIG;Bin\n" + lines(CLUSTERED, "{};{}\n"),
+    "unusual header": "Probe,Gruppe\n" + CLEAN,
+    "tabs, CRLF and no last newline": lines(CLUSTERED, "{}\t{}\r\n").rstrip(),
+    "CR only": "id,bin\r" + lines(CLUSTERED, "{},{}\r"),
+    "pipes": lines(CLUSTERED, "{}|{}\n"),
+    "aligned with blanks": lines(CLUSTERED, "  {:12} {} \n"),
+    "padded": lines(CLUSTERED, ' "{}" , {}\xa0\n'),
+    "title, comment and empty rows": "Run 12\n\n# Monday, late\nid,bin\n" + lines(CLUSTERED, "{},{}\n\n,\n"),
+    "title without a header": "Binning of run 12\n" + CLEAN,
+    "title padded by a spreadsheet": "Binning of run 12,\n,\ncontig,bin\n" + CLEAN,
+    "padded title without a header": "Binning of run 12,\n,\n" + CLEAN,
+    "title with the separator in it": "Run 12, final version\nProbe,Gruppe\n" + CLEAN,
+    "Excel's separator line": "sep=;\nid;bin\n" + lines(CLUSTERED, "{};{}\n"),
+    "many comments": "# note\n" * 500 + CLEAN + '# the "end\n',
+    "header in a comment": "#cluster\tid\n" + lines(CLUSTERED, "{1}\t{0}\n"),
+    "QIIME's type line": "Feature ID\tTaxon\n#q2:types\tcategorical\n" + lines(CLUSTERED, "{}\t{}\n"),
+    "trailing separators": "id,bin,,\n" + lines(CLUSTERED, "{},{},,\n"),
+    "trailing separators below the header only": "id,bin\n" + lines(CLUSTERED, "{},{},\n"),
+    "decimal commas": "id;depth;bin\n" + lines(CLUSTERED, "{};1,5;{}\n"),
+    "label first": lines(CLUSTERED, "{1}\t{0}\n"),
+    "VAMB": "clustername\tcontigname\n" + lines(CLUSTERED, "{1}\t{0}\n"),
+    "colours as labels": lines(CLUSTERED, "#FF{1},{0}\n"),
+    "colours below a header": "label,id\n" + lines(CLUSTERED, "#FF{1},{0}\n"),
+    "R write.csv": '"","x"\n' + lines(CLUSTERED, '"{}","{}"\n'),
+    "R write.table": '"x"\n' + lines(CLUSTERED, '"{}" "{}"\n'),
+    "R with row numbers": '"","contig","bin"\n' + numbered('"{}","{}","{}"\n', 1),
+    "pandas index": ",id,cluster\n" + numbered("{},{},{}\n"),
+    "newlines in quotes": "id,note,cluster\n" + lines(CLUSTERED, '{},"one\nseq_0,x,c9\n""two""",{}\n'),
+    "quotes inside a label": lines(CLUSTERED, '{}\t"Candidatus" {} 5"\n'),
+    "joined by cat": ("\ufeffid,bin\n" + CLEAN) * 2,
+    "UTF-16": ("id\tbin\r\n" + lines(CLUSTERED, "{}\tü{}\r\n")).encode("utf-16"),
+    "Latin-1": lines(CLUSTERED, "{},é{}\n").encode("latin-1"),
+    "gzip in two members": gzip.compress(CLEAN[:100].encode()) + gzip.compress(CLEAN[100:].encode()),
+    "gzipped UTF-16": gzip.compress(CLEAN.encode("utf-16")),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("sizes", [{}, TINY, {"vector_scan": 0}], ids=["default", "tiny", "portable"])
+@pytest.mark.parametrize("form", SAVED)
+def test_saved_forms(form, sizes):
+    with tuned(**sizes):
+        assert numbers(evaluate(clustered=write("c.txt", SAVED[form]), goldstandard=GOLD)) == EXPECTED
+
+
+def replacing_line(number, text):
+    rows = CLEAN.splitlines()
+    return "\n".join([*rows[: number - 1], text, *rows[number:]]) + "\n"
+
+
+REFUSED = {
+    "a short row": (replacing_line(37, "lonely"), ["c.txt, line 37", "lonely", "1 field"]),
+    "a long row": (replacing_line(2, "seq_1,a,b"), ["line 2", "3 fields", "quotes"]),
+    "an empty id": (replacing_line(20, ",c1"), ["line 20", "id is empty"]),
+    "an unclosed quote": (replacing_line(4, '"seq_3,c4'), ["line 4", "quote"]),
+    "an unclosed quote in the first row": ('"' + CLEAN, ["line 1", "quote"]),
+    "two labels": (
+        CLEAN + f"{next(iter(CLUSTERED))},other\n",
+        ["line 56", "line 1.", "'other'", "--clustered-id 2", "--duplicates"],
+    ),
+    "no rows": ("id,cluster\n", ["c.txt has no rows"]),
+    "nothing": ("", ["c.txt has no rows"]),
+    "unknown columns": (
+        "id,run_a,run_b\n" + lines(CLUSTERED, "{0},{1},{1}\n"),
+        ["2 run_a, 3 run_b", "--clustered-label"],
+    ),
+    "no ids": (lines(CLUSTERED, "{1}\n"), ["--by-row"]),
+    "other ids": (lines(CLUSTERED, "x{},{}\n"), ["no id in common", "'xseq_", "'seq_0'"]),
+    "FASTA descriptions": (lines(CLUSTERED, "{} flag=1\t{}\n"), ["--trim-ids space"]),
+    "a spreadsheet": (b"PK\x03\x04" + bytes(99), ["spreadsheet", "CSV"]),
+    "UTF-16 without a BOM": (CLEAN.encode("utf-16-le"), ["zero bytes"]),
+    "a long field": (replacing_line(9, "x" * (2**20 + 1) + ",c"), ["line 9", "1 MiB"]),
+    "too many columns": (("1," * 100_001 + "1\n") * 5, ["100,000 columns"]),
+    **{
+        f"truncated {kind}": (SAVED[kind][:-12], ["truncated"])
+        for kind in ("gzip in two members", "bzip2", "xz", "zstd")
+    },
+}
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_refusals(case):
+    content, words = REFUSED[case]
+    message = refusal(clustered=write("c.txt", content), goldstandard=GOLD)
+    assert [word for word in words if word not in message] == [], message
+
+
+def test_a_fault_beyond_the_sample_has_its_line():
+    rows = [f"seq_{at},c{at % 7}" for at in range(150_000)]
+    rows[120_000], rows[140_000] = "lonely", "later"
+    with tuned(chunk_bytes=100_000, least_chunk_bytes=1):
+        assert "line 120002: 1 field" in refusal(
+            clustered=write("c.csv", "\n".join(["id,bin", *rows])), goldstandard=GOLD
+        )
+
+
+def test_labels_and_ids_are_text():
+    labels = ["7", "007", "7.0", "1e3", "1000", "9223372036854775808", "9223372036854775809", "True", "true"]
+    result = evaluate(
+        clustered=write("c.csv", lines(dict(zip(labels, labels, strict=True)))), goldstandard=dict.fromkeys(labels, 1)
+    )
+    assert result.counts["objects"] == result.counts["clusters"] == len(labels)
+
+
+def test_missing_labels_are_counted_by_spelling():
+    labels = ["a", "", "NA", "NA", '"NA"', "-1", '"-1"', "-1.000000000000000000e+00", "-10", "0", "None"]
+    write("c.csv", lines({f"s{at}": label for at, label in enumerate(labels)}))
+    gold = {f"s{at}": -1 for at in range(len(labels))}
+
+    def missing(**options):
+        return evaluate(clustered="c.csv", goldstandard=gold, **options).results[0].account.missing_in_clustering
+
+    assert missing() == {"empty": 1, "NA": 2, "None": 1, "-1": 3}
+    assert missing(clustered_missing=["none", 0]) == {"empty": 1, "0": 1}
+
+
+def test_duplicates():
+    write("c.csv", "id,bin\na,1\na,1\nb,1\nb,2\nc,2\n")
+    result = evaluate(clustered="c.csv", goldstandard=dict.fromkeys("abc", 1), duplicates="drop")
+    assert (result.counts["objects"], result.results[0].account.missing_in_clustering) == (2, {"two labels": 1})
+
+
+def test_few_matches_are_explained_and_trimming_mends_them():
+    write(
+        "c.csv",
+        "".join(f"{name}{';size=3' * (at > 2)},{label}\n" for at, (name, label) in enumerate(CLUSTERED.items())),
+    )
+    assert "--trim-ids ';'" in evaluate(clustered="c.csv", goldstandard=GOLD).warnings[0]
+    assert numbers(evaluate(clustered="c.csv", goldstandard=GOLD, trim_ids=";")) == EXPECTED
+
+
+@pytest.mark.parametrize("sizes", [{}, TINY])
+@pytest.mark.parametrize(
+    "text",
+    ["1\n\n2\n2\n1\n\n\n", "cluster\r\n1\r\nNA\r\n2\r\n2\r\n1", 'x\n1\n""\n2\n2\n1\n', ",a\n0,1\n1,\n2,2\n3,2\n4,1\n"],
+)
+def test_one_label_a_row(text, sizes):
+    gold = np.array([5, 5, 6, 6, 6])
+    with tuned(**sizes | {"chunk_bytes": 2}):
+        result = evaluate(clustered=write("c.txt", text), goldstandard=gold)
+    assert numbers(result) == numbers(evaluate(clustered=[1, None, 2, 2, 1], goldstandard=gold))
+
+
+def test_one_column_of_labels_with_blanks():
+    labels = ["NK", "T cell", "B cell", "T cell", "NK", "T cell", "B cell"]
+    assert evaluate(clustered=write("c.txt", "\n".join(labels)), goldstandard=labels).indices["ari"] == 1
+
+
+def test_rows_must_be_as_many():
+    message = refusal(clustered=write("c.txt", "1\n2\n1\n"), goldstandard=[1, 2])
+    assert "3 rows" in message and "has 2" in message
+
+
+def test_two_tables_without_ids_need_by_row():
+    options = {"clustered": write("c.csv", "run,x\n1,a\n2,b\n"), "clustered_label": "run", "gold_label": "truth"}
+    options["goldstandard"] = write("g.csv", "y,truth\nb,1\na,2\n")
+    assert "--by-row" in refusal(**options)
+    assert evaluate(**options, by_row=True).counts["objects"] == 2
+
+
+def test_columns_by_name_and_number():
+    write("t.csv", "barcode,3,5,Type\na1,1,1,x\na2,1,2,x\na3,2,NA,y\n")
+    both = {"clustered": "t.csv", "goldstandard": "t.csv", "gold_label": "type"}
+    result = evaluate(**both, clustered_label=2)
+    assert (result.indices["ari"], result.inputs[0]["columns"]["label"]) == (1, ["3"])
+    assert "ambiguous" in refusal(**both, clustered_label=3)
+    assert "1 barcode, 2 3" in refusal(**both, clustered_label="nope")
+
+
+def test_shards():
+    rows = CLEAN.splitlines(keepends=True)
+    write("parts/a.csv", "id,cluster\n" + "".join(rows[:20]))
+    write("parts/b.csv.gz", gzip.compress("".join(rows[20:54]).encode()))
+    write("parts/c.csv", "cluster,id\n" + ",".join(rows[54].strip().split(",")[::-1]))
+    write("parts/d.csv", "")
+    write("parts/_SUCCESS", "done")
+    assert numbers(evaluate(clustered="parts", goldstandard=GOLD)) == EXPECTED
+    write("parts/notes.txt", "Made\nyesterday\n")
+    assert "notes.txt" in refusal(clustered="parts", goldstandard=GOLD)
+
+
+def test_lineages():
+    gold = {"a": "k__B; p__X; c__1", "b": "k__B;p__X;c__2", "c": "k__A;p__X", "d": "k__B;p__", "e": "k__B"}
+    result = evaluate(clustered=dict.fromkeys(gold, 1), goldstandard=gold, gold_depth=2)
+    assert (result.counts["classes"], result.pairs["ss"], result.results[0].account.missing_in_gold) == (
+        2,
+        1,
+        {"no part 2": 2},
+    )

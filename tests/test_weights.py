@@ -1,0 +1,115 @@
+import statistics
+
+import numpy as np
+import oracles
+import pytest
+from helpers import TINY, assert_close, example, lines, numbers, refusal, tuned, write
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+from parallel_eval import evaluate
+
+CLUSTERED, GOLD = example()
+LENGTHS = {name: 1000 + 37 * at**2 for at, name in enumerate(GOLD)}
+
+
+@given(
+    st.lists(st.tuples(st.integers(-1, 3), st.integers(0, 3), st.integers(0, 5)), min_size=1, max_size=20),
+    st.sampled_from(["drop", "singletons", "one-cluster"]),
+)
+def test_an_object_of_weight_w_counts_as_w_objects(objects, mode):
+    clustered, gold, weights = np.array(objects).T
+    assume(weights.any())
+    options = {"unclustered": mode, "indices": "all"}
+    with tuned(**TINY):
+        weighted = evaluate(clustered=clustered, goldstandard=gold, weights=weights, **options).weighted
+    if mode == "singletons":
+        clustered = np.where(clustered < 0, 100 + np.arange(len(gold)), clustered)
+    repeated = evaluate(clustered=np.repeat(clustered, weights), goldstandard=np.repeat(gold, weights), **options)
+    assert weighted.pairs == repeated.pairs
+    assert_close(
+        weighted.indices,
+        {name: value for name, value in repeated.indices.items() if name not in ("ari_all", "coverage")},
+    )
+
+
+def test_a_column_a_side_file_and_one_table_agree():
+    write("w.tsv", "contig\tlength\n" + lines(LENGTHS, "{}\t{:.6e}\n") + "other\t5\n")
+    write(
+        "g.csv",
+        "id,class,bp\n" + "".join(f"{name},{label},{LENGTHS[name]}\n" for name, label in GOLD.items()) + "x,NA,NA\n",
+    )
+    write(
+        "t.csv",
+        "id,bin,class,bp\n"
+        + "".join(f"{n},{CLUSTERED.get(n, '')},{GOLD.get(n, '')},{LENGTHS.get(n, '')}\n" for n in GOLD | CLUSTERED),
+    )
+    side_file = evaluate(clustered=CLUSTERED, goldstandard=GOLD, weights="w.tsv")
+    assert side_file.weighted.pairs == oracles.pair_counts(oracles.cells_of(CLUSTERED, GOLD, LENGTHS))
+    assert numbers(evaluate(clustered=CLUSTERED, goldstandard="g.csv", weight="bp")) == numbers(side_file)
+    one_table = evaluate(
+        clustered="t.csv", goldstandard="t.csv", clustered_label="bin", gold_label="class", weight="bp"
+    )
+    assert numbers(one_table) == numbers(side_file)
+    assert one_table.results[0].account.unclustered_examples == side_file.results[0].account.unclustered_examples
+
+
+@pytest.mark.parametrize(
+    ("value", "words"), [("", "is missing"), ("-5", "is negative"), ("1.5", "not a whole"), ("NA", "not a whole")]
+)
+def test_a_bad_weight_names_its_object(value, words):
+    message = refusal(clustered=CLUSTERED, goldstandard=GOLD, weights=write("w.csv", lines(LENGTHS | {"seq_7": value})))
+    assert "w.csv, line 8" in message and "'seq_7'" in message and words in message
+
+
+def test_other_faults_of_weights():
+    sides = {"clustered": CLUSTERED, "goldstandard": GOLD}
+    assert "no weight for 'seq_7'" in refusal(**sides, weights={name: 1 for name in GOLD if name != "seq_7"})
+    assert "'seq_7', '0.5', is not" in refusal(**sides, weights=LENGTHS | {"seq_7": 0.5})
+    assert "another weight" in refusal(**sides, weights=write("w.csv", lines(LENGTHS) + "seq_3,1\n"))
+    assert "2^62" in refusal(**sides, weights=dict.fromkeys(GOLD, 2**61))
+
+
+def test_min_length_filters_the_gold_standard():
+    long = {name: label for name, label in GOLD.items() if LENGTHS[name] >= LENGTHS["seq_20"]}
+    filtered = evaluate(clustered=CLUSTERED, goldstandard=GOLD, weights=LENGTHS, min_length=LENGTHS["seq_20"])
+    assert numbers(filtered) == numbers(evaluate(clustered=CLUSTERED, goldstandard=long, weights=LENGTHS))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_binning_scores_follow_their_definitions(seed):
+    clustered, gold = example(80, seed)
+    gold["alone"] = "unbinned genome"
+    lengths = {
+        name: int(length) for name, length in zip(gold, np.random.default_rng(seed).integers(1, 4, 81), strict=True)
+    }
+    pairs = oracles.cells_of(clustered, gold, lengths)
+    bins, genomes = sorted({b for b, _ in pairs}), sorted(set(gold.values()))
+    genome_of = {b: max(genomes, key=lambda g: pairs[b, g]) for b in bins}  # a tie goes to the smaller label
+    bin_of = {g: max(bins, key=lambda b: pairs[b, g]) for g in genomes}
+    found = evaluate(clustered=clustered, goldstandard=gold, weights=lengths).binning
+    for unit, weights in (("seq", dict.fromkeys(gold, 1)), ("bp", lengths)):
+        cells = oracles.cells_of(clustered, gold, weights)
+        size = {g: sum(weights[name] for name in gold if gold[name] == g) for g in genomes}
+        purity = [cells[b, genome_of[b]] / oracles.margins(cells)[0][b] for b in bins]
+        recall = [cells[bin_of[g], g] / size[g] for g in genomes]
+        hits = sum(cells[b, genome_of[b]] for b in bins)
+        expected = {
+            f"precision_avg_{unit}": statistics.mean(purity),
+            f"precision_avg_{unit}_sem": statistics.stdev(purity) / len(bins) ** 0.5,
+            f"recall_avg_{unit}": statistics.mean(recall),
+            f"f1_score_{unit}": statistics.harmonic_mean([statistics.mean(purity), statistics.mean(recall)]),
+            f"precision_weighted_{unit}": hits / cells.total(),
+            f"recall_weighted_{unit}": sum(cells[bin_of[g], g] for g in genomes) / sum(size.values()),
+            f"accuracy_{unit}": hits / sum(size.values()),
+            f"adjusted_rand_index_{unit}": oracles.adjusted_rand(**oracles.pair_counts(cells)),
+        }
+        assert_close(found, expected)
+
+
+def test_recovered_genomes_need_more_than_the_threshold():
+    # Bin 1 is exactly 90% complete and pure; bin 2 is complete and exactly 95% pure.
+    found = evaluate(clustered=[1, -1, 2, 2], goldstandard=["a", "a", "b", "a"], weights=[90, 5, 95, 5]).binning[
+        "recovered"
+    ]
+    assert [entry["bins"] for entry in found] == [2, 2, 1, 1, 1, 0]
