@@ -10,6 +10,7 @@ from setuptools import Extension, setup
 KERNELS = Path("parallel_eval/kernels")
 # pyarrow ships the XXH3 header; nothing links against it.
 ARROW_HEADERS = Path(find_spec("pyarrow").origin).parent / "include"
+OPTIMISATION = os.environ.get("KERNEL_OPTIMISATION", "-O3")
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": False,
@@ -26,7 +27,7 @@ extensions = [
         include_dirs=[str(KERNELS), str(ARROW_HEADERS)],
         depends=[str(header) for header in KERNELS.glob("*.h")],
         # Fused multiply-adds would give other last bits on other processors.
-        extra_compile_args=["-O3", "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv"],
+        extra_compile_args=[OPTIMISATION, "-g0", "-ffp-contract=off", "-fno-strict-aliasing", "-fwrapv"],
     )
     for source in sorted(KERNELS.glob("*.pyx"))
 ]

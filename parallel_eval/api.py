@@ -87,7 +87,7 @@ def evaluate(
             ),
             weight=_optional(weight, str),
             min_length=min_length,
-            by_row=by_row,
+            by_row=by_row or (comm is None and have_one_index(*named.values(), goldstandard, weights)),
             trim_ids=trim_ids,
             unclustered=unclustered,
             unclustered_count=unclustered_count,
@@ -121,6 +121,13 @@ def evaluate(
         ranks.close()
     assert result is not None
     return result
+
+
+def have_one_index(*sides: Any) -> bool:
+    """Whether all are pandas Series on equal indexes. pandas pairs those by position, even if a key repeats."""
+    given = [side for side in sides if side is not None]
+    are_series = all(type(side).__name__ == "Series" and hasattr(side, "index") for side in given)
+    return are_series and all(side.index.equals(given[0].index) for side in given)
 
 
 def _optional(value: Any, convert: Callable[[Any], T]) -> T | None:

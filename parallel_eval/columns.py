@@ -109,7 +109,8 @@ def whole_numbers(column: Column) -> Array:
 
 def why_not_whole(value: bytes) -> str:
     reason = int(whole_numbers(Text.of([value]))[0])
-    return {-1: "is missing", -2: "is negative", -3: "is not a whole number", -4: "is larger than 2^63"}[reason]
+    reasons = ("is missing", "is negative", "is not a whole number", "is larger than 2^63")
+    return (*reasons, "may have a decimal point or a thousands separator")[-1 - reason]
 
 
 def real_numbers(column: Column) -> Array:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from parallel_eval import pipeline
 from parallel_eval.align.counted import Counted
-from parallel_eval.api import PathLike, evaluate, to_data, to_side
+from parallel_eval.api import PathLike, evaluate, have_one_index, to_data, to_side
 from parallel_eval.errors import InputError, counted
 from parallel_eval.job import Activity
 from parallel_eval.options import InMemory, Options
@@ -55,6 +55,7 @@ class ConfusionMatrix:
                 clustered=(to_data("clustered", clustered),),
                 goldstandard=to_data("goldstandard", goldstandard),
                 weights=None if weights is None else to_data("weights", weights),
+                by_row=have_one_index(clustered, goldstandard, weights),
                 clustered_side=to_side("clustered", missing=clustered_missing),
                 gold_side=to_side("gold", missing=gold_missing),
             )

@@ -100,7 +100,8 @@ def slurm(folder):
     (folder / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
     configured = {"SLURM_CONF": str(folder / "slurm.conf")}
     # The resolver wants an address other than loopback; both ends of this link stay inside.
-    dead_end = "ip link add a type veth peer name b; ip addr add 10.91.0.1/32 dev a; ip link set a up; ip link set b up"
+    dead_end = "ip link add v0 type veth peer name v1; ip addr add 10.91.0.1/32 dev v0"
+    dead_end += "; ip link set v0 up; ip link set v1 up"
     with contextlib.ExitStack() as stack:
         _, enter = stack.enter_context(_namespace(setup=dead_end))
         log = stack.enter_context((folder / "daemons.log").open("w"))
@@ -130,7 +131,8 @@ def two_hosts(folder):
         hosts = {}
         for name in addresses:
             (folder / name).mkdir()
-            setup = f"hostname {name}; mount --bind {folder}/hosts /etc/hosts; mount -t tmpfs tmpfs /dev/shm; mount -t sysfs sysfs /sys"
+            setup = f"hostname {name}; mount --bind {folder}/hosts /etc/hosts"
+            setup += "; mount -t tmpfs tmpfs /dev/shm; mount -t sysfs sysfs /sys"
             hosts[name] = stack.enter_context(_namespace("--uts", "--mount", setup=setup))
         link = f"ip link add eth0 type veth peer name eth0 netns {hosts['beta'][0]}"
         subprocess.run([*hosts["alpha"][1], *link.split()], check=True)

@@ -97,7 +97,7 @@ def example(count=60, seed=0, classes=4):
     rng = np.random.default_rng(seed)
     gold = {f"seq_{at}": f"class_{rng.integers(classes)}" for at in range(count)}
     clustered = {
-        f"seq_{at}": f"c{rng.integers(classes + 2) if rng.random() < 0.3 else gold.get(f'seq_{at}', 'x_0').split('_')[1]}"
+        f"seq_{at}": f"c{rng.integers(classes + 2) if rng.random() < 0.3 else gold.get(f'seq_{at}', 'class_0')[6:]}"
         for at in rng.permutation(count + 2)[: count - 5]
     }
     return clustered, gold

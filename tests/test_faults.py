@@ -70,6 +70,8 @@ def test_the_time_limit(ranks):
     ) as job:
         while not Path("stalled").exists() and job.poll() is None:
             time.sleep(0.02)
+        if ranks == 1:
+            assert len(list(Path(f"/proc/{job.pid}/task").glob("*"))) <= 2  # the work, and the progress display
         job.send_signal(signal.SIGTERM)
         message = job.communicate(timeout=30)[1]
     assert job.returncode != 0 and "SIGTERM" in message and "joining" in message and "Traceback" not in message

@@ -69,11 +69,12 @@ def test_two_hosts(name, tmp_path):
     launcher, env = clusters.library(name)
     write_example(count=100_000)
     with clusters.two_hosts(tmp_path) as shell:
+        # TCP is forced, because UCX would see one machine and go round the link.
         if name == "mpich":
-            # Left alone, UCX sees one machine and goes round the link.
-            options = f"-launcher rsh -launcher-exec {shell} -hosts alpha:2,beta:2 -genv UCX_TLS tcp,self -genv UCX_NET_DEVICES eth0"
+            options = f"-launcher rsh -launcher-exec {shell} -hosts alpha:2,beta:2"
+            options += " -genv UCX_TLS tcp,self -genv UCX_NET_DEVICES eth0"
         else:
-            options = f"--mca plm_rsh_agent {shell} -H alpha:2,beta:2"
+            options = f"--mca plm_rsh_agent {shell} -H alpha:2,beta:2 --map-by node --mca pml ob1 --mca btl self,tcp"
         done = execute(
             [shell, "alpha", launcher, options, "-n", 4, shutil.which("parallel-eval"), *KEYED, "-o", "out.json"], env
         )

@@ -58,6 +58,20 @@ def test_series_align_by_key_not_by_position():
     assert "--by-row" in refusal(clustered=gold[::-1], goldstandard=gold.tolist())
 
 
+def test_columns_of_one_frame_pair_up_though_its_index_repeats():
+    frame = pd.concat([pd.DataFrame({"found": [1, 2], "truth": [1, 2]})] * 2)
+    assert evaluate(clustered=frame["found"], goldstandard=frame["truth"]).counts["objects"] == 4
+
+
+def test_a_named_index_holds_the_ids():
+    frame = pd.DataFrame({"leiden": CLUSTERED, "depth": 1.5}).rename_axis("spot")
+    frame.to_parquet("c.parquet")
+    for clustered in (frame, "c.parquet"):
+        assert evaluate(clustered=clustered, clustered_label="leiden", goldstandard=GOLD).counts["objects"] == len(
+            GOLD.keys() & CLUSTERED.keys()
+        )
+
+
 def test_the_command_gives_the_same():
     write_example()
     assert scored(*KEYED)["results"] == evaluate(clustered="c.csv", goldstandard="g.csv").to_dict()["results"]
@@ -88,7 +102,8 @@ def test_errors_are_exceptions(arguments, words):
 
 
 def test_importing_starts_no_mpi_and_stays_lean():
-    code = "import sys, numpy, parallel_eval as p; p.evaluate(clustered=numpy.ones(2), goldstandard=numpy.ones(2)); print(*sys.modules)"
+    code = "import sys, numpy, parallel_eval as p; p.evaluate(clustered=numpy.ones(2), goldstandard=numpy.ones(2))"
+    code += "; print(*sys.modules)"
     loaded = execute([sys.executable, "-c", code], env={"PMI_SIZE": "4"}).stdout.split()
     assert "parallel_eval.pipeline" in loaded
     assert not {"mpi4py", "pyarrow", "pandas", "matplotlib", "jinja2", "scipy"} & set(loaded)

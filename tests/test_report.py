@@ -38,7 +38,8 @@ def report(**arguments):
 def test_in_chromium_labels_stay_text(tmp_path):
     browser = shutil.which("chromium") or pytest.skip("needs chromium")
     evaluate(clusterings={HOSTILE[0]: HOSTILE * 3}, goldstandard=sorted(HOSTILE * 3), report="report.html")
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
     as_root = ["--no-sandbox"] * (os.geteuid() == 0)
     done = execute(
         [

@@ -55,7 +55,8 @@ def test_a_column_a_side_file_and_one_table_agree():
 
 
 @pytest.mark.parametrize(
-    ("value", "words"), [("", "is missing"), ("-5", "is negative"), ("1.5", "not a whole"), ("NA", "not a whole")]
+    ("value", "words"),
+    [("", "is missing"), ("-5", "is negative"), ("1.5", "not a whole"), ("NA", "not a whole"), ("3.000", "thousands")],
 )
 def test_a_bad_weight_names_its_object(value, words):
     message = refusal(clustered=CLUSTERED, goldstandard=GOLD, weights=write("w.csv", lines(LENGTHS | {"seq_7": value})))

@@ -18,5 +18,7 @@ def checked_numbers(column: Column, kind: str, ids: Column | None, needed: Calla
             value = value_at(column, row)
             owner = "" if ids is None else f" of {quoted(value_at(ids, row))}"
             shown = f", {quoted(value)}," if value else ""
-            raise BadValue(row, f"the {kind}{owner}{shown} {why_not_whole(value)}. Give whole numbers from 0 up.")
+            raise BadValue(
+                row, f"the {kind}{owner}{shown} {why_not_whole(value)}. Give whole numbers from 0 up, in plain digits."
+            )
     return numbers

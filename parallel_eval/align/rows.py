@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -112,6 +112,11 @@ class _RowCounter:
 
 def count_paired(counting: Counting, group: Group) -> list[Counted]:
     """Collective. The first label column of the group's `paired` source is the gold standard's."""
+    # The clusterings are counted side by side, so they share the buffers' room.
+    tuning, count = counting.job.tuning, len(group.comparisons)
+    dense_cells = min(tuning.dense_cells, counting.job.workspace.usable // (32 * count))
+    tuning = replace(tuning, batch_rows=-(-tuning.batch_rows // count), dense_cells=dense_cells)
+    counting = replace(counting, job=replace(counting.job, tuning=tuning))
     job, table = counting.job, group.paired
     assert table is not None
     # A faulty weight is reported with its object's id.

@@ -43,6 +43,7 @@ cdef enum:
     NEGATIVE = -2
     NOT_WHOLE = -3
     TOO_LARGE = -4
+    AMBIGUOUS = -5
 
 
 # A span packs a value's place in a buffer into one word: start (40 bits), was quoted (1), length (23).

@@ -154,13 +154,18 @@ def most_of_byte(const u8[::1] data, const u64[::1] spans, u8 byte):
 
 
 def whole_numbers(const u8[::1] data, const u64[::1] spans):
-    """Each text's value, or a negative reason: -1 empty, -2 negative, -3 not a whole number, -4 too large."""
+    """Each text's value, or one of the negative reasons in native.pxd."""
     result = np.empty(spans.shape[0], np.int64)
     cdef i64[::1] out = result
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, length
+    cdef const u8* text
     with nogil:
         for i in range(spans.shape[0]):
-            out[i] = whole_number(&data[0] + span_start(spans[i]), span_length(spans[i]))
+            text, length = &data[0] + span_start(spans[i]), span_length(spans[i])
+            out[i] = whole_number(text, length)
+            # Many spreadsheets write three thousand as 3.000.
+            if out[i] > 0 and 5 <= length <= 7 and not memcmp(text + length - 4, b".000", 4):
+                out[i] = AMBIGUOUS
     return result
 
 

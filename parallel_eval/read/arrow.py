@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +29,9 @@ class ParquetPart(ColumnarPart):
             groups = [parquet.metadata.row_group(at) for at in range(parquet.num_row_groups)]
             self.group_rows: dict[int, int] = {at: group.num_rows for at, group in enumerate(groups)}
         self.width, self.estimated_rows = len(self.names), sum(self.group_rows.values())
+        with file.reading():
+            index = json.loads(self.metadata.get(b"pandas", b"{}")).get("index_columns", [])
+        self.row_names = self.names.index(index[0]) if len(index) == 1 and index[0] in self.names else None
         self.metadata = {key: value for key, value in self.metadata.items() if key.startswith(b"parallel_eval")}
 
     @property

@@ -21,6 +21,7 @@ class Table:
     names: list[str] | None
     sample: Callable[[int], Column]  # the first rows of a column
     names_are_hints: bool = False  # they come from a comment, so the file may also count as having no header
+    row_names: int | None = None  # a data frame's index, whatever it is called
 
     def listing(self) -> str:
         if not self.names:
@@ -79,6 +80,9 @@ def choose(table: Table, side: Side, label_options: tuple[str, ...]) -> tuple[Se
     ]
     free = [at for at in range(table.width) if at not in (id_column, weight, *given)]
     unnamed = [at for at in free if table.names and plain(table.names[at]) in ROW_NAMES][:1]
+    unnamed = unnamed or [at for at in free if at == table.row_names]
+    if unnamed and None in given and free == [0, 1] and (unnamed != [0] or table.label_comes_first(0, 1)):
+        unnamed = unnamed * bool(table.names and table.names[unnamed[0]])  # a title or a gap, not row names
     counter = None
     if id_column is None and len(free) > (None in given):
         usual = table.usual(IDS, free)

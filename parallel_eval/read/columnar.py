@@ -20,6 +20,7 @@ SAMPLE_ROWS = 1 << 15
 
 class ColumnarPart(Part):
     selection = Selection()
+    row_names: int | None = None
 
     @abstractmethod
     def arrays(self, chunk: Chunk, columns: list[int], most_rows: int) -> Iterator[list[Any]]:
@@ -51,7 +52,7 @@ class ColumnarPart(Part):
                         return Text.repeated(b"", len(array))
             return Text.of([])
 
-        return Table(self.name, self.width, self.names, sample)
+        return Table(self.name, self.width, self.names, sample, row_names=self.row_names)
 
 
 class Slicer(Protocol):

@@ -18,6 +18,7 @@ from parallel_eval.read.files import File
 class H5adPart(SlicedPart):
     format = "h5ad"
     uses_arrow = True
+    row_names = 0
 
     def __init__(self, file: File) -> None:
         self.file: File = file
@@ -28,7 +29,6 @@ class H5adPart(SlicedPart):
             self._keys = [_text(obs.attrs["_index"]), *map(_text, obs.attrs.get("column-order", []))]
             index = obs[self._keys[0]]
             self.estimated_rows = len(index if hasattr(index, "dtype") else index.get("values") or index["codes"])
-        # The index is the id, whatever it is called.
         self.names = ["obs_names" if self._keys[0] == "_index" else self._keys[0], *self._keys[1:]]
         self.width, self.size = len(self.names), 32 * self.estimated_rows
 

@@ -166,7 +166,8 @@ class _Sample:
                 break
             named = self._known_names(row.fields) >= 2 and not any(field.isdigit() for field in row.fields)
             below = body[at + 1 :]
-            # Beneath another title, the real header must not spoil the columns that always hold digits.
+            if self._is_padded_title(self.first + at):
+                continue
             if (named or only_titles_above) and self._looks_like_header(row.fields, below):
                 found = at
                 if named or self._known_names(row.fields):
@@ -219,8 +220,12 @@ class _Sample:
         )
 
     def _is_padded_title(self, at: int) -> bool:
-        row = self.rows[at]
-        return self.width > 1 and row.filled == 1 and self._is_prose(row, self.rows[at + 1 :])
+        """A row with only a first cell, which is unlike the ids below it."""
+        row, below = self.rows[at], self.rows[at + 1 :]
+        if self.width < 2 or row.filled > 1 or not below or self._known_names(row.fields):
+            return False
+        lacks_digits = not _DIGIT.search(row.fields[0]) and all(_DIGIT.search(other.fields[0]) for other in below)
+        return lacks_digits or row.fields[0] == b"sep=" or self._is_prose(row, below)
 
     def _commented_names(self, row: Row, header: bool | None) -> list[bytes] | None:
         """The names in a header such as `#OTU ID<tab>taxonomy` or `# node_id module flow`."""

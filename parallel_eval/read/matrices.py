@@ -193,7 +193,7 @@ def _open_grid(file: File) -> Part:
         raise InputError(
             f"{file.name}, row {row + 1} and column {column + 1} of the counts: "
             f"{quoted(value)} {why_not_whole(value)}. "
-            "A matrix holds whole numbers from 0 up; for a file of ids and labels, use -c and -g."
+            "A matrix holds whole numbers from 0 up, in plain digits; for a file of ids and labels, use -c and -g."
         )
     trimmed = _without_margins(counts, clusters, classes)
     details = ["labelled" if has_row_labels else "no labels", *["margins left out"] * (trimmed.shape != counts.shape)]

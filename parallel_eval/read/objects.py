@@ -68,7 +68,9 @@ def _table(name: str, table: Any, library: str) -> MemoryPart:
         columns = [table.index, *(table.iloc[:, at].array for at in range(table.shape[1]))]
         if table.index.name is None and table.shape[1] > 1 and _counts_rows(table.index):
             del names[0], columns[0]
-        return _PandasPart(name, columns, names)
+        part = _PandasPart(name, columns, names)
+        part.row_names = 0 if len(columns) > table.shape[1] else None
+        return part
     import pyarrow as pa
 
     table = table.to_arrow() if library == "polars" else pa.table(table)
