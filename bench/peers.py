@@ -94,7 +94,7 @@ def scipy_one_cut():
 
 
 def amber_scoring():
-    """AMBER's own loading and scoring, without its plots and pages."""
+    """AMBER's own loading and scoring, without its plots and pages. Its ARI by base pairs overflows int64 here."""
     from cami_amber import binning_classes, evaluate
     from cami_amber.utils import load_data
 
@@ -106,7 +106,7 @@ def amber_scoring():
     row = summary[summary["Tool"] == "bench"].iloc[0]
     return {
         name: float(row[name])
-        for name in ("precision_avg_bp", "recall_avg_bp", "adjusted_rand_index_bp", "accuracy_seq")
+        for name in ("precision_avg_bp", "recall_avg_bp", "adjusted_rand_index_seq", "accuracy_seq")
     }
 
 

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from parallel_eval.result import Result
 
 # Ranks are the parallelism; 128 of them on a node must not each start 128 threads.
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
@@ -24,7 +24,7 @@ _ENVIRONMENT = {
 
 
 def main(epilogue: Callable[[Result], str] | None = None) -> NoReturn:
-    os.environ.update(_ENVIRONMENT)
+    os.environ.update(ENVIRONMENT)
     # Start-up is paid on every rank, and imports make no garbage worth looking for.
     gc.disable()
     from parallel_eval.cli import run_command

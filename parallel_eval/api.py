@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, TypeVar
 
 from parallel_eval import pipeline
+from parallel_eval.errors import InputError
 from parallel_eval.options import Data, InMemory, Options, Side
 from parallel_eval.ranks.base import Ranks
 from parallel_eval.result import Result
@@ -71,7 +72,10 @@ def evaluate(
     """
 
     def options() -> Options:
-        named = {**({} if clustered is None else {"clustered": clustered}), **(clusterings or {})}
+        if clusterings is not None and not hasattr(clusterings, "items"):
+            raise InputError("clusterings takes a mapping from each clustering's name to its labels.")
+        named = {} if clusterings is None else dict(clusterings.items())
+        named = named if clustered is None else {"clustered": clustered, **named}
         return Options(
             clustered=tuple(to_data(str(name), value) for name, value in named.items()),
             goldstandard=_optional(goldstandard, lambda value: to_data("goldstandard", value)),
@@ -145,7 +149,10 @@ def to_data(name: str, value: Any) -> Data:
     paths = (str, os.PathLike) if name == "matrix" else os.PathLike
     if isinstance(value, (list, tuple)) and value and isinstance(value[0], paths):
         return tuple(map(os.fsdecode, value))
-    return InMemory(name, value)
+    is_text = isinstance(value, list) and value and all(isinstance(item, str) for item in value[:3])
+    if is_text and all(map(os.path.isfile, value[:3])) and len(set(value[:1000])) == len(value[:1000]):
+        raise InputError(f"{name} lists files as strings, which would be scored as labels. Give pathlib.Path objects.")
+    return InMemory(name, getattr(value, "held_cells", value))
 
 
 def to_side(
@@ -165,6 +172,8 @@ def to_side(
         format=kind,
         header=header,
         separator=separator,
-        missing=_several(missing, str),
+        missing=_several(
+            missing, lambda value: str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+        ),
         depth=depth,
     )

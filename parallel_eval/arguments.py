@@ -140,7 +140,14 @@ def _running(add: Callable[..., Any]) -> None:
 
 
 def parse(arguments: Sequence[str]) -> argparse.Namespace:
-    return build_parser().parse_args(arguments)
+    # argparse takes -2,-1.5 for an option, and negated similarities are heights like that.
+    joined: list[str] = []
+    for argument in arguments:
+        if joined[-1:] == ["--cut-heights"]:
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return build_parser().parse_args(joined)
 
 
 def to_options(parsed: argparse.Namespace) -> Options:

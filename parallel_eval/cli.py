@@ -57,7 +57,7 @@ def run_command(argv: Sequence[str], epilogue: Callable[[Result], str] | None = 
         status = error.status
     except _Stopped as stop:
         if ranks.is_master:
-            _complain(f"stopped by {_SIGNALS[stop.args[0]]} while {activity.what}. No output was changed.")
+            _complain(f"stopped by {_SIGNALS[stop.args[0]]} while {activity.what}.")
         elif ranks.size > 1:
             time.sleep(_LET_THE_MASTER_SPEAK_SECONDS)
         ranks.abort(1)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from parallel_eval.errors import printable
@@ -15,7 +16,7 @@ CONFLICT = 0xFFFFFFFE
 ABSENT = 0xFFFFFFFF
 
 MISSING_WORDS = (b"NA", b"N/A", b"#N/A", b"NaN", b"nan", b"null", b"NULL", b"None")
-MAX_MISSING_LABELS = 200
+MAX_MISSING_LABELS = 80
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,9 @@ class LabelRules:
     def of(cls, missing: tuple[str, ...], *, minus_one: bool, depth: int = 0) -> LabelRules:
         defaults = "none" not in missing
         words = [word.strip().encode(errors="surrogateescape") for word in missing if word != "none"]
+        # One NaN makes pandas write a whole column as 0.0, and numpy.savetxt always writes floats.
+        numbers = [int(word) for word in words if re.fullmatch(rb"0|-?[1-9]\d{0,14}", word)]
+        words += [form % number for number in numbers for form in (b"%.1f", b"%.18e")]
         return cls(
             MISSING_WORDS if defaults else (), tuple(dict.fromkeys(filter(None, words))), minus_one and defaults, depth
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from parallel_eval.errors import InputError, shown_path, shown_size
 from parallel_eval.job import Job
 from parallel_eval.options import Options
-from parallel_eval.plan import Plan
+from parallel_eval.plan.model import Plan
 
 _BYTES_A_RANK = 1 << 30  # less input than this is not worth another rank
 _PROCESS_BYTES = 256 << 20

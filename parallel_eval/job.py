@@ -86,7 +86,7 @@ class Job:
                 f"reads anything. Give at least --memory {shown_size(taken + _LEAST_HEADROOM + (8 << 20))}."
             )
         working = min(max((budget - taken) // 3, 20 << 20), max(96 << 20, ranks.size << 20))
-        tuning = Tuning().within(working, ranks.size).overridden()
+        tuning = Tuning().within(working, budget - taken - working, ranks.size).overridden()
         ranks.message_bytes = tuning.message_bytes
         workspace = Workspace(budget, budget - taken - working, scratch or default_scratch(), tuning.spill_above)
         return cls(ranks, workspace, tuning, meter, activity)

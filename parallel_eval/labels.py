@@ -126,10 +126,8 @@ class LabelCodes:
         if needed <= _FULLEST * self._owned.size:
             return
         # Straight to the foreseen size where that is cheap: each step rehashes, and touches fresh memory.
-        foreseen = min(max(1.1 * needed / max(share_read, 1e-9), 1.5 * needed), 48 * needed)
-        size = int(foreseen / _FULLEST) + 64
-        if 16 * size > workspace.free:
-            size = max(int(1.25 * needed / _FULLEST) + 64, min(size, workspace.usable // 64))
+        foreseen = min(1.1 * needed / max(share_read, 1e-9), 48 * needed, self._job.tuning.foreseen_labels)
+        size = int(max(foreseen, 1.4 * needed) / _FULLEST) + 64
         try:
             self._owned.move_to(workspace.zeros((size, 2), np.uint64, "the labels"))
         except InputError:
@@ -139,11 +137,14 @@ class LabelCodes:
         workspace, ranks = self._job.workspace, self._job.ranks.size
         # The master's part is for both sides, with their text and order.
         each = max(5 * self._master_bytes, _OWNER_BYTES_PER_LABEL / ranks) * 1.15
-        outlook = ""
+        size, outlook = max(int(labels * each), workspace.usable, workspace.held * 2) + (32 << 20), ""
         if 0 < share_read < 1:
-            in_all = shown_size(workspace.budget_for(int(labels * each / share_read) + (32 << 20)))
-            outlook = f" so far, after {share_read:.0%} of the input; give --memory {in_all} if labels keep coming"
-        size = max(int(labels * each), workspace.usable) + (32 << 20)
+            # What is held now, such as other columns' tables, grows at the same pace.
+            in_all = max(int(max(labels * each, workspace.held) / share_read) + (32 << 20), size)
+            outlook = (
+                f" so far, after {share_read:.0%} of the input; "
+                f"give --memory {shown_size(workspace.budget_for(in_all))} if labels keep coming"
+            )
         return workspace.too_small(size, f"the tables and margins for about {labels:,} labels", outlook)
 
     def _keep(self, codes: Array, texts: Text) -> None:

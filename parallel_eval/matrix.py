@@ -34,7 +34,7 @@ class ConfusionMatrix:
     """
 
     def __init__(self) -> None:
-        self._held = HeldCells(cell_schema(False).empty_table(), 0, 0)
+        self.held_cells = HeldCells(cell_schema(False).empty_table(), 0, 0)
         self._merged_cells = 0
 
     @classmethod
@@ -79,28 +79,28 @@ class ConfusionMatrix:
             raise InputError("These files hold several samples or clusterings, but a ConfusionMatrix is of one.")
         pipeline.for_each_matrix(job, plan, options, keep, needs_labels=True)
         matrix = cls()
-        matrix._held, matrix._merged_cells = found[0], len(found[0].cells)
+        matrix.held_cells, matrix._merged_cells = found[0], len(found[0].cells)
         return matrix
 
     def update(self, *, clustered: Any, goldstandard: Any, **options: Any) -> None:
         """Counts another batch, as `of` does."""
         total = self + self.of(clustered=clustered, goldstandard=goldstandard, **options)
-        self._held, self._merged_cells = total._held, total._merged_cells
+        self.held_cells, self._merged_cells = total.held_cells, total._merged_cells
 
     def __add__(self, other: ConfusionMatrix) -> ConfusionMatrix:
         if not isinstance(other, ConfusionMatrix):
             return NotImplemented
-        own, added = self._held, other._held
+        own, added = self.held_cells, other.held_cells
         tables = [table for table in (own.cells, added.cells) if len(table)] or [own.cells]
         if tables[0].schema != tables[-1].schema:
             raise InputError("Only one of these matrices has weights, so they cannot be added.")
         total = ConfusionMatrix()
-        total._held = HeldCells(
+        total.held_cells = HeldCells(
             pa.concat_tables(tables), own.not_in_gold + added.not_in_gold, own.classless + added.classless
         )
         total._merged_cells = max(self._merged_cells, other._merged_cells)
         # Merging only when the cells have doubled keeps a long run of small batches linear.
-        is_due = len(total._held.cells) > 2 * total._merged_cells + _LEAST_CELLS_TO_MERGE
+        is_due = len(total.held_cells.cells) > 2 * total._merged_cells + _LEAST_CELLS_TO_MERGE
         return total._merged() if is_due else total
 
     def __radd__(self, other: Literal[0]) -> ConfusionMatrix:
@@ -108,22 +108,22 @@ class ConfusionMatrix:
         return self + ConfusionMatrix() if other == 0 else NotImplemented
 
     def _merged(self) -> ConfusionMatrix:
-        if len(self._held.cells) == self._merged_cells:
+        if len(self.held_cells.cells) == self._merged_cells:
             return self
-        return self._count(Options(matrix=InMemory("matrix", self._held)))
+        return self._count(Options(matrix=InMemory("matrix", self.held_cells)))
 
     def to_arrow(self) -> Any:
         """The cells as a pyarrow.Table, in the order of their labels. The cluster of the unclustered is null."""
-        return self._merged()._held.cells.sort_by([("cluster", "ascending"), ("class", "ascending")])
+        return self._merged().held_cells.cells.sort_by([("cluster", "ascending"), ("class", "ascending")])
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ConfusionMatrix):
             return NotImplemented
-        return self._held[1:] == other._held[1:] and bool(self.to_arrow().equals(other.to_arrow()))
+        return self.held_cells[1:] == other.held_cells[1:] and bool(self.to_arrow().equals(other.to_arrow()))
 
     def save(self, path: PathLike) -> None:
         """As --save-matrix does."""
-        cells, not_in_gold, classless = self._merged()._held
+        cells, not_in_gold, classless = self._merged().held_cells
         with closing(PendingFile(os.fsdecode(path), "save")) as file:
             writer = MatrixWriter(file)
             entry = {
@@ -140,9 +140,9 @@ class ConfusionMatrix:
 
     def score(self, **options: Any) -> Result:
         """Takes the options of `evaluate`, such as indices, unclustered or report."""
-        return evaluate(matrix=self._held, **options)
+        return evaluate(matrix=self.held_cells, **options)
 
     def __repr__(self) -> str:
-        cells = self._merged()._held.cells
+        cells = self._merged().held_cells.cells
         objects = int(cells["count"].to_numpy().sum())
         return f"<ConfusionMatrix of {counted(objects, 'gold object')} in {counted(len(cells), 'cell')}>"

@@ -12,7 +12,7 @@ from parallel_eval.errors import counted, printable, shown_path
 from parallel_eval.job import Job
 from parallel_eval.memory.allocation import peak_bytes
 from parallel_eval.options import InMemory, Options
-from parallel_eval.plan import Plan
+from parallel_eval.plan.model import Plan
 from parallel_eval.read.source import Source
 
 _MASTER_STAGES = ("plan", "score", "write")

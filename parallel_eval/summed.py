@@ -22,6 +22,7 @@ class SummedMatrix:
 
     blocks: Callable[[], Iterator[Array]]
     column_blocks: Callable[[int], Iterator[Array]]  # whole columns, for one measure; see kernels.counting.transposed
+    cells: int
     cluster_limit: int
     class_limit: int
     weighted: bool

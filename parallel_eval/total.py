@@ -21,6 +21,7 @@ from parallel_eval.memory.store import Buckets, Store
 from parallel_eval.summed import SummedMatrix
 
 T = TypeVar("T")
+_LONG_LINES = "the cells of the largest cluster or class"
 
 
 class SummedBlocks:
@@ -31,6 +32,7 @@ class SummedBlocks:
         self._job = job
         self.width, self.cluster_limit, self.class_limit = partial.width, partial.cluster_limit, partial.class_limit
         self._rows = _Blocks(job, partial.finish(), merge=True)
+        self.cells = self._rows.cells
 
     def rows_to_master(self) -> Iterator[Array]:
         """Collective."""
@@ -40,8 +42,9 @@ class SummedBlocks:
         """Collective. Regrouping the cells here spares the master a random access for each, and all its margins."""
         job = self._job
         with job.meter.stage("sum"):
-            buckets = cell_buckets(job, int(job.ranks.share(self._rows.cells).sum()), 3)
+            buckets = cell_buckets(job, self.cells, 3)
             for block in self._rows.held():
+                job.workspace.require(24 * len(block), _LONG_LINES)
                 buckets.add(transposed(block, measure))
             columns = _Blocks(job, buckets, merge=False)
         return columns.to_master()
@@ -52,19 +55,19 @@ class _Blocks:
         """Collective. Rank r gathers the buckets r, r + ranks, and so on, from all ranks."""
         self._job, self._store, self._width = job, Store(job.workspace), buckets.width
         self._extents: list[tuple[int, int]] = []
-        self.cells = 0
         total = CellSum(
             self._width,
-            lambda shape, dtype: job.workspace.zeros(shape, dtype, "the cells of the largest cluster or class"),
+            lambda shape, dtype: job.workspace.zeros(shape, dtype, _LONG_LINES),
         )
         for first in range(0, buckets.count, job.ranks.size):
             self._gather(buckets, first, total.add if merge else total.append)
             block = total.take()
             if len(block):
                 self._extents.append((self._store.append(block), block.nbytes))
-                self.cells += len(block)
             job.activity.done = job.activity.total * first / buckets.count
-        job.ranks.share()
+        lengths = [length for _, length in self._extents]
+        sizes = job.ranks.share(sum(lengths), max(lengths, default=0))
+        self.cells, self._longest = int(sizes[:, 0].sum()) // (8 * self._width), int(sizes[:, 1].max())
 
     def _gather(self, buckets: Buckets, first: int, add: Callable[[Array], None]) -> None:
         ranks, nothing = self._job.ranks, np.empty((0, self._width), np.uint64)
@@ -83,6 +86,7 @@ class _Blocks:
                 return
 
     def held(self) -> Iterator[Array]:
+        self._job.workspace.require(self._longest, _LONG_LINES)  # to read one back, or to receive it
         return (self._store.read(*extent).view(np.uint64).reshape(-1, self._width) for extent in self._extents)
 
     def to_master(self) -> Iterator[Array]:
@@ -140,6 +144,7 @@ def on_master(
         SummedMatrix(
             asking("blocks"),
             asking("column_blocks"),
+            blocks.cells,
             blocks.cluster_limit,
             blocks.class_limit,
             blocks.width > 2,

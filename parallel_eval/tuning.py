@@ -23,11 +23,12 @@ class Tuning:
     dense_cells: int = 1 << 22  # the largest matrix that is counted densely
     cache_cells: int = 1 << 14
     cached_labels: int = 1 << 19
+    foreseen_labels: int = 1 << 31  # the most that a table of labels makes room for before they have come
     spill_above: int = 1 << 62  # the most that records may take in memory, whatever the budget
     progress_after_ms: int = 10_000  # a run that is shorter leaves no progress lines in a log
     vector_scan: int = 1
 
-    def within(self, working_bytes: int, ranks: int) -> Tuning:
+    def within(self, working_bytes: int, usable_bytes: int, ranks: int) -> Tuning:
         """Scaled so that the buffers of a round fit `working_bytes`, and its messages stay worth sending."""
         rows = min(max(self.round_rows, 2048 * ranks), working_bytes // 384)
         return replace(
@@ -37,7 +38,17 @@ class Tuning:
             batch_rows=min(self.batch_rows, rows // 2),
             message_bytes=min(max(self.message_bytes, 64 * rows), working_bytes // 6),
             cached_labels=min(self.cached_labels, working_bytes // 512),
+            foreseen_labels=usable_bytes // 64,
             dense_cells=min(self.dense_cells, working_bytes // 16),
+        )
+
+    def shared_by(self, columns: int, usable_bytes: int) -> Tuning:
+        """For one of several label columns that are counted side by side."""
+        shared = ("batch_rows", "round_rows", "cached_labels", "cache_cells", "foreseen_labels")
+        return replace(
+            self,
+            **{name: -(-getattr(self, name) // columns) for name in shared},
+            dense_cells=min(self.dense_cells, usable_bytes // (32 * columns)),
         )
 
     def overridden(self) -> Tuning:

@@ -22,7 +22,7 @@ STAGES = {
     "join": "count:PartialMatrix.add",
     "sum": "count:PartialMatrix.finish",
     "hand-over": "total:SummedBlocks.columns_to_master",
-    "score": "pipeline:score_matrix",
+    "score": "scoring:score_matrix",
     "write": "report.outputs:Outputs.publish",
 }
 
@@ -119,6 +119,7 @@ def test_a_corrupt_parquet_page_on_another_rank():
     ("arguments", "words"),
     [
         ([*KEYED, "-o", "nowhere/scores.json"], "cannot be written"),
+        ([*KEYED, "-o", "x" * 300 + ".json"], "cannot be written"),
         ([*KEYED, "-o", "scores.xlsx"], ".json"),
         ([*KEYED, "-o", "g.csv"], "also an input"),
         ([*KEYED, "--per-class", "link.csv"], "also an input"),

@@ -78,6 +78,11 @@ def h5ad():
     return "c.h5ad"
 
 
+def partitioned():
+    pq.write_to_dataset(TABLE, "dataset", partition_cols=["cluster"])
+    return "dataset"
+
+
 def pandas_parquet():
     pd.DataFrame({"bin": pd.Categorical(CLUSTERED.values())}, index=list(CLUSTERED)).to_parquet(
         "c.parquet", row_group_size=7
@@ -104,6 +109,7 @@ WRITERS = {
     ),
     "Parquet": lambda: parquet(row_group_size=7),
     "Parquet with one row group": parquet,
+    "Parquet partitioned by label": partitioned,
     "Parquet from pandas": pandas_parquet,
     "Parquet with large strings": lambda: parquet(
         TABLE.cast(pa.schema({"id": pa.large_binary(), "cluster": pa.large_string()}))
@@ -171,6 +177,13 @@ def test_samples_reuse_ids_and_labels(pack, sizes):
 def test_a_fault_in_a_later_sample_has_its_line():
     write("g", bioboxes({"s1": {"a": 1}, "s2": {"a": 1}}, lengths=True) + "b\t1\t-4\n")
     assert "g, line 11: the weight of 'b', '-4', is negative" in refusal(clustered={"a": 1}, goldstandard="g")
+
+
+def test_bioboxes_without_rows_or_without_their_header():
+    assert "has no rows" in refusal(clustered=write("c", bioboxes({"s": {}})), goldstandard=GOLD)
+    assert "line 6: rows follow" in refusal(
+        clustered=write("c", bioboxes({"s": {"a": 1}}) + "@SampleID:t\nb\t1\n"), goldstandard=GOLD
+    )
 
 
 def test_integers_equal_their_text():

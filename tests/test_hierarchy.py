@@ -7,7 +7,7 @@ import numpy as np
 import oracles
 import pandas as pd
 import pytest
-from helpers import TINY, assert_close, lines, numbers, refusal, tuned, write
+from helpers import TINY, assert_close, lines, numbers, refusal, scored, tuned, write
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -115,6 +115,11 @@ TREES = {
     "HDBSCAN": pd.DataFrame(
         np.c_[np.arange(6, 11), WORKED], columns=["parent", "left_child", "right_child", "distance", "size"]
     ).to_csv(),
+    "pandas without its index": pd.DataFrame(WORKED).to_csv(index=False),
+    "names with digits": pd.DataFrame(WORKED, columns=["idx1", "idx2", "dist", "n"]).to_csv(index=False),
+    "parents as floats": "node,parent,height\n0,6.0,\n1,6.0,\n2,8.0,\n3,7.0,\n4,7.0,\n5,9.0,\n"
+    "6,8.0,1\n7,9.0,1\n8,10.0,1\n9,10.0,2\n10,,4\n",
+    "commented Newick": "# made today\n" + NEWICK,
     "Newick": NEWICK,
     "gzipped Newick": gzip.compress(NEWICK.encode()),
     "parents": "0,6,0\n1,6,0\n2,8,0\n3,7,0\n4,7,0\n5,9,0\n6,8,1\n7,9,1\n8,10,1\n9,10,2\n10,-1,4\n",
@@ -129,6 +134,13 @@ def test_tree_formats(form):
         evaluate(tree=write("t", TREES[form]), goldstandard=gold).hierarchy
         == evaluate(tree=WORKED, goldstandard=WORKED_GOLD).hierarchy
     )
+
+
+def test_negative_heights_on_the_command_line():
+    np.save("t.npy", WORKED - [0, 0, 9, 0])
+    np.save("g.npy", WORKED_GOLD)
+    results = scored("--tree", "t.npy", "-g", "g.npy", "--cut-heights", "-8,-6.5")["results"]
+    assert [entry["counts"]["clusters"] for entry in results] == [3, 2]
 
 
 def test_trees_without_heights():

@@ -134,7 +134,7 @@ def test_matching_on_a_large_sparse_matrix():
     assert indices(clustered, gold)["matching_accuracy"] == best / len(gold)
 
 
-@pytest.mark.parametrize("scale", [40, 3000, 400_000])
+@pytest.mark.parametrize("scale", [40, 170, 300, 3000, 400_000])
 def test_ami_where_cells_are_large(scale):
     """Nearly independent, so that the expectation is as large as the information itself."""
     matrix = np.outer([1, 2], [3, 1, 2]) * scale + [[9, 0, 1], [0, 5, 0]]

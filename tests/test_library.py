@@ -8,6 +8,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from helpers import KEYED, example, execute, numbers, refusal, scored, write_example
+from scipy import sparse
 
 from parallel_eval import ConfusionMatrix, evaluate
 
@@ -19,13 +20,14 @@ BY_KEY = {
     "pandas": pd.DataFrame(COLUMNS | {"mixed": [object()] * len(CLUSTERED)}),
     "pandas with an index": pd.DataFrame({"x": pd.Series(CLUSTERED)}),
     "Polars": pl.DataFrame(COLUMNS, schema_overrides={"cluster": pl.Categorical}),
+    "lazy Polars": pl.LazyFrame(COLUMNS),
     "Arrow": pa.concat_tables([pa.table(COLUMNS)[:9], pa.table(COLUMNS)[9:]]),
 }
 LABELS = [1, 1, 2, None, 3, 2]
 BY_ROW = {
     "list": LABELS,
     "generator": (label for label in LABELS),
-    "mixed": [1.0, "1", "b", float("nan"), (1, 2), "b"],
+    "mixed": [1.0, "1", "b", float("nan"), 2**70, "b"],
     "floats": np.array(LABELS, float),
     "masked": np.ma.masked_equal([1, 1, 2, 9, 3, 2], 9),
     "strided": np.repeat([1, 1, 2, -1, 3, 2], 2)[::2],
@@ -72,6 +74,22 @@ def test_a_named_index_holds_the_ids():
         )
 
 
+def test_a_default_index_against_a_shuffled_one_is_pointed_out():
+    gold = pd.Series([*"aabbcc"]).sample(frac=1, random_state=1)
+    assert "default index" in evaluate(clustered=pd.Series(gold.to_numpy()), goldstandard=gold).warnings[0]
+
+
+def test_matrices_in_memory():
+    clustered, gold = pd.Series([-1, -1, 0, 0, 1, 1, 1]), pd.Series([*"abaabba"])
+    expected = evaluate(clustered=clustered, goldstandard=gold)
+    for matrix in (
+        pd.crosstab(clustered, gold, margins=True),
+        ConfusionMatrix.of(clustered=clustered, goldstandard=gold),
+    ):
+        assert numbers(evaluate(matrix=matrix)) == numbers(expected)
+    assert evaluate(matrix=sparse.csr_array([[2, 0], [1, 2]])).pairs == expected.pairs
+
+
 def test_the_command_gives_the_same():
     write_example()
     assert scored(*KEYED)["results"] == evaluate(clustered="c.csv", goldstandard="g.csv").to_dict()["results"]
@@ -92,6 +110,10 @@ def test_results_print_and_convert():
         ({"clustered": [1], "goldstandard": [None]}, "No object"),
         ({"clustered": {1}, "goldstandard": [1]}, "is a set"),
         ({"clustered": [[1, 2]], "goldstandard": [1]}, "single values"),
+        ({"clustered": [{0, 1}, {2, 3}], "goldstandard": [{0, 2}, {1, 3}]}, "one is a set"),
+        ({"clustered": [("a", 1), ("b", 1)], "goldstandard": [1, 2]}, "one is a tuple"),
+        ({"clustered": [__file__], "goldstandard": [1]}, "pathlib.Path"),
+        ({"clusterings": [[1], [2]], "goldstandard": [1]}, "takes a mapping"),
         ({"clustered": [0.5], "goldstandard": [1]}, "measurement"),
         ({"clustered": [1], "goldstandard": [1], "indices": "arii"}, "'arii' is no index"),
         ({"clustered": [1], "goldstandard": [1], "unclustered": "keep"}, "singletons"),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import command, scored
+from helpers import command, scored, write
 
 from parallel_eval.memory.allocation import default_budget
 
@@ -54,3 +54,17 @@ def test_the_default_follows_slurm(environment, megabytes):
 
 def test_slurms_zero_means_the_whole_node():
     assert default_budget(1, {"SLURM_MEM_PER_NODE": "0"}) > 200 * MIB
+
+
+def test_many_label_columns_share_the_budget():
+    columns = np.random.default_rng(0).integers(0, 30_000, (200_000, 31), np.int32)
+    np.save("c.npy", np.asfortranarray(columns))
+    labels = [word for column in range(2, 32) for word in ("--clustered-label", column)]
+    found = scored("-c", "c.npy", "-g", "c.npy", "--gold-label", 1, *labels, "--memory", "220M")
+    assert len(found["results"]) == 30 and found["run"]["peak_memory_bytes"] <= 220 * MIB
+
+
+def test_a_text_matrix_that_the_master_cannot_hold():
+    write("m.csv", ("1," * 1499 + "1\n") * 1500)
+    done = command("--matrix", "m.csv", "--memory", "120M")
+    assert done.returncode == 2 and "holds the whole of m.csv" in done.stderr

@@ -161,7 +161,13 @@ TEXT_MATRICES = {
     "crosstab of names by numbers": pd.crosstab(NAMED[0].rename("run"), pd.Series(COLUMNS)).to_csv(),
     "R write.csv": '"","0","1"\n"3",3,1\n"5",1,2\n"9",0,1\n',
     "R write.table": '"0" "1"\n"3" 3 1\n"5" 1 2\n"9" 0 1\n',
+    "crosstab sorted as text": "pred,10,2\nfirst,3,1\nsecond,1,2\nthird,0,1\n",
+    "a title as wide as R's header": "Matrix\n3 1\n1 2\n0 1\n",
+    "R write.table without quotes": "x y\n1 3 1\n2 1 2\n3 0 1\n",
+    "row labels only, with rising counts": "a,1,3\nb,2,1\nc,1,0\n",
     "row labels only": "a,3,1\nb,1,2\nc,0,1\n",
+    "R's table as a data frame": '"","Var1","Var2","Freq"\n"1","3","0",3\n"2","5","0",1\n"3","3","1",1\n'
+    '"4","5","1",2\n"5","9","1",1\n',
     "one cell a row": "Class,Cluster,Count\n0,3,2\n1,3,1\n0,5,1\n1,5,2\n1,9,1\n0,3,1\n0,9,0\n",
 }
 
@@ -180,6 +186,9 @@ def test_text_matrices(form):
         ("1,2.5\n3,4\n", "whole"),
         ("1,2\n3,4\n5\n6,7\n", "line 3"),
         ("A,B\n5,1\n0,4\n", "labels or counts"),
+        ("1,2\n3,4,5\n1,7,8\n", "a short row"),
+        ("0,1,2\n9,0,0\n0,9,0\n", "pandas"),
+        ("contig,bin\na,1\nb,2\n", "ids and labels"),
         ("0,0\n", "no objects"),
     ],
 )

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -39,6 +40,11 @@ SAVED = {
     "Excel's separator line without a header": "sep=,\n" + CLEAN,
     "one padded word without a header": "Results,\n" + CLEAN,
     "title above label first": "Run 12\n" + lines(CLUSTERED, "{1}\t{0}\n"),
+    "a usual word in a comment": "# cluster assignments\n" + lines(CLUSTERED, "{} {}\n"),
+    "a usual word as a padded title": "Clusters,,\n,,\ncontig,group,\n" + lines(CLUSTERED, "{},{},\n"),
+    "a usual word in a title": "Genome,E. coli\ncontig,bin\n" + CLEAN,
+    "a usual word above label first": "Clusters\n" + lines(CLUSTERED, "{1},{0}\n"),
+    "rows commented out": "#c1,1\n#c9,1\n" + CLEAN,
     "many comments": "# note\n" * 500 + CLEAN + '# the "end\n',
     "header in a comment": "#cluster\tid\n" + lines(CLUSTERED, "{1}\t{0}\n"),
     "QIIME's type line": "Feature ID\tTaxon\n#q2:types\tcategorical\n" + lines(CLUSTERED, "{}\t{}\n"),
@@ -81,6 +87,7 @@ def replacing_line(number, text):
 REFUSED = {
     "a short row": (replacing_line(37, "lonely"), ["c.txt, line 37", "lonely", "1 field"]),
     "a long row": (replacing_line(2, "seq_1,a,b"), ["line 2", "3 fields", "quotes"]),
+    "a long first row": (replacing_line(1, "seq_1,E. coli, K12"), ["line 1", "3 fields"]),
     "an empty id": (replacing_line(20, ",c1"), ["line 20", "id is empty"]),
     "an unclosed quote": (replacing_line(4, '"seq_3,c4'), ["line 4", "quote"]),
     "an unclosed quote in the first row": ('"' + CLEAN, ["line 1", "quote"]),
@@ -94,11 +101,12 @@ REFUSED = {
         "id,run_a,run_b\n" + lines(CLUSTERED, "{0},{1},{1}\n"),
         ["2 run_a, 3 run_b", "--clustered-label"],
     ),
+    "a leftover index": (",unique_id,cluster\n0,r1,a\n2,r2,a\n1,r3,b\n", ["could hold the ids", "--clustered-id"]),
     "no ids": (lines(CLUSTERED, "{1}\n"), ["--by-row"]),
     "other ids": (lines(CLUSTERED, "x{},{}\n"), ["no id in common", "'xseq_", "'seq_0'"]),
     "FASTA descriptions": (lines(CLUSTERED, "{} flag=1\t{}\n"), ["--trim-ids space"]),
     "a spreadsheet": (b"PK\x03\x04" + bytes(99), ["spreadsheet", "CSV"]),
-    "UTF-16 without a BOM": (CLEAN.encode("utf-16-le"), ["zero bytes"]),
+    "UTF-16 without a BOM": (CLEAN.encode("utf-16-le"), ["NUL bytes"]),
     "a long field": (replacing_line(9, "x" * (2**20 + 1) + ",c"), ["line 9", "1 MiB"]),
     "too many columns": (("1," * 100_001 + "1\n") * 5, ["100,000 columns"]),
     **{
@@ -144,6 +152,26 @@ def test_missing_labels_are_counted_by_spelling():
     assert missing(clustered_missing=["none", 0]) == {"empty": 1, "0": 1}
 
 
+def test_a_declared_missing_number_matches_as_a_float_and_a_typo_is_noticed():
+    sides = {
+        "clustered": write("c.csv", "id,bin\na,1.0\nb,0.0\nc,\nd,unbinned\n"),
+        "goldstandard": dict.fromkeys("abcd", 1),
+    }
+    result = evaluate(**sides, clustered_missing=0.0)
+    assert (result.counts["unclustered"], result.warnings) == (2, [])
+    assert "--clustered-missing" in evaluate(**sides, clustered_missing="Unbinned").warnings[0]
+
+
+def test_two_clusterings_taken_for_shards():
+    assert "repeat -c" in refusal(
+        clustered=[Path(write("a.csv", CLEAN)), Path(write("b.csv", lines(GOLD)))], goldstandard=GOLD
+    )
+
+
+def test_a_column_against_itself_is_pointed_out():
+    assert "same column" in evaluate(clustered=write("c.csv", CLEAN), goldstandard="c.csv").warnings[0]
+
+
 def test_duplicates():
     write("c.csv", "id,bin\na,1\na,1\nb,1\nb,2\nc,2\n")
     result = evaluate(clustered="c.csv", goldstandard=dict.fromkeys("abc", 1), duplicates="drop")
@@ -171,9 +199,46 @@ def test_one_label_a_row(text, sizes):
     assert numbers(result) == numbers(evaluate(clustered=[1, None, 2, 2, 1], goldstandard=gold))
 
 
-def test_one_column_of_labels_with_blanks():
-    labels = ["NK", "T cell", "B cell", "T cell", "NK", "T cell", "B cell"]
-    assert evaluate(clustered=write("c.txt", "\n".join(labels)), goldstandard=labels).indices["ari"] == 1
+@pytest.mark.parametrize("top", ["", "celltype\n", "Results\nlabel\n"])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["NK", "T cell", "B cell", "T cell", "NK", "T cell", "B cell"],
+        ["Cluster 1", "Cluster 2", "Cluster 1", "Cluster 2"],
+        ["d__A;p__B", "d__A;p__B", "d__A;p__C", "d__A;p__C"],
+        ["x", "y", "y", "z"],
+        ["#N/A", "1", "2", "2"],
+    ],
+)
+def test_one_column_is_not_split_and_keeps_its_rows(top, labels):
+    result = evaluate(clustered=write("c.txt", top + "\n".join(labels)), goldstandard=labels)
+    assert numbers(result) == numbers(evaluate(clustered=labels, goldstandard=labels))
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("c1,bin\nc2,p\nc3,q\nc4,q\n", {}),
+        ("apple,fruit\npear,fruit\nfamily,class\ncar,thing\n", {}),
+        ("Mary Ann,A\nbob,B\nc1,A\nc2,B\n", {}),
+        ("name,group\nNew York,1\nb,1\nc,2\nd,2\n", {}),
+        ("a,noise\nb,1\nc,2\nd,2\n", {"clustered_missing": "noise"}),
+        ("Results\nname\tk5\na\tx\nb\tx\nc\ty\nd\ty\n", {"clustered_header": True}),
+        ("# made by, me\nname,group\na,x\nb,x\nc,y\nd,y\n", {"clustered_header": True}),
+        ("Clusters,\nname,k5\na,1\nb,1\nc,2\nd,2\n", {"clustered_id": 1, "clustered_label": "k5"}),
+    ],
+)
+def test_the_first_of_four_rows_is_neither_lost_nor_invented(text, options):
+    gold = {row.replace("\t", ",").split(",")[0]: 1 for row in text.splitlines()[-4:]}
+    result = evaluate(clustered=write("c.txt", text), goldstandard=gold, **options)
+    assert (result.inputs[0]["rows"], result.counts["not_in_gold"]) == (4, 0)
+
+
+def test_a_later_shard_has_no_header_of_its_own_invention():
+    write("parts/1.csv", "name,group\na,1\nb,1\n")
+    write("parts/2.csv", "c,unbinned\nd,2\n")
+    write("parts/3.csv", "name,group\ne,2\n")
+    assert evaluate(clustered="parts", goldstandard=dict.fromkeys("abcde", 1)).inputs[0]["rows"] == 5
 
 
 def test_rows_must_be_as_many():

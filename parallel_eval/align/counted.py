@@ -12,7 +12,7 @@ from parallel_eval.count import Census, PartialMatrix
 from parallel_eval.job import Job
 from parallel_eval.labels import LabelCodes
 from parallel_eval.options import Options
-from parallel_eval.plan import Comparison
+from parallel_eval.plan.model import Comparison
 
 EXAMPLES = 3
 # For tables, saved matrices, the report and binning scores, the master holds each label's text and best match.

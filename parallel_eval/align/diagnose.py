@@ -11,7 +11,9 @@ from parallel_eval.align.passes import Found, search
 from parallel_eval.columns import Array, Text, short_fingerprints
 from parallel_eval.errors import InputError, counted, printable, quoted
 from parallel_eval.job import Job
-from parallel_eval.plan import Comparison, Group, unequal_lengths
+from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.plan.pairing import unequal_lengths
+from parallel_eval.read.header import shape
 from parallel_eval.read.source import Batch, Source
 
 NONE = (1 << 64) - 1
@@ -80,7 +82,9 @@ def _two_labels(source: Source, first: Found, second: Found) -> InputError:
     if source.role == "tree":
         return InputError(f"{source.name}: two leaves are named {quoted(first.id)}. Give each leaf its own name.")
     part, remedies = source.parts[0], []
-    if part.width == 2 and part.format in ("table", "parquet", "arrow") and part.selection.id == 0:
+    if first.part != second.part and source.role == "clustered":
+        remedies.append("Files after one -c are shards of one clustering; to compare clusterings, repeat -c.")
+    elif part.width == 2 and part.format in ("table", "parquet", "arrow") and part.selection.id == 0:
         remedies.append(f"If the label comes first (MMseqs2, VAMB), give --{source.role}-id 2 --{source.role}-label 1.")
     if part.format == "clstr" and len(first.id) == _CD_HIT_CUT:
         remedies.append(_CD_HIT_REMEDY)
@@ -106,7 +110,10 @@ def explain_matches(job: Job, group: Group, result: Counted, unclustered: Array,
             f"{counted(census.in_gold, 'id')}, of which {census.in_both:,} are those numbers. "
             "If the gold standard's rows are the leaves in order, give --by-row."
         )
-    if 2 * census.in_both >= min(census.in_gold, census.in_clustering) > 0:
+    if not (source.rows and gold.rows):
+        empty, sample = gold if source.rows else source, source.sample or gold.sample or ""
+        result.warnings.append(f"{empty.name} has no rows for the sample {quoted(sample)}.")
+    if 2 * census.in_both >= min(census.in_gold, census.in_clustering):
         return
     own, other = (examples[0] if examples else _first_id(job, side) for examples, side in
                   ((result.not_in_gold_examples, source), (result.unclustered_examples, gold)))  # fmt: skip
@@ -132,7 +139,7 @@ def _likely_reason(source: Source, gold: Source, own: bytes, other: bytes) -> st
         if re.fullmatch(rb"\d+\.0+|\d(\.\d+)?e\+\d+", name) and rival.isdigit():
             return "One side's ids were saved as floating-point numbers; save them as integers or text."
         for byte in b";|.-:/_":
-            if name.count(byte) and not rival.count(byte):
+            if byte in name and shape(name.partition(bytes([byte]))[0]) == shape(rival):
                 return f"If the ids differ only in a suffix, --trim-ids '{printable(bytes([byte]))}' cuts it off."
     return (
         "Check that both describe the same objects, and which columns hold the ids "

@@ -15,7 +15,7 @@ from parallel_eval.job import Job
 from parallel_eval.kernels.records import Join
 from parallel_eval.labels import LabelCodes
 from parallel_eval.memory.store import Buckets
-from parallel_eval.plan import Comparison, Group
+from parallel_eval.plan.model import Comparison, Group
 
 _GOLD, _CLUSTERING, _WEIGHTS = range(3)
 _CANDIDATES = 1024
@@ -71,7 +71,7 @@ def _count_one(
         diagnose.check_lengths(group.gold, source)
     with job.meter.stage("join"):
         job.activity.begin("joining and counting", sides[_GOLD].count)
-        partial = counting.partial_matrix(min(group.gold.rows or 0, source.rows or 0) if source else 0)
+        partial = counting.partial_matrix(max(group.gold.rows or 0, (source and source.rows) or 0))
         partial.fit(clusters.limit, classes.limit)
         join = Join(counting.weighted, lambda shape, dtype: job.workspace.zeros(shape, dtype, "a bucket of ids"))
         unclustered, not_in_gold, weightless = _Smallest(), _Smallest(), diagnose.NONE

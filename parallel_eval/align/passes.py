@@ -42,6 +42,7 @@ C = TypeVar("C", bound=Consumer)
 @dataclass(frozen=True)
 class Found:
     where: str
+    part: int
     id: bytes
     value: bytes  # its label, or else its weight
 
@@ -254,4 +255,6 @@ def search(job: Job, source: Source, matches: Callable[[Batch], Array], wanted: 
     finder = _Search(scan, matches, wanted)
     scan.run(finder)
     hits = sorted(hit for known in job.ranks.gather(finder.hits) for hit in known)[:wanted]
-    return job.ranks.broadcast([Found(scan.where(index, place), name, value) for index, place, name, value in hits])
+    return job.ranks.broadcast(
+        [Found(scan.where(index, place), source.chunks[index].part, name, value) for index, place, name, value in hits]
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,8 +15,8 @@ from parallel_eval.codes import MISSING
 from parallel_eval.columns import Array, Column, Text
 from parallel_eval.count import PartialMatrix, ValuePairs
 from parallel_eval.labels import LabelCodes, lacks_label
-from parallel_eval.plan import Group
-from parallel_eval.read.source import Batch, Source
+from parallel_eval.plan.model import Group
+from parallel_eval.read.source import Batch, Chunk, Source
 
 
 @dataclass
@@ -35,7 +36,7 @@ class _RowCounter:
     def __init__(self, counting: Counting, source: Source) -> None:
         self._counting, job = counting, counting.job
         self.classes = counting.class_codes(source.rules[0])
-        self._round_rows = max(job.tuning.round_rows // (len(source.rules) - 1), 1)
+        self._round_rows = job.tuning.round_rows
         room = self._round_rows + job.tuning.batch_rows
         self.tallies = [
             _Tally(
@@ -78,44 +79,45 @@ class _RowCounter:
             np.maximum(weights, 0, out=tally.amounts[1, rows])
         tally.used = rows.stop
 
-    def settle(self, share_read: float) -> None:
+    def settle(self, share_read: float, only: _Tally | None = None) -> None:
         with self._counting.job.meter.stage("count"):
             self.classes.agree(share_read)
-            for tally in self.tallies:
+            for tally in [only] if only else self.tallies:
                 tally.clusters.agree(share_read)
-                tally.partial.fit(tally.clusters.limit, self.classes.limit)
-                (clusters, classes), (counts, weights) = tally.numbers[:, : tally.used], tally.amounts[:, : tally.used]
-                class_codes = self.classes.resolve(classes)
-                weights = weights if self._counting.weighted else None
-                self._counting.drop_short(class_codes, weights)
-                tally.partial.add(
-                    tally.clusters.resolve(clusters), class_codes, weights, counts if tally.has_counts else None
-                )
-                tally.clusters.end_round()
-                tally.used = 0
+                self._count(tally)
             self.classes.end_round()
+
+    def _count(self, tally: _Tally) -> None:
+        tally.partial.fit(tally.clusters.limit, self.classes.limit)
+        (clusters, classes), (counts, weights) = tally.numbers[:, : tally.used], tally.amounts[:, : tally.used]
+        class_codes = self.classes.resolve(classes)
+        weights = weights if self._counting.weighted else None
+        self._counting.drop_short(class_codes, weights)
+        tally.partial.add(tally.clusters.resolve(clusters), class_codes, weights, counts if tally.has_counts else None)
+        tally.clusters.end_round()
+        tally.used = 0
 
     def finish(self) -> None:
         """Collective. What was counted by value now gets its labels, like any other rows."""
         for tally in self.tallies:
-            cells, more = tally.by_value.cells(), True
-            while self._counting.job.ranks.share(more).any():
-                more = False
-                for clusters, classes, counts in cells:
-                    self._hold(tally, clusters, classes, Batch(len(counts), None, [], counts=counts))
-                    if more := self._is_full(tally):
-                        break
-                self.settle(1.0)
+            cells = tally.by_value.cells()
+            while self._hold_cells(tally, cells):
+                self.settle(1.0, tally)
             tally.clusters.end_reading()
         self.classes.end_reading()
+
+    def _hold_cells(self, tally: _Tally, cells: Iterator[tuple[Array, Array, Array]]) -> bool:
+        """Collective. Whether any rank had some left."""
+        for clusters, classes, counts in cells:
+            self._hold(tally, clusters, classes, Batch(len(counts), None, [], counts=counts))
+            if self._is_full(tally):
+                break
+        return bool(self._counting.job.ranks.share(tally.used).any())
 
 
 def count_paired(counting: Counting, group: Group) -> list[Counted]:
     """Collective. The first label column of the group's `paired` source is the gold standard's."""
-    # The clusterings are counted side by side, so they share the buffers' room.
-    tuning, count = counting.job.tuning, len(group.comparisons)
-    dense_cells = min(tuning.dense_cells, counting.job.workspace.usable // (32 * count))
-    tuning = replace(tuning, batch_rows=-(-tuning.batch_rows // count), dense_cells=dense_cells)
+    tuning = counting.job.tuning.shared_by(len(group.comparisons), counting.job.workspace.usable)
     counting = replace(counting, job=replace(counting.job, tuning=tuning))
     job, table = counting.job, group.paired
     assert table is not None
@@ -124,7 +126,6 @@ def count_paired(counting: Counting, group: Group) -> list[Counted]:
     with job.meter.stage("read"):
         counter = passes.read(job, source, lambda: _RowCounter(counting, source))
         counter.finish()
-    table.chunks = source.chunks
     for described in group.sources():
         described.rows = source.rows
     results = [
@@ -134,20 +135,20 @@ def count_paired(counting: Counting, group: Group) -> list[Counted]:
     if table.has_ids and not table.levels and not counting.options.min_length:
         with job.meter.stage("look up"):
             for column, result in enumerate(results, 1):
-                _add_examples(counting, table, column, result)
+                _add_examples(counting, table.with_labels((0, column)), source.chunks, result)
     return results
 
 
-def _add_examples(counting: Counting, table: Source, column: int, result: Counted) -> None:
+def _add_examples(counting: Counting, table: Source, chunks: list[Chunk], result: Counted) -> None:
     def labelled_in(having: int, lacking: int, batch: Batch) -> Array:
         has, lacks = (lacks_label(batch.labels[at], table.rules[at]) for at in (having, lacking))
         return np.asarray(lacks & ~has)
 
-    census = result.census
+    census, table.chunks = result.census, chunks
     neither = int(census.without_class.sum()) - census.not_in_gold
     for examples, count, sides in (
-        (result.unclustered_examples, int(census.without_cluster.sum()) - neither, (0, column)),
-        (result.not_in_gold_examples, census.not_in_gold, (column, 0)),
+        (result.unclustered_examples, int(census.without_cluster.sum()) - neither, (0, 1)),
+        (result.not_in_gold_examples, census.not_in_gold, (1, 0)),
     ):
         if count:
             found = passes.search(counting.job, table, partial(labelled_in, *sides), min(count, EXAMPLES))

@@ -131,6 +131,7 @@ def _flat_cuts(
         cut = replace(
             matrix,
             blocks=blocks.rows_to_master,
+            cells=blocks.cells,
             column_blocks=blocks.columns_to_master,
             cluster_limit=count,
             cluster_label=lambda code: b"%d" % (code + 1),

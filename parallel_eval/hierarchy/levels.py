@@ -44,6 +44,7 @@ class _Level:
         matrix = replace(
             paths,
             blocks=blocks.rows_to_master,
+            cells=blocks.cells,
             column_blocks=blocks.columns_to_master,
             cluster_limit=self.labels.limit,
             class_limit=blocks.class_limit,

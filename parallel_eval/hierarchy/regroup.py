@@ -38,9 +38,7 @@ def regrouped(
 
     With `classless_column`, column 0 of `fine` holds the objects that have no class.
     """
-    partial = PartialMatrix(
-        job.alone(), fine.cluster_limit + fine.class_limit, weighted=fine.weighted, lone_rows=lone_rows
-    )
+    partial = PartialMatrix(job.alone(), fine.cells, weighted=fine.weighted, lone_rows=lone_rows)
     partial.fit(cluster_limit, fine.class_limit - classless_column)
     for block in fine.blocks():
         if keep:

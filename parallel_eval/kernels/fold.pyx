@@ -9,22 +9,27 @@ from parallel_eval.kernels.native cimport *
 cdef enum:
     SMALL_LINE = 64
     SMALL_COUNT = 4096
-    DROP = 0
-    SINGLETONS = 1
 
 
 cdef class Margin:
     """Sums over the lines (rows or columns) of one side."""
 
     cdef i64 small[SMALL_LINE][SMALL_LINE]  # how many lines have [size][largest cell]
-    cdef object sizes
+    cdef object sizes, repeats, waiting
     cdef i64[::1] size_of
     cdef Py_ssize_t large
     cdef i64 small_squares[SMALL_LINE]  # the sum of the cells' squares, by the size of their line
     cdef wide squares, largest_cells, spread, cell_squares, b_cubed
 
     def __init__(self):
-        self.size_of = self.sizes = np.empty(1024, np.int64)
+        self.size_of = self.waiting = np.empty(1 << 18, np.int64)
+        self.sizes, self.repeats = np.empty((2, 0), np.int64)
+
+    cdef tally_waiting(self):
+        """Only the distinct sizes are kept, of which there are at most the root of twice the total."""
+        sizes, repeats = np.unique(self.waiting[:self.large], return_counts=True)
+        self.sizes, places = np.unique(np.concatenate([self.sizes, sizes]), return_inverse=True)
+        self.repeats, self.large = np.bincount(places, np.concatenate([self.repeats, repeats])).astype(np.int64), 0
 
     cdef void add_singletons(self, i64 count) noexcept:
         self.small[1][1] += count
@@ -38,7 +43,7 @@ cdef class Margin:
         self.cell_squares += cell_squares
         self.b_cubed += fixed(to_double(cell_squares) / size)
         if self.large == self.size_of.shape[0]:
-            self.size_of = self.sizes = np.concatenate([self.sizes, self.sizes])
+            self.tally_waiting()
         self.size_of[self.large] = size
         self.large += 1
         self.take(size, largest, 1)
@@ -66,10 +71,10 @@ cdef class Margin:
                 self.b_cubed += fixed(<double>self.small_squares[size] / size)
                 small_sizes.append(size)
                 small_times.append(times)
-        sizes, repeats = np.unique(self.sizes[:self.large], return_counts=True)
+        self.tally_waiting()
         return {
-            "sizes": np.concatenate([np.array(small_sizes, np.int64), sizes]),
-            "repeats": np.concatenate([np.array(small_times, np.int64), repeats]),
+            "sizes": np.concatenate([np.array(small_sizes, np.int64), self.sizes]),
+            "repeats": np.concatenate([np.array(small_times, np.int64), self.repeats]),
             "squares": to_python(self.squares),
             "largest_cells": to_python(self.largest_cells),
             "cell_squares": to_python(self.cell_squares),
@@ -88,9 +93,9 @@ cdef class Fold:
     cdef i64 cells, unclustered, largest_size, largest_row, largest_ties
     cdef wide cell_logs, f_sum, unclustered_squares
 
-    def __init__(self, Py_ssize_t measure, int mode):
+    def __init__(self, Py_ssize_t measure, str mode):
         """`measure` is 1 for counts and 2 for weights. With weights, each singleton already has its own row."""
-        self.measure, self.dropped, self.as_singletons = measure, mode == DROP, mode == SINGLETONS and measure == 1
+        self.measure, self.dropped, self.as_singletons = measure, mode == "drop", mode == "singletons" and measure == 1
         self.clusters, self.classes = Margin(), Margin()
 
     def add_rows(self, const u64[:, ::1] block):

@@ -5,6 +5,8 @@ Each search touches only what it reaches, so millions of rows with local structu
 
 import numpy as np
 
+from cpython.exc cimport PyErr_CheckSignals
+
 from parallel_eval.kernels.native cimport *
 
 
@@ -59,6 +61,9 @@ def best_matching(const i64[::1] starts, const u32[::1] columns, const i64[::1] 
         for i in range(column_count):
             state[i].row = -1
         for root in range(rows):
+            if root % 1024 == 0:
+                with gil:
+                    PyErr_CheckSignals()
             for edge in range(starts[root], starts[root + 1]):
                 profit[root] = max(profit[root], weights[edge] - state[columns[edge]].price)
             # A path ends at a free column, or at a row that gives up its partner and with it its profit.

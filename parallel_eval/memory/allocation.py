@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from parallel_eval.errors import InputError, shown_size
+
 _SAFE_SHARE = 0.8  # the rest is for the launcher, MPI's shared segments and the page cache
 
 
@@ -20,6 +22,13 @@ def default_budget(ranks_on_host: int, environment: Mapping[str, str] = os.envir
         cpus = int(environment.get("SLURM_CPUS_PER_TASK", 1)) * ranks_on_host
         limits.append(per_cpu * int(environment.get("SLURM_CPUS_ON_NODE", cpus)) << 20)
     return int(min(limits) * _SAFE_SHARE) // ranks_on_host
+
+
+def check_master_can_hold(name: str, budget: int | None, size: int) -> None:
+    """For what is read whole while planning, before there is a ledger."""
+    if budget is not None and resident_bytes() + size > budget:
+        needed = shown_size(1.2 * (resident_bytes() + size) + (128 << 20))
+        raise InputError(f"The master holds the whole of {name}. That needs --memory {needed} or more.")
 
 
 def default_scratch() -> str:

@@ -57,7 +57,8 @@ class Workspace:
             if size > self.free and (holder := known()) is not None:
                 holder.spill()
         if size > self.free:
-            raise self.too_small(self.held + size, purpose)
+            # What failed is seldom the last thing to grow.
+            raise self.too_small(2 * (self.held + size), purpose, " or so")
 
     def too_small(self, size: int, purpose: str, outlook: str = "") -> InputError:
         return InputError(

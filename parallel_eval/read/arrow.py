@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from parallel_eval.columns import Text
 from parallel_eval.errors import InputError, quoted
 from parallel_eval.read.columnar import ColumnarPart
 from parallel_eval.read.files import File
+from parallel_eval.read.names import IDS, bearing
 from parallel_eval.read.source import Chunk, even_ranges
 
 _BATCH_BYTES = 2 << 20
@@ -28,11 +32,22 @@ class ParquetPart(ColumnarPart):
             self.names, self.metadata = parquet.schema_arrow.names, parquet.metadata.metadata or {}
             groups = [parquet.metadata.row_group(at) for at in range(parquet.num_row_groups)]
             self.group_rows: dict[int, int] = {at: group.num_rows for at, group in enumerate(groups)}
+        self._constants: dict[str, bytes] = {}
         self.width, self.estimated_rows = len(self.names), sum(self.group_rows.values())
         with file.reading():
             index = json.loads(self.metadata.get(b"pandas", b"{}")).get("index_columns", [])
         self.row_names = self.names.index(index[0]) if len(index) == 1 and index[0] in self.names else None
         self.metadata = {key: value for key, value in self.metadata.items() if key.startswith(b"parallel_eval")}
+
+    def add_partition_keys(self, asked: list[str]) -> None:
+        """Spark and pandas keep a column that they partition by in the folders' names only, as key=value."""
+        assert self.names is not None
+        is_only_ids = self.width == 1 and bool(bearing(self.names, IDS, [0]))
+        for key, _, value in (folder.partition("=") for folder in Path(self.file.path).parent.parts):
+            if value and key not in self.names and (key in asked or (not asked and is_only_ids)):
+                self._constants[key] = b"" if value == "__HIVE_DEFAULT_PARTITION__" else unquote_to_bytes(value)
+        self.names += self._constants
+        self.width = len(self.names)
 
     @property
     def is_streamed(self) -> bool:
@@ -61,12 +76,16 @@ class ParquetPart(ColumnarPart):
         if twice := [name for name in names if self.names.count(name) > 1]:
             raise InputError(f"{self.name}: two columns are named {quoted(twice[0])}. Rename one.")
         with self.file.reading(), self._open() as parquet:
+            stored = [name for name in names if name not in self._constants] or self.names[:1]
             groups, rows = range(chunk.start, chunk.stop), min(most_rows, 1024)
             for group in groups:
                 # A dictionary hides how long the values are, so the first batch is small and sets the size.
-                batches = parquet.iter_batches(rows, [group], names, use_threads=False)
+                batches = parquet.iter_batches(rows, [group], stored, use_threads=False)
                 for batch in batches:
-                    yield [batch.column(name) for name in names]
+                    yield [
+                        batch.column(name) if name in stored else Text.repeated(self._constants[name], len(batch))
+                        for name in names
+                    ]
                     rows = max(1, min(most_rows, _BATCH_BYTES * len(batch) // max(batch.get_total_buffer_size(), 1)))
                     parquet.reader.set_batch_size(rows)
 

@@ -81,17 +81,24 @@ def open_samples(file: File, side: Side, chunks: list[tuple[list[TagLine], int]]
         key, _, value = tag.text.partition(b":")
         if key.strip().lower() == b"sampleid":
             name = printable(value.strip(), 1000)
-        elif tag.text.startswith(b"@"):
+        if tag.text.startswith(b"@"):
             part = _open_table(file, side, tag, following.start if following else None)
             part.estimated_rows = (following.line if following else lines) - tag.line
             samples.append((name, part))
-        elif (following.line if following else lines) - tag.line > 100:
-            raise InputError(f"{file.name}, line {tag.line + 1}: rows follow this line without an @@SEQUENCEID line.")
+        elif (following.line if following else lines) > tag.line + 1 and _has_rows(file, tag, following):
+            raise InputError(f"{file.name}, line {tag.line + 1}: rows follow without an @@SEQUENCEID line above them.")
+    file.close()
     if not samples:
         raise InputError(f"{file.name} has no @@SEQUENCEID line, which a bioboxes file needs above its rows.")
     if len(samples) > MAX_SAMPLES:
         raise InputError(f"{file.name} has {len(samples):,} samples; the limit is {MAX_SAMPLES:,}. Split the file.")
     return samples
+
+
+def _has_rows(file: File, tag: TagLine, following: TagLine | None) -> bool:
+    with file.stream_from(tag.start, keep=True) as stream:
+        text = stream.read(min(following.start - tag.start, 1 << 16) if following else 1 << 16)
+    return any(line.strip(b" \t,;") and not line.startswith(b"#") for line in text.splitlines()[1:])
 
 
 def _open_table(file: File, side: Side, tag: TagLine, stop: int | None) -> BioboxesPart:

@@ -54,6 +54,15 @@ class Table:
         numbers = whole_numbers(self.sample(column))
         return len(numbers) > 0 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
+    def is_leftover_index(self, column: int, among: list[int]) -> bool:
+        """Row numbers from before a sort or a filter, beside a column such as unique_id."""
+        rivals = [
+            at for at in among if at != column and self.names and plain(self.names[at]).endswith(("id", "key", "index"))
+        ]
+        if not rivals or (whole_numbers(self.sample(column)) < 0).any():
+            return False
+        return any(_distinct(short_fingerprints(self.sample(at))) == len(self.sample(at)) for at in rivals)
+
     def label_comes_first(self, first: int, second: int) -> bool:
         """Whether the first column repeats and the second never does, exactly repeated rows aside."""
         labels, ids = short_fingerprints(self.sample(first)), short_fingerprints(self.sample(second))
@@ -81,22 +90,24 @@ def choose(table: Table, side: Side, label_options: tuple[str, ...]) -> tuple[Se
     free = [at for at in range(table.width) if at not in (id_column, weight, *given)]
     unnamed = [at for at in free if table.names and plain(table.names[at]) in ROW_NAMES][:1]
     unnamed = unnamed or [at for at in free if at == table.row_names]
-    if unnamed and None in given and free == [0, 1] and (unnamed != [0] or table.label_comes_first(0, 1)):
-        unnamed = unnamed * bool(table.names and table.names[unnamed[0]])  # a title or a gap, not row names
+    if unnamed and table.names and not table.names[unnamed[0]] and None in given and free == [0, 1]:
+        if unnamed == [1]:
+            unnamed = []
+        elif table.label_comes_first(0, 1):
+            id_column = 1  # row names never repeat, so the "header" was a title
     counter = None
     if id_column is None and len(free) > (None in given):
         usual = table.usual(IDS, free)
         if len(usual) > 1 and side.uses_ids:
-            raise InputError(
-                f"{table.name}: more than one column could hold the ids. {table.listing()}. "
-                f"Choose one with {side.option('id')}."
-            )
+            raise _several_ids(table, side)
         if usual:
             id_column = usual[0]
         elif unnamed and table.counts_rows(unnamed[0]):
             counter = unnamed[0]
         elif unnamed:
             id_column = unnamed[0]
+            if side.uses_ids and table.width > 2 and table.is_leftover_index(id_column, free):
+                raise _several_ids(table, side)
         elif None in given and len(free) == 2:
             id_column = _id_of_two(table, free, is_weights)
         elif (table.names is None or table.names_are_hints or is_weights) and free[0] == 0:
@@ -117,6 +128,12 @@ def choose(table: Table, side: Side, label_options: tuple[str, ...]) -> tuple[Se
     if counter is None or table.width > 2:
         return selection, None
     return selection, RowCounter(counter, int(whole_numbers(table.sample(counter))[0]))
+
+
+def _several_ids(table: Table, side: Side) -> InputError:
+    return InputError(
+        f"{table.name}: several columns could hold the ids. {table.listing()}. Choose one with {side.option('id')}."
+    )
 
 
 def _id_of_two(table: Table, pair: list[int], is_weights: bool) -> int:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from parallel_eval.errors import InputError, counted
 from parallel_eval.options import Side
@@ -97,11 +96,7 @@ def _columns_of(
 
 def _open_part(file: File, name: str, side: Side, first: Part | None) -> tuple[Part | None, Table | None]:
     if name == "table":
-        if isinstance(first, TablePart) and side.separator is None and first.width > 1:
-            # A short shard may show too little for its separator to be recognised.
-            known = first.layout.separator
-            side = replace(side, separator=known.decode()) if known in file.head(1 << 16) else side
-        return open_table(file, side) or (None, None)
+        return open_table(file, side, first if isinstance(first, TablePart) else None) or (None, None)
     if name in ("clstr", "uc", "groups"):
         head = file.head(4096)
         check_is_text(file, head)
@@ -125,4 +120,8 @@ def open_binary(file: File, name: str, side: Side) -> ColumnarPart:
         raise InputError(f"{file.name} is in the {name} format, which cannot be mixed with others in one input.")
     from parallel_eval.read.arrow import IpcPart, ParquetPart
 
-    return ParquetPart(file) if name == "parquet" else IpcPart(file)
+    if name == "arrow":
+        return IpcPart(file)
+    part = ParquetPart(file)
+    part.add_partition_keys([label for label in side.labels if label])
+    return part

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +18,7 @@ from parallel_eval.read.source import RowCounter, Selection
 
 
 def open_object(data: InMemory, side: Side, label_options: tuple[str, ...]) -> MemoryPart:
-    value = data.value
+    value = data.value.collect() if type(data.value).__name__ == "LazyFrame" else data.value
     library = type(value).__module__.partition(".")[0]
     is_table = hasattr(value, "columns") or hasattr(value, "column_names")
     if is_table:
@@ -26,16 +26,16 @@ def open_object(data: InMemory, side: Side, label_options: tuple[str, ...]) -> M
         part.selection, part.row_counter = choose(part.table(), side, label_options)
         if library == "pandas":
             for column in {*part.selection.columns(), *(part.row_counter or ())[:1]}:
-                part.columns[column] = _array(part.columns[column])
+                part.columns[column] = as_array(part.columns[column])
         return part
     if side.id or side.weight or any(side.labels):
         raise InputError(f"{data.name} is not a table, so it has no columns to choose from.")
     if isinstance(value, Mapping):
-        columns = [_array(list(value.keys())), _array(list(value.values()))]
+        columns = [as_array(list(value.keys()), are_keys=True), as_array(list(value.values()))]
     elif library == "pandas" and hasattr(value, "index"):
-        columns = [_array(value.index), _array(value)]
+        columns = [as_array(value.index, are_keys=True), as_array(value)]
     elif isinstance(value, Iterable) and not isinstance(value, (set, frozenset, bytes)):
-        columns = [_array(value)]
+        columns = [as_array(value)]
     else:
         raise InputError(f"{data.name} is a {type(value).__name__}. Give a path, a sequence, a mapping or a table.")
     part = MemoryPart(data.name, columns)
@@ -58,7 +58,7 @@ class _PandasPart(MemoryPart):
 
     def table(self) -> Table:
         return replace(
-            super().table(), sample=lambda at: to_column(_array(self.columns[at][:SAMPLE_ROWS]), is_number=True)
+            super().table(), sample=lambda at: to_column(as_array(self.columns[at][:SAMPLE_ROWS]), is_number=True)
         )
 
 
@@ -77,7 +77,7 @@ def _table(name: str, table: Any, library: str) -> MemoryPart:
     return MemoryPart(name, table.columns, table.column_names)
 
 
-def _array(values: Any) -> Any:
+def as_array(values: Any, *, are_keys: bool = False) -> Any:
     """A numpy array of numbers, or an Arrow array."""
     if isinstance(values, np.ndarray):
         values = values.reshape(-1)
@@ -87,23 +87,28 @@ def _array(values: Any) -> Any:
 
     if isinstance(values, (pa.Array, pa.ChunkedArray)):
         return values
-    if hasattr(values, "to_arrow"):
-        return values.to_arrow()
     if not hasattr(values, "__len__"):
         values = list(values)
     try:
-        array = pa.array(values, from_pandas=True)
+        array = values.to_arrow() if hasattr(values, "to_arrow") else pa.array(values, from_pandas=True)
         if not pa.types.is_nested(array.type):
             return array
     except (pa.ArrowException, OverflowError, TypeError):
         pass
-    return pa.array([_text(value) for value in values], pa.large_string(), from_pandas=True)
+    return pa.array(
+        [str(value) if are_keys and isinstance(value, tuple) else _text(value) for value in values],
+        pa.large_string(),
+        from_pandas=True,
+    )
 
 
 def _text(value: Any) -> Any:
     """One of a list of mixed types, which are Python objects already."""
-    if isinstance(value, (list, np.ndarray)):
-        raise InputError("Labels must be single values, but a row holds a list. Give one label an object.")
+    if isinstance(value, Collection) and not isinstance(value, (str, bytes)):
+        raise InputError(
+            f"Labels must be single values, but one is a {type(value).__name__}. "
+            "Give each object's label, in a list by row or in a dict by id."
+        )
     if isinstance(value, (float, np.floating)) and not math.isnan(value):
         if not float(value).is_integer():
             raise InputError(f"{value} is a measurement, not a label: only whole floats can be.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
@@ -166,6 +166,18 @@ class Source:
 
     def with_parts(self, parts: list[Part]) -> Source:
         return replace(self, parts=parts, chunks=[])
+
+    def with_labels(self, kept: Iterable[int]) -> Source:
+        """With only some of its label columns, by their places among them."""
+        kept = list(kept)
+        selections = [
+            replace(part.selection, labels=tuple(part.selection.labels[at] for at in kept)) for part in self.parts
+        ]
+        parts = [part.selecting(selection) for part, selection in zip(self.parts, selections, strict=True)]
+        return replace(self.with_parts(parts), rules=tuple(self.rules[at] for at in kept))
+
+    def without_weights(self) -> Source:
+        return self.with_parts([part.selecting(replace(part.selection, weight=None)) for part in self.parts])
 
     def without_ids(self) -> Source:
         return self.with_parts([part.selecting(replace(part.selection, id=None)) for part in self.parts])

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
 from functools import cache
 
 import numpy as np
 
+from parallel_eval.codes import MISSING_WORDS
 from parallel_eval.columns import Column, Text
 from parallel_eval.errors import InputError, counted
 from parallel_eval.kernels.scanner import Scanner
@@ -15,10 +16,13 @@ from parallel_eval.options import Side
 from parallel_eval.read import quotes
 from parallel_eval.read.choose import Table
 from parallel_eval.read.files import HEAD_BYTES, File
+from parallel_eval.read.header import Hints
 from parallel_eval.read.layout import MAX_COLUMNS, SEPARATORS, Layout, recognise
 from parallel_eval.read.source import Batch, Chunk, Selection
 from parallel_eval.read.text import MAX_ROW, NO_ID, RAGGED, UNCLOSED_QUOTE, TextPart, Window, text_start
 from parallel_eval.tuning import Tuning
+
+_LINE_END = re.compile(rb"[\r\n]+")
 
 
 class TablePart(TextPart):
@@ -92,20 +96,38 @@ def check_is_text(file: File, head: bytes) -> None:
         raise InputError(f"{file.name} is a zip archive or a spreadsheet. Unpack it, or save the sheet as CSV.")
     if b"\0" in head[:4096]:
         raise InputError(
-            f"{file.name} holds zero bytes, so it is neither a text table nor a binary format that is known here. "
+            f"{file.name} holds NUL bytes, so it is neither a text table nor a binary format that is known here. "
             "Save it as UTF-8 text, Parquet or .npy (the last two without further compression)."
         )
 
 
-def open_table(file: File, side: Side) -> tuple[TablePart, Table] | None:
+def _hints(side: Side, first_shard: TablePart | None) -> Hints:
+    asked = [name for name in (side.id, side.weight, *side.labels) if name]
+    names = [name for name in asked if not name.isdecimal()] + ((first_shard and first_shard.names) or [])
+    rules = side.rules()
+    return Hints(
+        frozenset(name.casefold() for name in names if name),
+        side.header,
+        side.separator_byte(),
+        missing=MISSING_WORDS + rules.words,
+        has_columns=side.role not in ("clustered", "gold") or len(asked) > 1 or any(map(str.isdecimal, asked)),
+        has_lineages=bool(side.depth),
+        guess_header=first_shard is None and side.role != "matrix",
+    )
+
+
+def open_table(file: File, side: Side, first_shard: TablePart | None = None) -> tuple[TablePart, Table] | None:
     """The table with no columns selected yet, or None if the file holds no row."""
-    asked = {name.casefold() for name in (side.id, side.weight, *side.labels) if name and not name.isdecimal()}
+    hints = _hints(side, first_shard)
+    # A short shard may show too little for its separator to be recognised.
+    if first_shard and hints.separator is None and first_shard.layout.separator in file.head(1 << 16):
+        hints = hints._replace(separator=first_shard.layout.separator)
     for limit in (HEAD_BYTES, 3 * MAX_ROW):
         head, length = file.head_and_length(limit)
         check_is_text(file, head)
         skipped, at_end = text_start(head), len(head) < limit
-        layout = recognise(head[skipped:], at_end, asked, side.header, side.separator_byte())
-        if at_end or (layout and len(head[layout.start :].splitlines()[:4]) > 3):
+        layout = recognise(head[skipped:], at_end, hints)
+        if at_end or (layout and len(_LINE_END.split(head[layout.start :], 4)) > 4):
             break
     if layout is None:
         if not any(line.strip(b' \t,;|"') and not line.startswith(b"#") for line in head[skipped:].splitlines()):
@@ -139,9 +161,8 @@ def open_table(file: File, side: Side) -> tuple[TablePart, Table] | None:
     return part, Table(file.name, layout.width, layout.names, sample, layout.header_is_comment)
 
 
-def read_whole(part: TablePart, require: Callable[[int], None]) -> list[Text]:
+def read_whole(part: TablePart) -> list[Text]:
     """Every column of a table that the master needs whole: a tree or a K×S matrix."""
-    require(2 * part.size + 10 * part.estimated_rows * (part.width + 1))
     with part.file.stream_from(part.start) as stream:
         text = b"".join(iter(lambda: stream.read(MAX_ROW), b""))
     if b"\r" in text:

@@ -5,17 +5,28 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from parallel_eval.codes import MISSING_WORDS
-from parallel_eval.columns import Array, Column, Text, real_numbers, value_at, write_fingerprints
-from parallel_eval.errors import InputError, printable, quoted, shown_size
+from parallel_eval.columns import (
+    Array,
+    Column,
+    Text,
+    as_text,
+    real_numbers,
+    value_at,
+    whole_numbers,
+    write_fingerprints,
+)
+from parallel_eval.errors import InputError, printable, quoted
 from parallel_eval.kernels.dictionary import KeyTable
 from parallel_eval.kernels.tree import NewickError, children_first, longest_paths, parse_newick
-from parallel_eval.memory.allocation import resident_bytes
+from parallel_eval.kernels.values import most_of_byte
+from parallel_eval.memory.allocation import check_master_can_hold
 from parallel_eval.options import Data, InMemory, Side
-from parallel_eval.read.columnar import MemoryPart
+from parallel_eval.read.columnar import ColumnarPart, MemoryPart
 from parallel_eval.read.convert import to_column
 from parallel_eval.read.files import File
 from parallel_eval.read.formats import open_binary, recognise
@@ -27,7 +38,7 @@ from parallel_eval.read.text import MAX_ROW, text_start
 
 BYTES_PER_LEAF = 130  # at the peak of the sweep
 _MOST_NODES = 2**31 - 2
-_NEWICK = re.compile(rb"\s*(\[[^\]]*\]\s*)*\(")
+_NEWICK = re.compile(rb"((?:\s*#.*\n)*)\s*(\[[^\]]*\]\s*)*\(")
 _HEADERS = ("node", "parent", "child", "height", "left_child", "distance")
 
 
@@ -50,7 +61,7 @@ class Dendrogram:
     def leaf_source(self) -> Source:
         """The leaves as a clustering of singletons, so that they are joined like any other."""
         numbers = np.arange(self.leaves, dtype=np.int32)
-        is_numbered = self.format in ("linkage", "hclust", "hdbscan")
+        is_numbered = self.format in ("linkage", "hclust")
         if isinstance(self.ids, Text):
             numbers = numbers[self.ids.lengths() > 0]
         part = MemoryPart(self.name, [self.ids[numbers], numbers])
@@ -65,13 +76,7 @@ def open_tree(data: Data, budget: int | None) -> Dendrogram:
         raise InputError("--tree takes one file.")
     file = File.open(data[0])
 
-    def require(size: int) -> None:
-        if budget is not None and resident_bytes() + size > budget:
-            raise InputError(
-                f"The master holds the whole of {file.name}. "
-                f"That needs --memory {shown_size(1.2 * (resident_bytes() + size) + (128 << 20))} or more."
-            )
-
+    require = partial(check_master_can_hold, file.name, budget)
     tree = _read(file, require)
     require(BYTES_PER_LEAF * tree.leaves - tree.parent.nbytes - tree.height.nbytes)
     tree.file = file
@@ -86,31 +91,46 @@ def _read(file: File, require: Callable[[int], None]) -> Dendrogram:
             array = np.load(file.path)
         return _from_array(file.name, array)
     if kind in ("parquet", "arrow"):
-        import pyarrow as pa
-
-        part = open_binary(file, kind, Side("tree"))
-        require(32 * part.estimated_rows * part.width)
-        everything = list(range(part.width))
-        pieces = [arrays for chunk in part.chunks(part.size) for arrays in part.arrays(chunk, everything, 1 << 20)]
-        if not pieces:
-            raise InputError(f"{file.name} has no rows.")
-        arrays = [pa.chunked_array(column).combine_chunks() for column in zip(*pieces, strict=True)]
-        columns = [to_column(array.cast(pa.large_string())) for array in arrays]
-        return _from_table(file.name, part.names, columns)  # type: ignore[arg-type]
-    if _NEWICK.match(head, text_start(head)):
+        return _from_table(file.name, *_read_binary(open_binary(file, kind, Side("tree")), require))
+    if opening := _NEWICK.match(head, text_start(head)):
         require(12 * file.head_and_length()[1])
-        with file.stream_from(text_start(head)) as stream:
-            return _from_newick(file.name, b"".join(iter(lambda: stream.read(MAX_ROW), b"")))
+        with file.stream_from(opening.end(1)) as stream:
+            comments = b"\n" * opening[1].count(b"\n")  # so that the lines keep their numbers
+            return _from_newick(file.name, b"".join([comments, *iter(lambda: stream.read(MAX_ROW), b"")]))
     opened = open_table(file, Side("tree", labels=_HEADERS))
     if opened is None:
         raise InputError(f"{file.name} has no rows.")
-    return _from_table(file.name, opened[0].names, read_whole(opened[0], require))
+    table = opened[0]
+    require(2 * table.size + 10 * table.estimated_rows * (table.width + 1))
+    names, columns = table.names, read_whole(table)
+    top = [value_at(column, 0) for column in columns]
+    is_worded = np.isnan(real_numbers(Text.of(top))).all() and not any(
+        np.isnan(real_numbers(column[1:3])).any() for column in columns
+    )
+    # Column names with digits in them, or those that pandas makes up, pass for a row.
+    if names is None and len(columns[0]) > 1 and (is_worded or top == [b"0", b"1", b"2", b"3"]):
+        names, columns = [name.decode(errors="replace") for name in top], [column[1:] for column in columns]
+    return _from_table(file.name, names, columns)
+
+
+def _read_binary(part: ColumnarPart, require: Callable[[int], None]) -> tuple[list[str] | None, list[Text]]:
+    import pyarrow as pa
+
+    require(32 * part.estimated_rows * part.width)
+    everything = list(range(part.width))
+    pieces = [arrays for chunk in part.chunks(part.size) for arrays in part.arrays(chunk, everything, 1 << 20)]
+    if not pieces:
+        raise InputError(f"{part.name} has no rows.")
+    columns = (pa.chunked_array(column) for column in zip(*pieces, strict=True))
+    if any(pa.types.is_nested(array.type) for array in pieces[0]):
+        raise InputError(f"{part.name} has a column of lists or records, which no table of a tree has.")
+    return part.names, [as_text(to_column(column.cast(pa.large_string()))) for column in columns]
 
 
 def _from_array(name: str, array: Array) -> Dendrogram:
     if array.ndim != 2 or array.dtype.kind not in "iuf" or not 2 <= array.shape[1] <= 4:
         raise InputError(f"{name} has shape {array.shape}, but a linkage has a row of 2 to 4 numbers for each merge.")
-    return _from_merges(name, "linkage", array[:, 0], array[:, 1], array[:, 2] if array.shape[1] > 2 else None)
+    return _from_merges(name, array[:, 0], array[:, 1], array[:, 2] if array.shape[1] > 2 else None)
 
 
 def _from_table(name: str, names: list[str] | None, columns: list[Text]) -> Dendrogram:
@@ -121,10 +141,14 @@ def _from_table(name: str, names: list[str] | None, columns: list[Text]) -> Dend
     named = dict(zip(known, columns, strict=False))
     if "lambdaval" in named:
         raise InputError(f"{name} is HDBSCAN's condensed tree. Save single_linkage_tree_.to_pandas() instead.")
-    if {"leftchild", "rightchild", "distance"} <= named.keys():
-        return _from_merges(
-            name, "hdbscan", *(real_numbers(named[key]) for key in ("leftchild", "rightchild", "distance"))
-        )
+    for pair in (("leftchild", "rightchild"), ("left", "right"), ("child1", "child2")):
+        if all(key in named for key in pair):
+            heights = [real_numbers(named[key]) for key in ("distance", "height", "dist") if key in named]
+            leaves = len(columns[0]) + 1
+            if "parent" in named and (real_numbers(named["parent"]) != np.arange(leaves, 2 * leaves - 1)).any():
+                raise InputError(f"{name}: the parents must count up from {leaves}, as the merges of a linkage do.")
+            left, right = (real_numbers(named[key]) for key in pair)
+            return _from_merges(name, left, right, heights[0] if heights else None)
     if len(columns) < 2:
         raise InputError(f"{name} is neither Newick nor a table of merges or of nodes and parents.")
     if "parent" in named:
@@ -138,11 +162,11 @@ def _from_table(name: str, names: list[str] | None, columns: list[Text]) -> Dend
         len(columns) > 3 or (left < 0).any() or ((right >= 0).all() and len(np.unique(right)) == len(right))
     )
     if is_merges:
-        return _from_merges(name, "linkage", left, right, None if third is None else real_numbers(third))
+        return _from_merges(name, left, right, None if third is None else real_numbers(third))
     return _from_parents(name, columns[0], columns[1], third, may_be_labels=True)
 
 
-def _from_merges(name: str, kind: str, left: Array, right: Array, height: Array | None) -> Dendrogram:
+def _from_merges(name: str, left: Array, right: Array, height: Array | None) -> Dendrogram:
     merges = len(left)
     leaves = merges + 1
     _check_size(name, leaves, leaves + merges)
@@ -176,7 +200,7 @@ def _from_merges(name: str, kind: str, left: Array, right: Array, height: Array 
     if np.isnan(height).any():
         raise InputError(f"{name}, merge {int(np.isnan(height).argmax()) + 1}: the height is NaN or not a number.")
     ids = np.arange(is_hclust, leaves + is_hclust, dtype=np.int32)
-    return Dendrogram(name, "hclust" if is_hclust else kind, parent, height, ids, details=details)
+    return Dendrogram(name, "hclust" if is_hclust else "linkage", parent, height, ids, details=details)
 
 
 def _check_size(name: str, leaves: int, nodes: int) -> None:
@@ -224,6 +248,10 @@ def _numbered(table: KeyTable, names: Text) -> Array:
 def _from_parents(name: str, nodes: Text, parents: Text, third: Text | None, may_be_labels: bool = False) -> Dendrogram:
     """`may_be_labels`: a third column with no name may be xcluster's gold labels, which only leaves have."""
     _check_size(name, 2, 2 * len(nodes))
+    numbers = real_numbers(parents)
+    if not most_of_byte(nodes.data, nodes.spans, ord(".")) and (whole_numbers(nodes) >= 0).all():
+        # The root's NaN makes pandas write whole numbers as 4.0.
+        parents = parents.cut_at(b".") if (numbers[~np.isnan(numbers)] % 1 == 0).all() else parents
     no_parent = Text.of([b"", b"-1", *MISSING_WORDS])
     table = KeyTable()
     table.move_to(np.zeros((3 * len(nodes) + 64, 2), np.uint64))

@@ -6,6 +6,7 @@ import contextlib
 import errno
 import os
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,11 +19,12 @@ class PendingFile:
     """Written under no name at all, so that not even kill -9 leaves a part behind, and named at the end."""
 
     def __init__(self, path: str, option: str) -> None:
-        self.name, self.target = shown_path(path), Path(path).resolve()
+        self.name, self.target = shown_path(path), Path(os.path.realpath(path))
         self._staged: Path | None = None
-        if self.target.exists() and not self.target.is_file():
-            raise InputError(f"{option} {self.name} is a directory or a device. Name a regular file.")
         try:
+            with contextlib.suppress(FileNotFoundError):
+                if not stat.S_ISREG(self.target.stat().st_mode):
+                    raise InputError(f"{option} {self.name} is a directory or a device. Name a regular file.")
             if self.target.exists() and not os.access(self.target, os.W_OK):
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
             self.stream: IO[bytes] = self._unnamed()
@@ -41,7 +43,7 @@ class PendingFile:
         try:
             yield self.stream
         except OSError as error:
-            raise Failure(f"Cannot write {self.name}: {error.strerror or error}. No output was changed.") from None
+            raise Failure(f"Cannot write {self.name}: {error.strerror or error}.") from None
 
     def stage(self) -> None:
         """Gives it a hidden name beside its target: the last step that can run out of room."""

@@ -12,7 +12,7 @@ from parallel_eval.summed import COUNT, measure_of, rows_and_columns
 
 
 def adjusted_information(s: Statistics) -> float:
-    """AMI with the arithmetic mean. The cost is the product of the numbers of distinct sizes, at most 2N."""
+    """AMI with the arithmetic mean. The cost is the product of the two sides' numbers of distinct sizes."""
     clusters, classes = s.clusters, s.classes
     if {clusters.count, classes.count} & {1, s.objects}:
         return 0.0  # every arrangement then has the same mutual information

@@ -11,7 +11,6 @@ import numpy as np
 from parallel_eval.columns import Array
 from parallel_eval.kernels.fold import Fold
 from parallel_eval.memory.workspace import Workspace
-from parallel_eval.options import CHOICES
 from parallel_eval.summed import SummedMatrix
 
 
@@ -63,7 +62,7 @@ class Statistics:
     @classmethod
     def of(cls, matrix: SummedMatrix, measure: int, mode: str, workspace: Workspace) -> Statistics:
         """`mode` is that of --unclustered."""
-        fold = Fold(measure, CHOICES["unclustered"].index(mode))
+        fold = Fold(measure, mode)
         for block in matrix.blocks():
             fold.add_rows(block)
         for block in matrix.column_blocks(measure):

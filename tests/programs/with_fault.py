@@ -7,10 +7,11 @@ import sys
 import time
 from pathlib import Path
 
-from parallel_eval.__main__ import main
+from parallel_eval.__main__ import ENVIRONMENT, main
 
 fault, rank, place = sys.argv[1:4]
 del sys.argv[1:4]
+os.environ.update(ENVIRONMENT)  # the patch below loads numpy before main can
 
 
 def strike():

@@ -40,6 +40,8 @@ def open_input(
         for file, _ in files:
             for sample, part in _open_samples(ranks, file, side, start_only):
                 samples.setdefault(sample, []).append(part)
+        if len({part.selection.weight is None for parts in samples.values() for part in parts}) > 1:
+            raise InputError(f"{input_name(data)}: some samples have lengths and some have none. Give all or none.")
         return [Source(input_name(data), side.role, parts, rules, sample) for sample, parts in samples.items()]
     parts, notes = ranks.broadcast(open_parts(files, side, label_options) if ranks.is_master else ([], []))
     return [Source(input_name(data), side.role, parts, rules, notes=tuple(notes))]

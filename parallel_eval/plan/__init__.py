@@ -1,0 +1,1 @@
+"""Opens the inputs and decides what is compared with what."""
