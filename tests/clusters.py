@@ -102,14 +102,16 @@ def slurm(folder):
     # The resolver wants an address other than loopback; both ends of this link stay inside.
     dead_end = "ip link add v0 type veth peer name v1; ip addr add 10.91.0.1/32 dev v0"
     dead_end += "; ip link set v0 up; ip link set v1 up"
+    # MPICH names its shared memory by the job's id, and hangs on what a killed job of an earlier SLURM left there.
+    own_shared_memory = "mount -t tmpfs tmpfs /dev/shm"
     with contextlib.ExitStack() as stack:
-        _, enter = stack.enter_context(_namespace(setup=dead_end))
+        _, enter = stack.enter_context(_namespace("--mount", setup=f"{dead_end}; {own_shared_memory}"))
         log = stack.enter_context((folder / "daemons.log").open("w"))
         for daemon in (["slurmctld", "-D"], ["slurmd", "-D", "-N", node]):
             stack.enter_context(_running([*enter, *daemon], env=os.environ | configured, stdout=log, stderr=log))
 
         def run(*command, env=None):
-            return execute([*enter, *command], configured | (env or {}))
+            return execute([*enter, "env", f"--chdir={Path.cwd()}", *command], configured | (env or {}))
 
         wait_until(lambda: run("sinfo", "--noheader", "--format=%t").stdout.strip() == "idle")
         try:
