@@ -59,6 +59,9 @@ class Bench:
     def folder(self, name):
         return workloads.prepared(self.root, name, *RACES[name].make)
 
+    def singletons(self):
+        return workloads.prepared(self.root, "singletons", workloads.keyed, 10**7, labels=workloads.singletons)
+
     def ours(self, folder, arguments, ranks=2):
         launcher = ["mpiexec", "-n", str(ranks)] * (ranks > 1)
         return self.process(folder, [*launcher, "parallel-eval", *arguments, "--format", "json", "--quiet"])
@@ -180,8 +183,7 @@ class Bench:
 
     def memory(self):
         """Within a budget"""
-        singletons = workloads.prepared(self.root, "singletons", workloads.keyed, 10**7, labels=workloads.singletons)
-        rows = []
+        rows, singletons = [], self.singletons()
         for folder, budget in ((self.folder("keyed"), 300), (self.folder("families"), 300), (singletons, 500)):
             (free, expected), (bound, answer) = self.in_turn(
                 folder, self.ours(folder, CSV), self.ours(folder, [*CSV, "--memory", f"{budget}M"])
@@ -199,6 +201,31 @@ class Bench:
                     "slowdown": bound / free,
                 }
             )
+        return rows
+
+    def extras(self):
+        """Costly indices and outputs at millions of clusters, run once"""
+        rows = []
+        for folder, extra in (
+            (self.folder("families"), ["--indices", "all"]),
+            (self.folder("families"), ["--per-cluster", ".output.tsv"]),
+            (self.singletons(), ["--report", ".output.html"]),
+        ):
+            self.peer(folder, "read_bytes")()
+            seconds, answer = self.ours(folder, [*CSV, *extra])()
+            written = list(folder.glob(".output.*"))
+            rows.append(
+                {
+                    "workload": folder.name,
+                    "with": " ".join(extra),
+                    "clusters": answer["results"][0]["counts"]["clusters"],
+                    "seconds": seconds,
+                    "peak MiB": answer["run"]["peak_memory_bytes"] // MIB,
+                    "output kB": sum(path.stat().st_size for path in written) // 1000,
+                }
+            )
+            for path in written:
+                path.unlink()
         return rows
 
     def ranks(self):
@@ -258,7 +285,7 @@ class Bench:
         return rows
 
 
-SUITES = ("peers", "library", "shapes", "growth", "memory", "ranks", "billion")
+SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "ranks", "billion")
 
 
 def check(answer, expected):
