@@ -166,7 +166,7 @@ class Bench:
     def growth(self):
         """Ten times the size"""
         rows = []
-        for name, count in (("keyed", 10**7), ("keyed", 10**8), ("families", 5 * 10**6), ("families", 5 * 10**7)):
+        for name, count in (("keyed", 10**7), ("keyed", 10**8), ("families", 2 * 10**6), ("families", 2 * 10**7)):
             folder = workloads.prepared(self.root, "growth", getattr(workloads, name), count)
             [(seconds, answer)] = self.in_turn(folder, self.ours(folder, CSV))
             check(answer, self.peer(folder, "duckdb_join")()[1])

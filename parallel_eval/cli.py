@@ -15,6 +15,7 @@ from types import FrameType
 from parallel_eval import arguments, pipeline
 from parallel_eval.errors import Failure, InputError
 from parallel_eval.job import Activity
+from parallel_eval.memory.allocation import keep_freed_buffers
 from parallel_eval.ranks import launch
 from parallel_eval.ranks.base import Ranks
 from parallel_eval.report.progress import showing_progress
@@ -43,6 +44,7 @@ def run_command(argv: Sequence[str], epilogue: Callable[[Result], str] | None = 
         else:
             time.sleep(2)
         return error.status
+    keep_freed_buffers()
     activity, status = Activity(), 0
     for number in _SIGNALS:
         signal.signal(number, _stop)

@@ -140,6 +140,17 @@ def test_labels_and_ids_are_text():
     assert result.counts["objects"] == result.counts["clusters"] == len(labels)
 
 
+def test_short_labels_that_differ_in_one_byte_stay_apart():
+    labels = [b"x" * length + end for length in (0, 6, 7, 14, 15, 16) for end in (b"a", b"b", b"a\x01")] + [
+        b"NA",
+        b'"NA"',
+    ]
+    write("c.csv", b"id,bin\n" + b"".join(b"s%d,%s\n" % (at, labels[at % 20]) for at in range(400)))
+    with tuned(batch_rows=30):
+        result = evaluate(clustered="c.csv", goldstandard={f"s{at}": at % 20 for at in range(400)})
+    assert (result.counts["clusters"], result.counts["unclustered"], result.indices["ari"]) == (19, 20, 1)
+
+
 def test_missing_labels_are_counted_by_spelling():
     labels = ["a", "", "NA", "NA", '"NA"', "-1", '"-1"', "-1.000000000000000000e+00", "-10", "0", "None"]
     write("c.csv", lines({f"s{at}": label for at, label in enumerate(labels)}))

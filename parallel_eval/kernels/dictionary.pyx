@@ -9,10 +9,31 @@ from parallel_eval.kernels.native cimport *
 cdef enum:
     AHEAD = 32  # lookups whose cache misses overlap
     MEMO = 16384
+    SHORT = 16  # bytes in a label that is recognised without hashing
+    SHORT_SLOTS = 32768
+    FEW_LABELS = 8192
     EMPTY_SPELLING = 0
     MINUS_ONE_SPELLING = 1
     SHALLOW_SPELLING = 2
     FIRST_WORD_SPELLING = 3
+
+
+cdef struct Short:
+    u64 head, tail
+    u32 form, number  # the span's length and quoting; the local number plus one
+
+cdef u64 KEPT_BYTES[SHORT + 1][2]
+for _length in list(range(SHORT + 1)):
+    KEPT_BYTES[_length][0], KEPT_BYTES[_length][1] = 256 ** min(_length, 8) - 1, 256 ** max(_length - 8, 0) - 1
+
+
+cdef inline Short* short_slot(Short* table, const u8* text, u64 span, Short* label) noexcept nogil:
+    """Reads SHORT bytes at the span, which must be no longer."""
+    memcpy(label, text + span_start(span), SHORT)
+    label.head &= KEPT_BYTES[span_length(span)][0]
+    label.tail &= KEPT_BYTES[span_length(span)][1]
+    label.form = span & 0xFFFFFF
+    return table + ((label.head * GOLDEN + label.tail * 0xC2B2AE3D27D4EB4FULL) >> 49) % SHORT_SLOTS
 
 
 cdef inline Key* probe(Key* table, u64 size, Key key) noexcept nogil:
@@ -80,6 +101,7 @@ cdef class LabelCache(KeyTable):
     cdef Py_ssize_t bare_words, depth
     cdef bint minus_one, keep_empty
     cdef u8 starts_word[256]
+    cdef u64[:, ::1] shorts
     cdef i64 memo_value[MEMO]
     cdef u32 memo_number[MEMO]
 
@@ -91,6 +113,7 @@ cdef class LabelCache(KeyTable):
             self.starts_word[self.words[span_start(span)]] = True
         self.codes, self.pending = np.empty(0, np.uint32), np.empty((0, 2), np.uint64)
         self.pending_spans, self.pending_text = np.empty(0, np.uint64), np.empty(0, np.uint8)
+        self.shorts = None
         self.grow()
         self.make_text_room(1 << 12)
 
@@ -115,11 +138,44 @@ cdef class LabelCache(KeyTable):
         if forget:
             memset(self.table, 0, self.size * sizeof(Key))
             memset(self.memo_number, 0, sizeof(self.memo_number))
-            self.count = 0
+            self.count, self.shorts = 0, None
         self.pending_count = self.text_used = self.reused = 0
         self.settled = self.count
 
     def encode_text(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
+        """While the labels are few, short ones are looked up by their own bytes, at a third of the cost."""
+        if not 0 < self.count <= FEW_LABELS:
+            return self.encode_by_hash(data, spans, numbers)
+        if self.shorts is None:
+            self.shorts = np.zeros((SHORT_SLOTS, 3), np.uint64)
+        cdef Short* table = <Short*>&self.shorts[0, 0]
+        cdef Short* slot
+        cdef Short label
+        cdef const u8* text = &data[0]
+        cdef u64[::1] other_spans = np.empty(spans.shape[0], np.uint64)
+        cdef u32[::1] other_rows = np.empty(spans.shape[0], np.uint32)
+        cdef Py_ssize_t i, others = 0, last_start = data.shape[0] - SHORT
+        cdef u64 span
+        for i in range(spans.shape[0]):
+            span = spans[i]
+            if span_length(span) <= SHORT and span_start(span) <= last_start:
+                slot = short_slot(table, text, span, &label)
+                if slot.head == label.head and slot.tail == label.tail and slot.form == label.form and slot.number:
+                    numbers[i] = slot.number - 1
+                    continue
+            other_spans[others], other_rows[others] = span, i
+            others += 1
+        self.reused += spans.shape[0] - others
+        cdef u32[::1] found = np.empty(others, np.uint32)
+        self.encode_by_hash(data, other_spans[:others], found)
+        for i in range(others):
+            span, numbers[other_rows[i]] = other_spans[i], found[i]
+            if span_length(span) <= SHORT and span_start(span) <= last_start:
+                slot = short_slot(table, text, span, &label)
+                label.number = found[i] + 1
+                slot[0] = label
+
+    cdef encode_by_hash(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
         cdef Key keys[AHEAD]
         cdef Key* slot
         cdef Key* table

@@ -18,7 +18,7 @@ static inline int pe_marks_from(const uint8_t *data, int from, int length, const
     return count;
 }
 
-static int pe_marks_portable(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
+static inline int pe_marks_portable(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
     return pe_marks_from(data, 0, length, chosen, marks);
 }
 
@@ -34,7 +34,7 @@ PE_AVX2 static inline uint64_t pe_matches(const uint8_t *data, __m256i a, __m256
         ends | _mm256_cmpeq_epi8(bytes, a) | _mm256_cmpeq_epi8(bytes, b) | _mm256_cmpeq_epi8(bytes, c));
 }
 
-PE_AVX2 static int pe_marks_vector(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
+PE_AVX2 static inline int pe_marks_vector(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
     const __m256i a = _mm256_set1_epi8(chosen[0]), b = _mm256_set1_epi8(chosen[1]), c = _mm256_set1_epi8(chosen[2]);
     uint64_t found[PE_STRETCH / 64];
     int count = 0, i = 0;
@@ -44,10 +44,10 @@ PE_AVX2 static int pe_marks_vector(const uint8_t *data, int length, const uint8_
         uint64_t bits = found[i / 64];
         uint16_t *out = marks + count;
         count += (int)_mm_popcnt_u64(bits);
-        /* Eight at a time, needed or not: a loop per bit would mispredict once in every 64 bytes. */
+        /* Six at a time, needed or not: a loop per bit would mispredict once in every 64 bytes. */
         do {
-#pragma GCC unroll 8
-            for (int k = 0; k < 8; k++) {
+#pragma GCC unroll 6
+            for (int k = 0; k < 6; k++) {
                 *out++ = (uint16_t)(i + _tzcnt_u64(bits));
                 bits = _blsr_u64(bits);
             }

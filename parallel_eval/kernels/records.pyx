@@ -222,12 +222,15 @@ cdef class Join:
         """The fingerprints, under `below`, of the ids that have a label on one side only."""
         cdef const u32* labelled = &self.class_of[0] if in_gold else &self.cluster_of[0]
         cdef const u32* other = &self.cluster_of[0] if in_gold else &self.class_of[0]
-        cdef Py_ssize_t i, found = 0
-        result = np.empty(self.count, np.uint64)
-        cdef u64[::1] out = result
         cdef const Key* keys = <const Key*>&self.key_of[0, 0]
-        for i in range(self.count):
-            if (keys[i].high < below) & (labelled[i] < MISSING) & (other[i] >= MISSING):
+        cdef Py_ssize_t i, count = self.count, found = 0
+        cdef u32 candidates = 0
+        for i in range(count):
+            candidates += (labelled[i] < MISSING) & (other[i] >= MISSING)
+        result = np.empty(candidates, np.uint64)
+        cdef u64[::1] out = result
+        for i in range(count if candidates else 0):
+            if keys[i].high < below and labelled[i] < MISSING <= other[i]:
                 out[found] = keys[i].high
                 found += 1
         return result[:found]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import resource
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from parallel_eval.errors import InputError, shown_size
 
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 _SAFE_SHARE = 0.8  # the rest is for the launcher, MPI's shared segments and the page cache
 
 
@@ -29,6 +31,13 @@ def check_master_can_hold(name: str, budget: int | None, size: int) -> None:
     if budget is not None and resident_bytes() + size > budget:
         needed = shown_size(1.2 * (resident_bytes() + size) + (128 << 20))
         raise InputError(f"The master holds the whole of {name}. That needs --memory {needed} or more.")
+
+
+def keep_freed_buffers() -> None:
+    """glibc would give each batch's megabyte or two back to the system, and fault it in again for the next."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_TRIM_THRESHOLD, 8 << 20)
+        mallopt(_MMAP_THRESHOLD, 4 << 20)
 
 
 def default_scratch() -> str:

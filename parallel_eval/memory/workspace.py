@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import mmap
-import shutil
-import tempfile
+import os
 import weakref
 from collections.abc import Iterator
 from typing import IO, Protocol
@@ -77,7 +76,8 @@ class Workspace:
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if size < _SMALL:
             return np.zeros(shape, dtype)
-        if size > _HUGE_PAGE:
+        # Where memory is plentiful, even a small table gets a huge page: lookups in it then miss no TLB entry.
+        if size > _HUGE_PAGE or self.free > 128 * _HUGE_PAGE:
             size += -size % _HUGE_PAGE
         region = mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
         with contextlib.suppress(AttributeError, OSError):
@@ -101,6 +101,8 @@ class Workspace:
 
     def scratch_file(self) -> IO[bytes]:
         """A file with no name, so that nothing stays behind however the process ends."""
+        import tempfile  # not at the top: start-up is paid on every rank
+
         with self.using_scratch():
             return tempfile.TemporaryFile(dir=self.scratch, buffering=0)
 
@@ -110,4 +112,5 @@ class Workspace:
             self.scratch_file().close()
         except Failure as error:
             raise InputError(str(error)) from None
-        return shutil.disk_usage(self.scratch).free
+        disk = os.statvfs(self.scratch)
+        return disk.f_bavail * disk.f_frsize

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+
 from parallel_eval.errors import InputError
 from parallel_eval.options import Data, InMemory, Side
 from parallel_eval.ranks.base import Ranks
-from parallel_eval.read import bioboxes
 from parallel_eval.read.files import HEAD_BYTES, File, input_name, list_files
 from parallel_eval.read.formats import open_files, open_parts
 from parallel_eval.read.source import Part, Source
@@ -35,6 +36,8 @@ def open_input(
     # Each rank checks a share of the shards, and the first, since thousands of ranks would swamp the file system.
     for file, _ in [files[0], *files[ranks.rank :: ranks.size]]:
         file.check_visible(ranks.rank)
+    if any(name in ("parquet", "arrow") for _, name in files):
+        import_module("parallel_eval.read.arrow")  # now, while the master does, and not when its plan arrives
     if all(name == "bioboxes" for _, name in files):
         samples: dict[str, list[Part]] = {}
         for file, _ in files:
@@ -68,6 +71,8 @@ def _open_in_memory(ranks: Ranks, data: InMemory, side: Side, label_options: tup
 
 def _open_samples(ranks: Ranks, file: File, side: Side, start_only: bool) -> list[tuple[str, Part]]:
     """The ranks share the search for the lines that open the samples."""
+    from parallel_eval.read import bioboxes
+
     tuning, finder = Tuning().overridden(), bioboxes.TagFinder(file)
     if start_only:
         finder.stop = min(HEAD_BYTES, len(file.head()))

@@ -5,9 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
-import shutil
 import stat
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
@@ -36,6 +34,8 @@ class PendingFile:
     def _unnamed(self) -> IO[bytes]:
         with contextlib.suppress(AttributeError, OSError):
             return os.fdopen(os.open(self.target.parent, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
+        import tempfile
+
         return tempfile.TemporaryFile(dir=self.target.parent)
 
     @contextlib.contextmanager
@@ -57,11 +57,11 @@ class PendingFile:
                 # NFS, Lustre and macOS cannot name an open file.
                 stream.seek(0)
                 with staged.open("xb") as copy:
-                    shutil.copyfileobj(stream, copy)
+                    copy.writelines(iter(lambda: stream.read(1 << 20), b""))
                     copy.flush()
                     os.fsync(copy.fileno())
             if self.target.exists():
-                shutil.copymode(self.target, staged)
+                staged.chmod(stat.S_IMODE(self.target.stat().st_mode))
 
     def publish(self) -> None:
         assert self._staged is not None
