@@ -166,8 +166,14 @@ class Bench:
     def growth(self):
         """Ten times the size"""
         rows = []
-        for name, count in (("keyed", 10**7), ("keyed", 10**8), ("families", 2 * 10**6), ("families", 2 * 10**7)):
-            folder = workloads.prepared(self.root, "growth", getattr(workloads, name), count)
+        for name, count, tenth in (
+            ("keyed", 4 * 10**6, True),
+            ("keyed", 4 * 10**7, False),
+            ("families", 2 * 10**6, True),
+            ("families", 2 * 10**7, False),
+        ):
+            make = getattr(workloads, name)
+            folder = workloads.prepared(self.root, f"{name}-tenth", make, count) if tenth else self.folder(name)
             [(seconds, answer)] = self.in_turn(folder, self.ours(folder, CSV))
             check(answer, self.peer(folder, "duckdb_join")()[1])
             rows.append(
@@ -175,10 +181,10 @@ class Bench:
                     "workload": name,
                     "objects": count,
                     "seconds": seconds,
+                    "all CPU": answer["run"]["cpu_seconds"],
                     "peak MiB": answer["run"]["peak_memory_bytes"] // MIB,
                 }
             )
-            shutil.rmtree(folder)
         return rows
 
     def memory(self):

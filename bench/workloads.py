@@ -11,6 +11,7 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 
 BATCH = 1 << 22
+TEXT_BATCH = 1 << 20  # long ids must fit Arrow's 2 GiB of text an array
 
 
 def uneven(rng, labels, count):
@@ -38,8 +39,8 @@ def write_csv(path, ids, labels, label_prefix, id_prefix="contig_", digits=11, q
     options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="all_valid" if quoted else "none")
     with path.open("wb") as file:
         file.write(b'"","x"\n' * quoted)
-        for start in range(0, len(ids), BATCH):
-            rows = slice(start, start + BATCH)
+        for start in range(0, len(ids), TEXT_BATCH):
+            rows = slice(start, start + TEXT_BATCH)
             table = pa.table({"id": named(id_prefix, ids[rows], digits), "label": named(label_prefix, labels[rows])})
             pyarrow.csv.write_csv(table, file, options)
 
