@@ -8,20 +8,20 @@ from typing import TYPE_CHECKING, Any
 from parallel_eval.version import VERSION as __version__
 
 if TYPE_CHECKING:
-    from parallel_eval.api import evaluate
+    from parallel_eval.api.confusion import ConfusionMatrix
+    from parallel_eval.api.evaluation import evaluate
     from parallel_eval.errors import Failure, InputError
-    from parallel_eval.matrix import ConfusionMatrix
-    from parallel_eval.result import Result, Scores
+    from parallel_eval.results.result import Result, Scores
 
 __all__ = ["ConfusionMatrix", "Failure", "InputError", "Result", "Scores", "__version__", "evaluate"]
 
 _HOMES = {
-    "evaluate": "api",
-    "ConfusionMatrix": "matrix",
+    "evaluate": "api.evaluation",
+    "ConfusionMatrix": "api.confusion",
     "Failure": "errors",
     "InputError": "errors",
-    "Result": "result",
-    "Scores": "result",
+    "Result": "results.result",
+    "Scores": "results.result",
 }
 
 

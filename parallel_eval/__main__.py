@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
 if TYPE_CHECKING:
-    from parallel_eval.result import Result
+    from parallel_eval.results.result import Result
 
 # Ranks are the parallelism; 128 of them on a node must not each start 128 threads.
 ENVIRONMENT = {
@@ -27,7 +27,7 @@ def main(epilogue: Callable[[Result], str] | None = None) -> NoReturn:
     os.environ.update(ENVIRONMENT)
     # Start-up is paid on every rank, and imports make no garbage worth looking for.
     gc.disable()
-    from parallel_eval.cli import run_command
+    from parallel_eval.cli.command import run_command
 
     gc.freeze()
     gc.enable()

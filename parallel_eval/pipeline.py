@@ -11,19 +11,19 @@ from functools import partial
 from parallel_eval.align.counted import Counted, Counting
 from parallel_eval.align.join import count_joined
 from parallel_eval.align.rows import count_paired
-from parallel_eval.estimate import check_scratch
-from parallel_eval.job import Activity, Job, Meter
-from parallel_eval.options import Options
+from parallel_eval.count.matrix import SummedMatrix
+from parallel_eval.count.total import SummedBlocks, on_master
+from parallel_eval.plan.estimate import check_scratch
 from parallel_eval.plan.make import make_plan
 from parallel_eval.plan.model import Group, Plan
-from parallel_eval.provenance import describe_run
-from parallel_eval.ranks.base import Ranks
-from parallel_eval.report.outputs import Outputs
-from parallel_eval.result import Result
+from parallel_eval.request.options import Options
+from parallel_eval.results.provenance import describe_run
+from parallel_eval.results.result import Result
+from parallel_eval.runtime.job import Activity, Job, Meter
+from parallel_eval.runtime.ranks.base import Ranks
 from parallel_eval.score.indices import chosen_indices
-from parallel_eval.scoring import Scorer
-from parallel_eval.summed import SummedMatrix
-from parallel_eval.total import SummedBlocks, on_master
+from parallel_eval.score.scorer import Scorer
+from parallel_eval.write.outputs import Outputs
 
 # What libraries take once they are loaded and at work, as measured.
 _ARROW_LOADED, _ARROW_WORKING, _PLOTTING = 50 << 20, 40 << 20, 70 << 20

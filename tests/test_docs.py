@@ -7,7 +7,7 @@ import textwrap
 import pytest
 from helpers import ROOT, execute, launcher, write
 
-from parallel_eval.arguments import build_parser
+from parallel_eval.cli.arguments import build_parser
 from parallel_eval.score.indices import INDICES
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}

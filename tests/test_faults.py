@@ -18,12 +18,12 @@ OUTPUTS = ["-o", "out/scores.json", "--per-cluster", "out/clusters.tsv", "--scra
 STAGES = {
     "plan": "pipeline:make_plan",
     "read": "align.partition:Partitioner.take",
-    "exchange": "labels:LabelCodes.agree",
-    "join": "count:PartialMatrix.add",
-    "sum": "count:PartialMatrix.finish",
-    "hand-over": "total:SummedBlocks.columns_to_master",
-    "score": "scoring:score_matrix",
-    "write": "report.outputs:Outputs.publish",
+    "exchange": "align.labels:LabelCodes.agree",
+    "join": "count.partial:PartialMatrix.add",
+    "sum": "count.partial:PartialMatrix.finish",
+    "hand-over": "count.total:SummedBlocks.columns_to_master",
+    "score": "score.scorer:score_matrix",
+    "write": "write.outputs:Outputs.publish",
 }
 
 

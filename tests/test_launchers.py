@@ -9,7 +9,7 @@ import pytest
 from helpers import KEYED, TINY, command, execute, scored, tuning, write_example
 
 from parallel_eval import evaluate
-from parallel_eval.ranks.launch import launched_ranks
+from parallel_eval.runtime.ranks.launch import launched_ranks
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import command, scored, write
 
-from parallel_eval.memory.allocation import default_budget
+from parallel_eval.runtime.memory.allocation import default_budget
 
 MIB = 2**20
 ARRAYS = ["-c", "c.npy", "-g", "g.npy"]

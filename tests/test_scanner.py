@@ -12,7 +12,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from parallel_eval import InputError, evaluate
-from parallel_eval.columns import Text, value_at, whole_numbers
+from parallel_eval.data.columns import Text, value_at, whole_numbers
 from parallel_eval.kernels.table import TableScanner
 
 PIECES = [

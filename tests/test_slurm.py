@@ -72,7 +72,7 @@ def test_a_dead_rank_ends_the_job_without_kill_on_bad_exit(slurm):
         PROGRAMS / "with_fault.py",
         "kill",
         1,
-        "count:PartialMatrix.add",
+        "count.partial:PartialMatrix.add",
         *JOB,
     )
     assert done.returncode != 0 and "rank 1 died" in done.stderr and not Path("out.json").exists()

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from parallel_eval.codes import MISSING, TOO_SHORT, LabelRules
-from parallel_eval.columns import Array
-from parallel_eval.count import Census, PartialMatrix
-from parallel_eval.job import Job
-from parallel_eval.labels import LabelCodes
-from parallel_eval.options import Options
+from parallel_eval.align.labels import LabelCodes
+from parallel_eval.count.partial import Census, PartialMatrix
+from parallel_eval.data.codes import MISSING, TOO_SHORT, LabelRules
+from parallel_eval.data.columns import Array
 from parallel_eval.plan.model import Comparison
+from parallel_eval.request.options import Options
+from parallel_eval.runtime.job import Job
 
 EXAMPLES = 3
 # For tables, saved matrices, the report and binning scores, the master holds each label's text and best match.

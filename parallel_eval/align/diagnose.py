@@ -8,13 +8,14 @@ import numpy as np
 
 from parallel_eval.align.counted import EXAMPLES, Counted, Counting
 from parallel_eval.align.passes import Found, search
-from parallel_eval.columns import Array, Text, short_fingerprints
-from parallel_eval.errors import InputError, counted, printable, quoted
-from parallel_eval.job import Job
+from parallel_eval.data.columns import Array, Text, short_fingerprints
+from parallel_eval.data.wording import plural, printable, quoted
+from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Comparison, Group
 from parallel_eval.plan.pairing import unequal_lengths
-from parallel_eval.read.header import shape
+from parallel_eval.read.sniff.header import shape
 from parallel_eval.read.source import Batch, Source
+from parallel_eval.runtime.job import Job
 
 NONE = (1 << 64) - 1
 _CD_HIT_CUT = 19
@@ -107,7 +108,7 @@ def explain_matches(job: Job, group: Group, result: Counted, unclustered: Array,
     if source.leaves_are_numbers and not census.in_both == census.in_gold == census.in_clustering:
         raise InputError(
             f"{source.name} has {census.in_clustering:,} leaves, known only by number, and {gold.name} has "
-            f"{counted(census.in_gold, 'id')}, of which {census.in_both:,} are those numbers. "
+            f"{plural(census.in_gold, 'id')}, of which {census.in_both:,} are those numbers. "
             "If the gold standard's rows are the leaves in order, give --by-row."
         )
     if not (source.rows and gold.rows):
@@ -121,7 +122,7 @@ def explain_matches(job: Job, group: Group, result: Counted, unclustered: Array,
     if not census.in_both and not result.comparison.may_be_disjoint:
         raise InputError(f"{source.name} and {gold.name} have no id in common. {sides}")
     result.warnings.append(
-        f"Only {census.in_both:,} of {source.name}'s {counted(census.in_clustering, 'id')} are in {gold.name}. {sides}"
+        f"Only {census.in_both:,} of {source.name}'s {plural(census.in_clustering, 'id')} are in {gold.name}. {sides}"
     )
 
 

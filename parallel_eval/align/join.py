@@ -8,14 +8,14 @@ import numpy as np
 
 from parallel_eval.align import diagnose
 from parallel_eval.align.counted import Counted, Counting
+from parallel_eval.align.labels import LabelCodes
 from parallel_eval.align.partition import partition
-from parallel_eval.codes import MISSING
-from parallel_eval.columns import Array
-from parallel_eval.job import Job
+from parallel_eval.data.codes import MISSING
+from parallel_eval.data.columns import Array
 from parallel_eval.kernels.records import Join
-from parallel_eval.labels import LabelCodes
-from parallel_eval.memory.store import Buckets
 from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.store import Buckets
 
 _GOLD, _CLUSTERING, _WEIGHTS = range(3)
 _CANDIDATES = 1024

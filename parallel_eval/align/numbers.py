@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from parallel_eval.columns import Array, BadValue, Column, value_at, whole_numbers, why_not_whole
-from parallel_eval.errors import quoted
+from parallel_eval.data.columns import Array, BadValue, Column, value_at, whole_numbers, why_not_whole
+from parallel_eval.data.wording import quoted
 
 
 def checked_numbers(column: Column, kind: str, ids: Column | None, needed: Callable[[], Array] | None = None) -> Array:

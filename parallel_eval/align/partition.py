@@ -10,15 +10,15 @@ from collections.abc import Callable
 import numpy as np
 
 from parallel_eval.align import passes
+from parallel_eval.align.labels import LabelCodes
 from parallel_eval.align.numbers import checked_numbers
-from parallel_eval.codes import MISSING
-from parallel_eval.columns import write_fingerprints
+from parallel_eval.data.codes import MISSING
+from parallel_eval.data.columns import write_fingerprints
 from parallel_eval.errors import Failure
-from parallel_eval.job import Job
 from parallel_eval.kernels.records import route
-from parallel_eval.labels import LabelCodes
-from parallel_eval.memory.store import Buckets
 from parallel_eval.read.source import Batch, Source
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.store import Buckets
 
 
 class Partitioner:

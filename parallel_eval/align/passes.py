@@ -15,13 +15,13 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from parallel_eval.columns import Array, BadValue, value_at
+from parallel_eval.data.columns import Array, BadValue, value_at
 from parallel_eval.errors import Failure, InputError
-from parallel_eval.job import Job
-from parallel_eval.ranks.base import Ranks
+from parallel_eval.read.formats.table import TablePart
 from parallel_eval.read.source import BadRow, Batch, Chunk, Misplaced, Part, Source, Tally
-from parallel_eval.read.table import TablePart
-from parallel_eval.tuning import Tuning
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.ranks.base import Ranks
+from parallel_eval.runtime.tuning import Tuning
 
 _LONGEST_ROUND_SECONDS = 1.0
 _MOST_CHUNKS_A_RANK = 128

@@ -10,11 +10,11 @@ import numpy as np
 
 from parallel_eval.align import passes
 from parallel_eval.align.counted import EXAMPLES, Counted, Counting
+from parallel_eval.align.labels import LabelCodes, lacks_label
 from parallel_eval.align.numbers import checked_numbers
-from parallel_eval.codes import MISSING
-from parallel_eval.columns import Array, Column, Text
-from parallel_eval.count import PartialMatrix, ValuePairs
-from parallel_eval.labels import LabelCodes, lacks_label
+from parallel_eval.count.partial import PartialMatrix, ValuePairs
+from parallel_eval.data.codes import MISSING
+from parallel_eval.data.columns import Array, Column, Text
 from parallel_eval.plan.model import Group
 from parallel_eval.read.source import Batch, Chunk, Source
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from importlib import import_module
 
 from parallel_eval.errors import InputError
-from parallel_eval.options import Data, InMemory, Side
-from parallel_eval.ranks.base import Ranks
-from parallel_eval.read.files import HEAD_BYTES, File, input_name, list_files
-from parallel_eval.read.formats import open_files, open_parts
+from parallel_eval.read.io.files import HEAD_BYTES, File, input_name, list_files
+from parallel_eval.read.registry import open_files, open_parts
 from parallel_eval.read.source import Part, Source
-from parallel_eval.tuning import Tuning
+from parallel_eval.request.options import Data, InMemory, Side
+from parallel_eval.runtime.ranks.base import Ranks
+from parallel_eval.runtime.tuning import Tuning
 
 
 def same_input(ranks: Ranks, first: Data, second: Data) -> bool:
@@ -37,7 +37,7 @@ def open_input(
     for file, _ in [files[0], *files[ranks.rank :: ranks.size]]:
         file.check_visible(ranks.rank)
     if any(name in ("parquet", "arrow") for _, name in files):
-        import_module("parallel_eval.read.arrow")  # now, while the master does, and not when its plan arrives
+        import_module("parallel_eval.read.formats.arrow")  # now, while the master does, and not when its plan arrives
     if all(name == "bioboxes" for _, name in files):
         samples: dict[str, list[Part]] = {}
         for file, _ in files:
@@ -51,7 +51,7 @@ def open_input(
 
 
 def _open_in_memory(ranks: Ranks, data: InMemory, side: Side, label_options: tuple[str, ...]) -> Part:
-    from parallel_eval.read.objects import open_object
+    from parallel_eval.read.formats.objects import open_object
 
     part = open_object(data, side, label_options)
     seen = ranks.allgather((part.estimated_rows, part.selection, part.row_counter))
@@ -71,7 +71,7 @@ def _open_in_memory(ranks: Ranks, data: InMemory, side: Side, label_options: tup
 
 def _open_samples(ranks: Ranks, file: File, side: Side, start_only: bool) -> list[tuple[str, Part]]:
     """The ranks share the search for the lines that open the samples."""
-    from parallel_eval.read import bioboxes
+    from parallel_eval.read.formats import bioboxes
 
     tuning, finder = Tuning().overridden(), bioboxes.TagFinder(file)
     if start_only:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from parallel_eval.codes import LabelRules
-from parallel_eval.errors import InputError, printable
-from parallel_eval.options import Options, Side
+from parallel_eval.data.codes import LabelRules
+from parallel_eval.data.wording import printable
+from parallel_eval.errors import InputError
 from parallel_eval.plan.inputs import open_input, same_input
 from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.plan.pairing import pair_up
 from parallel_eval.plan.samples import match_samples
-from parallel_eval.ranks.base import Ranks
 from parallel_eval.read.source import Source
+from parallel_eval.request.options import Options, Side
+from parallel_eval.runtime.ranks.base import Ranks
 
 
 def make_plan(ranks: Ranks, options: Options, *, start_only: bool = False) -> Plan:

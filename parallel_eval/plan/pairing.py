@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from parallel_eval.errors import InputError
-from parallel_eval.options import Options
 from parallel_eval.plan.model import Group
-from parallel_eval.read.columnar import SlicedPart, ZippedPart
+from parallel_eval.read.formats.columnar import SlicedPart, ZippedPart
 from parallel_eval.read.source import Source
+from parallel_eval.request.options import Options
 
 
 def pair_up(group: Group, options: Options, warnings: list[str]) -> Group:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from parallel_eval.errors import InputError, counted, quoted
+from parallel_eval.data.wording import plural, quoted
+from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Comparison
 from parallel_eval.read.source import Source
 
@@ -34,7 +35,7 @@ def match_samples(
         )
     if strays:
         warnings.append(
-            f"{first.name} has {counted(len(strays), 'sample')} that {gold.name} lacks, such as {quoted(strays[0])}."
+            f"{first.name} has {plural(len(strays), 'sample')} that {gold.name} lacks, such as {quoted(strays[0])}."
         )
     source = next((source for _, source in samples if source.sample == gold.sample), None)
     if source is None:

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parallel_eval.codes import LabelRules
+from parallel_eval.data.codes import LabelRules
 from parallel_eval.errors import InputError
-from parallel_eval.memory.allocation import check_master_can_hold
-from parallel_eval.options import Data, InMemory, Options, Side
-from parallel_eval.read import grid
-from parallel_eval.read.columnar import MemoryPart
-from parallel_eval.read.files import File, input_name
-from parallel_eval.read.formats import open_binary, open_files
-from parallel_eval.read.names import plain
-from parallel_eval.read.npy import NpyPart
+from parallel_eval.read.formats import grid
+from parallel_eval.read.formats.columnar import MemoryPart
+from parallel_eval.read.formats.npy import NpyPart
+from parallel_eval.read.formats.table import open_table
+from parallel_eval.read.io.files import File, input_name
+from parallel_eval.read.registry import open_binary, open_files
+from parallel_eval.read.sniff.names import plain
 from parallel_eval.read.source import Part, Selection, Source
-from parallel_eval.read.table import open_table
+from parallel_eval.request.options import Data, InMemory, Options, Side
+from parallel_eval.runtime.memory.allocation import check_master_can_hold
 
 SAVED_KEY, SAVED_VERSION = b"parallel_eval.matrix", 1
 _BYTES_PER_CELL = 64  # while a K×S matrix is turned into cells

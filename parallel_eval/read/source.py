@@ -8,10 +8,10 @@ from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
-from parallel_eval.codes import LabelRules
-from parallel_eval.columns import Array, Column, Text, as_text, joined
-from parallel_eval.read.files import File
-from parallel_eval.tuning import Tuning
+from parallel_eval.data.codes import LabelRules
+from parallel_eval.data.columns import Array, Column, Text, as_text, joined
+from parallel_eval.read.io.files import File
+from parallel_eval.runtime.tuning import Tuning
 
 # With --levels, a row's labels travel as one. These ASCII separators stand between them and before quoted ones.
 LEVEL_SEPARATOR, LEVEL_QUOTED = b"\x1f", b"\x1e"

@@ -9,8 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from parallel_eval.codes import MISSING_WORDS
-from parallel_eval.columns import (
+from parallel_eval.data.codes import MISSING_WORDS
+from parallel_eval.data.columns import (
     Array,
     Column,
     Text,
@@ -20,21 +20,22 @@ from parallel_eval.columns import (
     whole_numbers,
     write_fingerprints,
 )
-from parallel_eval.errors import InputError, printable, quoted
+from parallel_eval.data.convert import to_column
+from parallel_eval.data.wording import printable, quoted
+from parallel_eval.errors import InputError
 from parallel_eval.kernels.dictionary import KeyTable
 from parallel_eval.kernels.tree import NewickError, children_first, longest_paths, parse_newick
 from parallel_eval.kernels.values import most_of_byte
-from parallel_eval.memory.allocation import check_master_can_hold
-from parallel_eval.options import Data, InMemory, Side
-from parallel_eval.read.columnar import ColumnarPart, MemoryPart
-from parallel_eval.read.convert import to_column
-from parallel_eval.read.files import File
-from parallel_eval.read.formats import open_binary, recognise
-from parallel_eval.read.names import ROW_NAMES, plain
-from parallel_eval.read.npy import NpyPart
+from parallel_eval.read.formats.columnar import ColumnarPart, MemoryPart
+from parallel_eval.read.formats.npy import NpyPart
+from parallel_eval.read.formats.table import open_table, read_whole
+from parallel_eval.read.formats.text import MAX_ROW, text_start
+from parallel_eval.read.io.files import File
+from parallel_eval.read.registry import open_binary, recognise
+from parallel_eval.read.sniff.names import ROW_NAMES, plain
 from parallel_eval.read.source import Selection, Source
-from parallel_eval.read.table import open_table, read_whole
-from parallel_eval.read.text import MAX_ROW, text_start
+from parallel_eval.request.options import Data, InMemory, Side
+from parallel_eval.runtime.memory.allocation import check_master_can_hold
 
 BYTES_PER_LEAF = 130  # at the peak of the sweep
 _MOST_NODES = 2**31 - 2

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from parallel_eval.columns import Array
+from parallel_eval.data.columns import Array
 from parallel_eval.kernels.values import exact_sum
 from parallel_eval.score.indices import INDICES, compute, harmonic_mean, ratio
 from parallel_eval.score.matches import Matches, shares

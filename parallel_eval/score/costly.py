@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from parallel_eval.codes import UNLABELLED
+from parallel_eval.count.matrix import COUNT, measure_of, rows_and_columns
+from parallel_eval.data.codes import UNLABELLED
 from parallel_eval.kernels.chance import expected_information
 from parallel_eval.kernels.matching import best_matching
 from parallel_eval.score.statistics import Statistics
-from parallel_eval.summed import COUNT, measure_of, rows_and_columns
 
 
 def adjusted_information(s: Statistics) -> float:

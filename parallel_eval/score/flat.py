@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from parallel_eval.errors import printable
-from parallel_eval.memory.workspace import Workspace
-from parallel_eval.result import Counts, LargestCluster, Measures, Pairs, Scores
+from parallel_eval.count.matrix import COUNT, WEIGHT
+from parallel_eval.data.wording import printable
+from parallel_eval.results.result import Counts, LargestCluster, Measures, Pairs, Scores
+from parallel_eval.runtime.memory.workspace import Workspace
 from parallel_eval.score.binning import binning_scores
 from parallel_eval.score.indices import Index, compute
 from parallel_eval.score.matches import Details
 from parallel_eval.score.statistics import Statistics
-from parallel_eval.summed import COUNT, WEIGHT
 
 
 def score_matrix(

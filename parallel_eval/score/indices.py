@@ -9,10 +9,11 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from parallel_eval.errors import InputError, quoted
+from parallel_eval.count.matrix import COUNT
+from parallel_eval.data.wording import quoted
+from parallel_eval.errors import InputError
 from parallel_eval.score.costly import adjusted_information, best_matching_size
 from parallel_eval.score.statistics import Statistics, pairs_among
-from parallel_eval.summed import COUNT
 
 Value = float | int | None
 

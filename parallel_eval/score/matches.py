@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.columns import Array, Text
+from parallel_eval.count.matrix import SummedMatrix
+from parallel_eval.data.columns import Array, Text
 from parallel_eval.kernels.fold import add_matches
 from parallel_eval.kernels.values import sort_ranks
-from parallel_eval.memory.workspace import Workspace
-from parallel_eval.summed import SummedMatrix
+from parallel_eval.runtime.memory.workspace import Workspace
 
 
 class Lines(NamedTuple):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from parallel_eval.codes import UNLABELLED
-from parallel_eval.columns import Array, value_at
-from parallel_eval.errors import printable
-from parallel_eval.result import Mistake, Overview
+from parallel_eval.count.matrix import COUNT, rows_and_columns
+from parallel_eval.data.codes import UNLABELLED
+from parallel_eval.data.columns import Array, value_at
+from parallel_eval.data.wording import printable
+from parallel_eval.results.result import Mistake, Overview
 from parallel_eval.score.matches import Details, Labelled, Lines
-from parallel_eval.summed import COUNT, rows_and_columns
 
 _SHOWN_LINES, _SHOWN_MISTAKES, _CURVE_POINTS = 30, 8, 200
 _LABEL_LENGTH = 300

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from parallel_eval.columns import Array
+from parallel_eval.count.matrix import SummedMatrix
+from parallel_eval.data.columns import Array
 from parallel_eval.kernels.fold import Fold
-from parallel_eval.memory.workspace import Workspace
-from parallel_eval.summed import SummedMatrix
+from parallel_eval.runtime.memory.workspace import Workspace
 
 
 @dataclass(frozen=True)

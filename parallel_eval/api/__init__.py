@@ -1,0 +1,1 @@
+"""The library: Python values in, a request out, and the result back."""

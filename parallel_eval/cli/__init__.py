@@ -1,0 +1,1 @@
+"""The command: arguments in, a request out, and the result printed."""

@@ -1,0 +1,140 @@
+"""The command: joins the other ranks, runs, and turns what happened into output and an exit status."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import sys
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from types import FrameType
+
+from parallel_eval import pipeline
+from parallel_eval.cli import arguments
+from parallel_eval.cli.progress import showing_progress
+from parallel_eval.errors import Failure, InputError
+from parallel_eval.results.result import Result
+from parallel_eval.results.summary import summary
+from parallel_eval.runtime.job import Activity
+from parallel_eval.runtime.memory.allocation import keep_freed_buffers
+from parallel_eval.runtime.ranks import launch
+from parallel_eval.runtime.ranks.base import Ranks
+from parallel_eval.runtime.tuning import Tuning
+from parallel_eval.version import VERSION
+from parallel_eval.write.rows import as_delimited, as_json
+
+_SIGNALS = {signal.SIGTERM: "SIGTERM (a time limit, or scancel)", signal.SIGINT: "an interrupt"}
+_LET_THE_MASTER_SPEAK_SECONDS = 0.25
+
+
+class _Stopped(BaseException):
+    pass
+
+
+def run_command(argv: Sequence[str], epilogue: Callable[[Result], str] | None = None) -> int:
+    """`epilogue` adds lines below the text summary."""
+    try:
+        ranks = Ranks() if "--serial" in argv else launch.connect()
+    except InputError as error:
+        # Without MPI the processes cannot agree, so the launcher's own numbering picks the one that speaks.
+        if launch.launched_as_first():
+            _complain(str(error))
+        else:
+            time.sleep(2)
+        return error.status
+    keep_freed_buffers()
+    activity, status = Activity(), 0
+    for number in _SIGNALS:
+        signal.signal(number, _stop)
+    try:
+        try:
+            _run(ranks, argv, activity, epilogue)
+        except Failure as error:
+            ranks.fail(error)
+    except Failure as error:
+        if ranks.is_master:
+            _complain(str(error))
+        status = error.status
+    except _Stopped as stop:
+        if ranks.is_master:
+            _complain(f"stopped by {_SIGNALS[stop.args[0]]} while {activity.what}.")
+        elif ranks.size > 1:
+            time.sleep(_LET_THE_MASTER_SPEAK_SECONDS)
+        ranks.abort(1)
+        return 1
+    except BaseException as error:
+        if not isinstance(error, MemoryError):
+            traceback.print_exc()
+        cause = (
+            "ran out of memory; give a smaller --memory" if isinstance(error, MemoryError) else "failed unexpectedly"
+        )
+        _complain(f"rank {ranks.rank} {cause} while {activity.what}.")
+        ranks.abort(1)
+        return 1
+    ranks.close()
+    return status
+
+
+def _stop(number: int, frame: FrameType | None) -> None:
+    for known in _SIGNALS:
+        signal.signal(known, signal.SIG_IGN)
+    raise _Stopped(number)
+
+
+def _complain(message: str, kind: str = "error") -> None:
+    print(f"parallel-eval: {kind}: {message}", file=sys.stderr, flush=True)
+
+
+def _run(ranks: Ranks, argv: Sequence[str], activity: Activity, epilogue: Callable[[Result], str] | None) -> None:
+    parsed, text, warnings = arguments.parse(argv), "", []
+    if parsed.help:
+        text = arguments.build_parser().format_help()
+    elif parsed.version:
+        text = f"parallel-eval {VERSION}\nMPI library: {launch.describe_library()}\n"
+    elif parsed.check:
+        from parallel_eval.cli.check import check, check_summary
+
+        found = check(ranks, arguments.to_options(parsed))
+        text, warnings = (
+            (json.dumps(found, indent=2) if parsed.format == "json" else check_summary(found)) + "\n",
+            found["warnings"],
+        )
+    else:
+        with _progress(ranks, activity, parsed.quiet):
+            result = pipeline.run(ranks, arguments.to_options(parsed), activity)
+        if result:
+            text, warnings = _formatted(result, parsed.format, epilogue), result.warnings
+    if ranks.is_master:
+        _print(text)
+        for warning in warnings:
+            _complain(warning, "warning")
+    ranks.share()
+
+
+def _formatted(result: Result, kind: str, epilogue: Callable[[Result], str] | None) -> str:
+    if kind == "text":
+        return summary(result, with_warnings=False) + "\n" + (epilogue(result) if epilogue else "")
+    return as_json(result) if kind == "json" else as_delimited(result, "\t")
+
+
+def _progress(ranks: Ranks, activity: Activity, quiet: bool) -> AbstractContextManager[None]:
+    if quiet or not ranks.is_master:
+        return nullcontext()
+    as_bar = ranks.size == 1 and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return showing_progress(activity, sys.stderr, Tuning().overridden().progress_after_ms / 1000, as_bar=as_bar)
+
+
+def _print(text: str) -> None:
+    try:
+        # Its own buffer, so that text which could not be written is not tried again at exit.
+        with open(
+            sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, errors="backslashreplace", closefd=False
+        ) as out:
+            out.write(text)
+    except BrokenPipeError:
+        pass  # as under `| head`
+    except OSError as error:
+        raise Failure(f"Cannot write to standard output: {error.strerror}.") from None

@@ -1,0 +1,70 @@
+"""Progress on standard error: a bar on a terminal, and time-stamped lines in a log."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TextIO
+
+from parallel_eval.runtime.job import Activity
+
+_LINE_EVERY_SECONDS = 30.0
+_BAR_EVERY_SECONDS = 0.2
+_BAR_WIDTH = 20
+
+
+def describe(activity: Activity, *, with_bar: bool = False) -> str:
+    """A thread reads the activity while it changes, so the figures are taken once."""
+    what, done, total, unit, elapsed = (
+        activity.what,
+        activity.done,
+        activity.total,
+        activity.unit,
+        time.monotonic() - activity.since,
+    )
+    if not 0 < done <= total or elapsed <= 0:
+        return f"{_duration(elapsed)} so far: {what}"
+    filled = int(_BAR_WIDTH * done / total)
+    bar = f"[{'#' * filled:.<{_BAR_WIDTH}}] " * with_bar
+    rate = f", {done / elapsed / 1e6:,.1f} M{'' if unit == 'B' else ' '}{unit}/s" * bool(unit)
+    return f"{bar}{done / total:.0%}{rate}, {_duration(elapsed * (total - done) / done)} left: {what}"
+
+
+def _duration(seconds: float) -> str:
+    whole = round(seconds)
+    return (
+        f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}" if whole >= 3600 else f"{whole // 60}:{whole % 60:02}"
+    )
+
+
+@contextmanager
+def showing_progress(activity: Activity, stream: TextIO, after_seconds: float, *, as_bar: bool) -> Iterator[None]:
+    """From a thread, so that a long stage is not silent."""
+    finished = threading.Event()
+
+    def show() -> None:
+        pause = after_seconds / 10 if as_bar else after_seconds
+        shown = False
+        with suppress(OSError):
+            while not finished.wait(pause):
+                if as_bar:
+                    width = os.get_terminal_size(stream.fileno()).columns or 80
+                    stream.write(f"\r{describe(activity, with_bar=True)[: width - 1]}\x1b[K")
+                else:
+                    stream.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} parallel-eval: {describe(activity)}\n")
+                stream.flush()
+                shown, pause = True, _BAR_EVERY_SECONDS if as_bar else min(3 * after_seconds, _LINE_EVERY_SECONDS)
+            if shown and as_bar:
+                stream.write("\r\x1b[K")
+                stream.flush()
+
+    thread = threading.Thread(target=show, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        thread.join()

@@ -1,0 +1,1 @@
+"""Counts aligned objects into partial matrices, and sums those for the master."""

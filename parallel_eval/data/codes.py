@@ -1,0 +1,46 @@
+"""Label codes: 32-bit numbers that stand for labels once the ranks have agreed on them."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from parallel_eval.data.wording import printable
+
+# Real labels lie below this. In a matrix, the rows from here up hold the unclustered objects.
+UNLABELLED = 0x80000000
+# From here up, the low byte says why an object has no label; see LabelRules.spellings.
+MISSING = 0xFFFFFF00
+TOO_SHORT = 0xFFFFFFFD
+CONFLICT = 0xFFFFFFFE
+ABSENT = 0xFFFFFFFF
+
+MISSING_WORDS = (b"NA", b"N/A", b"#N/A", b"NaN", b"nan", b"null", b"NULL", b"None")
+MAX_MISSING_LABELS = 80
+
+
+@dataclass(frozen=True)
+class LabelRules:
+    """Which values of a column mean "no label", and where a lineage is cut."""
+
+    bare_words: tuple[bytes, ...] = ()  # missing unless quoted
+    words: tuple[bytes, ...] = ()
+    minus_one: bool = False
+    depth: int = 0
+    keep_empty: bool = False
+
+    @classmethod
+    def of(cls, missing: tuple[str, ...], *, minus_one: bool, depth: int = 0) -> LabelRules:
+        defaults = "none" not in missing
+        words = [word.strip().encode(errors="surrogateescape") for word in missing if word != "none"]
+        # One NaN makes pandas write a whole column as 0.0, and numpy.savetxt always writes floats.
+        numbers = [int(word) for word in words if re.fullmatch(rb"0|-?[1-9]\d{0,14}", word)]
+        words += [form % number for number in numbers for form in (b"%.1f", b"%.18e")]
+        return cls(
+            MISSING_WORDS if defaults else (), tuple(dict.fromkeys(filter(None, words))), minus_one and defaults, depth
+        )
+
+    def spellings(self) -> dict[int, str]:
+        """What each low byte of a missing code stands for."""
+        names = ["empty", "-1", f"no part {self.depth}", *map(printable, self.bare_words + self.words)]
+        return {**dict(enumerate(names)), TOO_SHORT & 255: "under --min-length", CONFLICT & 255: "two labels"}

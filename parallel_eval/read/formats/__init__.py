@@ -1,0 +1,1 @@
+"""The readers of the formats in `read.registry`, and of Python objects."""

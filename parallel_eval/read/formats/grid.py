@@ -1,0 +1,160 @@
+"""A K×S matrix of counts, as text or as an array. The master reads it whole and turns it into cells."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from parallel_eval.data.columns import Array, Column, Text, real_numbers, value_at, whole_numbers, why_not_whole
+from parallel_eval.data.convert import to_column
+from parallel_eval.data.wording import quoted
+from parallel_eval.errors import InputError
+from parallel_eval.read.formats.columnar import MemoryPart
+from parallel_eval.read.formats.objects import as_array
+from parallel_eval.read.formats.table import TablePart, read_whole
+from parallel_eval.read.sniff.header import names_ids, shape
+from parallel_eval.read.sniff.names import is_usual
+from parallel_eval.read.source import Part, Selection
+
+_CELLS = Selection(None, (0, 1), None, 2)
+_MARGINS = (b"all", b"sum", b"total")
+
+
+def _cells(name: str, counts: Array, clusters: Column, classes: Column, details: tuple[str, ...] = ()) -> Part:
+    rows, columns = np.nonzero(counts)
+    part = MemoryPart(name, [classes[columns], clusters[rows], counts[rows, columns]])
+    part.selection = _CELLS
+    part.format, part.details = "matrix", (f"{counts.shape[0]} × {counts.shape[1]}", *details)
+    return part
+
+
+def from_array(name: str, values: Array, labels: tuple[Column, Column] | None = None) -> Part:
+    if values.ndim != 2 or values.dtype.kind not in "iuf" or not values.size:
+        raise InputError(
+            f"{name} is no matrix, which has a row of counts for each cluster. Its shape is {values.shape}."
+        )
+    counts = whole_numbers(to_column(values.reshape(-1), is_number=True)).reshape(values.shape)
+    if (counts < 0).any():
+        row, column = np.argwhere(counts < 0)[0] + 1
+        raise InputError(f"{name}, row {row}, column {column}: a count must be a whole number from 0 up.")
+    clusters, classes = labels or (np.arange(length) + 1 for length in values.shape)
+    return _cells(name, _without_margins(counts, clusters, classes), clusters, classes)
+
+
+def from_object(name: str, matrix: Any) -> Part:
+    """A pandas.crosstab keeps its labels, so that its margins and its -1 count as they do in a file."""
+    if hasattr(matrix, "tocoo"):
+        cells = matrix.tocoo()
+        part = MemoryPart(name, [cells.col + 1, cells.row + 1, cells.data])
+        part.selection = _CELLS
+        return part
+    if not hasattr(matrix, "iloc") or matrix.ndim != 2:
+        return from_array(name, np.asarray(matrix))
+    clusters, classes = (to_column(as_array(axis)) for axis in matrix.axes)
+    return from_array(name, matrix.to_numpy(), (clusters, classes))
+
+
+def from_text(table: TablePart) -> Part:
+    name, columns = table.name, read_whole(table)
+    header = _recognised_header(table, columns[0])
+    if header is None and _opens_with_header(name, columns):
+        header, columns = [value_at(column, 0) for column in columns], [column[1:] for column in columns]
+    if header is not None and header[0] and not is_usual(header[0].decode(errors="replace")):
+        _check_holds_labels(name, header[0], columns[0])
+    is_labelled = header is not None or _are_words(columns[0]).all()
+    clusters: Column = columns.pop(0) if is_labelled else np.arange(len(columns[0])) + 1
+    if not columns or not len(clusters):
+        raise InputError(f"{name} has labels but no counts. A matrix has a row of counts for each cluster.")
+    if len(columns) == 1 and is_labelled and (header is None or names_ids(header[0])):
+        raise InputError(f"{name} looks like ids and labels, not like a matrix of counts. Give it with -c or -g.")
+    if (
+        not is_labelled
+        and len(columns) > 2
+        and all(value_at(column, 0) == b"%d" % at for at, column in enumerate(columns))
+    ):
+        raise _ambiguous(name, "the first row holds counts or the column names that pandas makes up")
+    classes: Column = np.arange(len(columns)) + 1 if header is None else Text.of(header[1:])
+    counts = np.stack([whole_numbers(column) for column in columns], axis=1)
+    if (counts < 0).any():
+        row, column = np.argwhere(counts < 0)[0]
+        value = value_at(columns[column], row)
+        raise InputError(
+            f"{name}, row {row + 1} and column {column + 1} of the counts: {quoted(value)} {why_not_whole(value)}. "
+            "A matrix holds whole numbers from 0 up, in plain digits; for a file of ids and labels, use -c and -g."
+        )
+    kept = _without_margins(counts, clusters, classes)
+    labels = (
+        "labels in the first row and column" if header else "labels in the first column" if is_labelled else "no labels"
+    )
+    return _cells(name, kept, clusters, classes, (labels, *["margins left out"] * (kept.shape != counts.shape)))
+
+
+def _are_words(column: Text) -> Array:
+    return np.asarray(np.isnan(real_numbers(column)))
+
+
+def _recognised_header(table: TablePart, first_column: Text) -> list[bytes] | None:
+    layout = table.layout
+    if layout.names is None or layout.header_is_comment:
+        return None
+    names = [name.encode(errors="surrogateescape") for name in layout.names]
+    if layout.header_is_short and not layout.header.startswith(b'"') and not _are_words(first_column).any():
+        # R's header without quotes looks like a title, but stands above row numbers.
+        steps = np.diff(real_numbers(first_column))
+        if not (len(steps) > 1 and (steps == 1).all()):
+            if (steps > 0).all() or not _are_words(Text.of(names[1:])).all():
+                raise _ambiguous(
+                    table.name, f"{quoted(layout.header)} is a title, a short row or the names of the classes"
+                )
+            return None
+    return names
+
+
+def _opens_with_header(name: str, columns: list[Text]) -> bool:
+    """Classes may be numerals, so a header can look like a labelled row of counts."""
+    corner, *rest = (value_at(column, 0) for column in columns)
+    if not rest or not _are_words(columns[0][:1])[0]:
+        return False
+    if (
+        _are_words(Text.of(rest)).any()
+        or not _are_words(columns[0][1:]).all()
+        or is_usual(corner.decode(errors="replace"))
+    ):
+        return True
+    labels = [value_at(columns[0], row) for row in range(1, min(len(columns[0]), 20))]
+    is_like_labels = any(shape(label) == shape(corner) or len(label) == len(corner) == 1 for label in labels)
+    if is_like_labels or len(set(rest)) < len(rest) or not labels:
+        return False
+    # pandas.crosstab sorts the classes, as numbers or as text.
+    if rest not in (sorted(rest), sorted(rest, key=float)):
+        raise _ambiguous(name, f"the row {quoted(corner)} holds counts or the names of the classes")
+    return True
+
+
+def _check_holds_labels(name: str, title: bytes, first_column: Text) -> None:
+    numbers = real_numbers(first_column)
+    if len(numbers) and value_at(first_column, len(numbers) - 1).lower() in _MARGINS:
+        numbers = numbers[:-1]
+    as_text = [value_at(first_column, row) for row in range(min(len(numbers), 100))]
+    if (
+        not np.isnan(numbers).any()
+        and (np.diff(numbers) <= 0).any()
+        and (len(as_text) < 10 or as_text != sorted(set(as_text)))
+    ):
+        raise _ambiguous(name, f"the column {quoted(title)} holds cluster labels or counts")
+
+
+def _ambiguous(name: str, question: str) -> InputError:
+    return InputError(
+        f"{name}: cannot tell whether {question}. Put a # before any title, and labels "
+        "in both the first row and the first column, with the corner cell empty."
+    )
+
+
+def _without_margins(counts: Array, clusters: Column, classes: Column) -> Array:
+    for labels in (clusters, classes):
+        if value_at(labels, len(labels) - 1).lower() in _MARGINS and (counts[:-1].sum(axis=0) == counts[-1]).all():
+            counts = counts[:-1]
+        counts = counts.T
+    return counts

@@ -1,0 +1,1 @@
+"""Files as bytes: listing, decompression, and a window that slides over their text."""

@@ -1,0 +1,1 @@
+"""Works out a table's separator, header and columns from its first rows."""

@@ -1,0 +1,1 @@
+"""What a run has to work with: its ranks, its memory budget and its clock."""

@@ -1,0 +1,63 @@
+"""Sizes that steer speed and memory but never a result. Tests shrink them to reach the code for large inputs."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, fields, replace
+
+from parallel_eval.data.wording import quoted
+from parallel_eval.errors import InputError
+
+VARIABLE = "PARALLEL_EVAL_TUNING"
+
+
+@dataclass(frozen=True)
+class Tuning:
+    chunk_bytes: int = 64 << 20  # the most that one chunk of a splittable file holds
+    least_chunk_bytes: int = 256 << 10
+    block_bytes: int = 1 << 20  # text read at a time
+    batch_rows: int = 1 << 17
+    round_rows: int = 1 << 18  # records that a rank reads between exchanges
+    message_bytes: int = 16 << 20  # the most that a rank receives in one step
+    bucket_rows: int = 20 << 10  # ids joined at a time
+    block_cells: int = 3 << 14  # cells summed at a time
+    dense_cells: int = 1 << 22  # the largest matrix that is counted densely
+    cache_cells: int = 1 << 14
+    cached_labels: int = 1 << 19
+    foreseen_labels: int = 1 << 31  # the most that a table of labels makes room for before they have come
+    spill_above: int = 1 << 62  # the most that records may take in memory, whatever the budget
+    progress_after_ms: int = 10_000  # a run that is shorter leaves no progress lines in a log
+    vector_scan: int = 1
+
+    def within(self, working_bytes: int, usable_bytes: int, ranks: int) -> Tuning:
+        """Scaled so that the buffers of a round fit `working_bytes`, and its messages stay worth sending."""
+        rows = min(max(self.round_rows, 2048 * ranks), working_bytes // 384)
+        return replace(
+            self,
+            round_rows=rows,
+            block_bytes=min(self.block_bytes, working_bytes // 64),
+            batch_rows=min(self.batch_rows, rows // 2),
+            message_bytes=min(max(self.message_bytes, 64 * rows), working_bytes // 6),
+            cached_labels=min(self.cached_labels, working_bytes // 512),
+            foreseen_labels=usable_bytes // 64,
+            dense_cells=min(self.dense_cells, working_bytes // 16),
+        )
+
+    def shared_by(self, columns: int, usable_bytes: int) -> Tuning:
+        """For one of several label columns that are counted side by side."""
+        shared = ("batch_rows", "round_rows", "cached_labels", "cache_cells", "foreseen_labels")
+        return replace(
+            self,
+            **{name: -(-getattr(self, name) // columns) for name in shared},
+            dense_cells=min(self.dense_cells, usable_bytes // (32 * columns)),
+        )
+
+    def overridden(self) -> Tuning:
+        """With the `name=number,...` settings of the environment variable."""
+        settings = {}
+        for setting in filter(None, os.environ.get(VARIABLE, "").split(",")):
+            name, _, number = setting.partition("=")
+            if name not in (field.name for field in fields(self)) or not number.isdecimal():
+                raise InputError(f"{VARIABLE} holds {quoted(setting)}, which is not a known name=number.")
+            settings[name] = int(number)
+        return replace(self, **settings)

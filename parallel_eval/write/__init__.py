@@ -1,0 +1,1 @@
+"""The output files: scores, tables, saved matrices and the report."""

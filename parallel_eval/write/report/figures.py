@@ -1,0 +1,178 @@
+"""The report's figures, as SVG whose labels stay text."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+
+from parallel_eval.results.result import Overview, Scores
+
+# Okabe and Ito's colours, which people with colour blindness can tell apart.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+_MARKERS = "osD^vP"
+_STYLE = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,  # a label may hold dollar signs
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+_LABEL_LENGTH = 30
+_CURVE_NAMES = {
+    "ari": "ARI",
+    "nmi": "NMI",
+    "purity": "purity",
+    "inverse_purity": "inverse purity",
+    "bcubed_f1": "B-cubed F1",
+}
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _svg(figure: Figure) -> str:
+    text = io.StringIO()
+    figure.savefig(
+        text, format="svg", bbox_inches="tight", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+def _short(label: str) -> str:
+    """Lineages and paths differ at their ends."""
+    return label if len(label) <= _LABEL_LENGTH else "…" + label[1 - _LABEL_LENGTH :].rstrip(";").rpartition(";")[2]
+
+
+def _compact(count: float, _: object = None) -> str:
+    for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if count >= size:
+            return f"{count / size:.{int(count < 9.95 * size and count % size > 0)}f}{suffix}"
+    return f"{count:g}"
+
+
+def _logarithmic(axes: Any, which: str) -> None:
+    axes.set(**{f"{which}scale": "log"})
+    axis = getattr(axes, f"{which}axis")
+    axis.set_major_formatter(_compact)
+    low, high = axis.get_view_interval()
+    axis.set_minor_formatter(NullFormatter())
+    if high < 200 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+
+
+def heat_map(overview: Overview) -> str:
+    cells = np.array(overview.cells, np.float64)
+    rows = np.array([*map(_short, overview.clusters), "(other clusters)", "(unclustered)"], object)
+    columns = np.array([*map(_short, overview.classes), "(other classes)"], object)
+    shares = cells / np.maximum(cells.sum(axis=0), 1)
+    kept = np.ix_(cells.any(axis=1), cells.any(axis=0))
+    cells, shares, rows, columns = cells[kept], shares[kept], rows[kept[0].ravel()], columns[kept[1].ravel()]
+    side = 0.3 if max(cells.shape) > 12 else 0.45
+    width, height = side * len(columns), side * len(rows)
+    figure = Figure((width + 1, max(height, 1.5)))
+    axes = figure.add_axes((0, 1 - height / max(height, 1.5), width / (width + 1), height / max(height, 1.5)))
+    colours = LinearSegmentedColormap.from_list("share", ["#eef4fa", "#6baed6", "#08306b"]).with_extremes(bad="white")
+    image = axes.imshow(
+        np.ma.masked_equal(shares, 0), cmap=colours, vmin=0, vmax=1, interpolation="none", aspect="auto"
+    )
+    for row, column in np.argwhere(cells):
+        colour = "white" if shares[row, column] > 0.55 else "#222222"
+        axes.text(column, row, _compact(cells[row, column]), ha="center", va="center", color=colour, fontsize=7)
+    axes.set_xticks(range(len(columns)), columns, rotation=50, ha="left", rotation_mode="anchor")
+    axes.set_yticks(range(len(rows)), rows)
+    axes.tick_params(top=True, bottom=False, labeltop=True, labelbottom=False, length=2)
+    axes.set(xlabel="gold classes", ylabel="clusters")
+    axes.spines[:].set(visible=True, color="#bbbbbb")
+    bar = figure.add_axes(
+        ((width + 0.2) / (width + 1), 1 - 1.5 / max(height, 1.5), 0.15 / (width + 1), 1.5 / max(height, 1.5))
+    )
+    figure.colorbar(image, bar, label="share of the class", format="{x:.0%}")
+    return _svg(figure)
+
+
+def size_distributions(overview: Overview) -> str:
+    figure = Figure((6, 2.6))
+    axes = figure.add_subplot()
+    for points, name, colour in zip(
+        (overview.cluster_sizes, overview.class_sizes), ("clusters", "gold classes"), _COLOURS, strict=False
+    ):
+        if points:
+            axes.plot(*zip(*points, strict=True), marker="." if len(points) < 60 else "", color=colour, label=name)
+    _logarithmic(axes, "x")
+    _logarithmic(axes, "y")
+    axes.set(xlabel="rank, from the largest", ylabel="objects")
+    axes.legend()
+    return _svg(figure)
+
+
+def side_by_side(results: list[Scores], names: list[str]) -> str:
+    figure = Figure((6.5, 0.6 + 0.35 * len(results)))
+    axes = figure.add_subplot()
+    for name, colour, marker in zip(names, _COLOURS, _MARKERS, strict=False):
+        values = np.array([scores.indices[name] for scores in results], np.float64)
+        axes.plot(values, range(len(results)), marker, color=colour, label=name, alpha=0.85, clip_on=False)
+    axes.set_yticks(range(len(results)), [_short(scores.title) for scores in results])
+    axes.set(xlim=(min(axes.get_xlim()[0], 0), 1), ylim=(len(results) - 0.5, -0.5), xlabel="score; 1 is perfect")
+    axes.grid(axis="y", color="#e5e5e5")
+    axes.legend(ncols=len(names), loc="lower center", bbox_to_anchor=(0.5, 1), handletextpad=0.1, columnspacing=1)
+    return _svg(figure)
+
+
+def recovered_genomes(results: list[Scores]) -> str:
+    figure = Figure((7, 0.7 + 0.4 * len(results)))
+    tables = [scores.binning["recovered"] for scores in results if scores.binning]
+    panels = figure.subplots(1, 2, sharex=True, sharey=True)
+    for axes, first in zip(panels, (0, 3), strict=True):
+        for at, colour in enumerate(("#c6dbef", "#6baed6", "#08519c"), first):
+            label = f"over {tables[0][at]['completeness']:.0%} complete"
+            bars = axes.barh(
+                range(len(tables)), [table[at]["bins"] for table in tables], 0.6, color=colour, label=label
+            )
+            if at == first:
+                axes.bar_label(bars, padding=2)
+        axes.set(xlabel="bins", title=f"under {tables[0][first]['contamination']:.0%} contamination")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    panels[0].set_yticks(range(len(results)), [_short(scores.title) for scores in results])
+    panels[0].set(ylim=(len(results) - 0.5, -0.5), xlim=(0, 1.12 * max(1, *(table[0]["bins"] for table in tables))))
+    panels[1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return _svg(figure)
+
+
+def cut_curve(outline: dict[str, list[float]], best_clusters: int) -> str:
+    figure = Figure((6.5, 3.2))
+    axes = figure.add_subplot()
+    clusters = outline["clusters"]
+    for (name, label), colour in zip(_CURVE_NAMES.items(), _COLOURS, strict=False):
+        width = 2.4 if name == "ari" else 1.1
+        axes.plot(
+            clusters,
+            outline[name],
+            marker="." if len(clusters) < 30 else "",
+            color=colour,
+            label=label,
+            linewidth=width,
+        )
+    axes.axvline(best_clusters, color="#555555", linestyle=":", label=f"best ARI, at {best_clusters:,}")
+    _logarithmic(axes, "x")
+    axes.set(
+        xlabel="number of clusters in the cut",
+        ylabel="score; 1 is perfect",
+        ylim=(min(0, *outline["ari"]) - 0.02, 1.02),
+    )
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return _svg(figure)
