@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from parallel_eval.api.confusion import ConfusionMatrix
     from parallel_eval.api.evaluation import evaluate
     from parallel_eval.errors import Failure, InputError
-    from parallel_eval.results.result import Result, Scores
+    from parallel_eval.results.result import Result
+    from parallel_eval.results.scores import Scores
 
 __all__ = ["ConfusionMatrix", "Failure", "InputError", "Result", "Scores", "__version__", "evaluate"]
 
@@ -21,7 +22,7 @@ _HOMES = {
     "Failure": "errors",
     "InputError": "errors",
     "Result": "results.result",
-    "Scores": "results.result",
+    "Scores": "results.scores",
 }
 
 

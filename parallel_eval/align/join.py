@@ -3,102 +3,151 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from enum import IntEnum
+from functools import partial
 
 import numpy as np
 
-from parallel_eval.align import diagnose
-from parallel_eval.align.counted import Counted, Counting
-from parallel_eval.align.labels import LabelCodes
-from parallel_eval.align.partition import partition
+from parallel_eval.align.faults import NO_ID, FaultyIds, check_faults
+from parallel_eval.align.labels import LabelCodes, class_codes, cluster_codes
+from parallel_eval.align.objects import AlignedObjects, Alignment, AnySink, Joined, NewSink
+from parallel_eval.align.partition import Partitioned, partition
 from parallel_eval.data.codes import MISSING
 from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import FINGERPRINT_WORD, WEIGHTED_WIDTH
 from parallel_eval.kernels.records import Join
 from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.plan.pairing import unequal_lengths
+from parallel_eval.read.passes import Reading
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.store import Buckets
 
-_GOLD, _CLUSTERING, _WEIGHTS = range(3)
-_CANDIDATES = 1024
+_SAMPLED_IDS = 1024
 _BUCKETS_BETWEEN_CHECKS = 256
 
 
-class _Smallest:
+class _Side(IntEnum):
+    """As kernels.records.Join numbers its inputs."""
+
+    GOLD = 0
+    CLUSTERING = 1
+    WEIGHTS = 2
+
+
+def align_by_join(
+    job: Job, group: Group, new_sink: NewSink[AnySink], *, with_labels: bool
+) -> Iterator[Alignment[AnySink]]:
+    """All ranks join each clustering in turn. The gold standard is read once, and its buckets serve them all."""
+    gold, bucket_count = group.gold, _bucket_count(job, group)
+    new_classes = partial(class_codes, job, gold.rules[0], with_labels=with_labels)
+    inputs = {_Side.GOLD: partition(job, gold, new_classes, bucket_count)}
+    if group.weights:
+        no_labels = partial(LabelCodes, job, None, keep_text=False)
+        inputs[_Side.WEIGHTS] = partition(job, group.weights, no_labels, bucket_count)
+        _check_lengths(inputs[_Side.GOLD].reading, inputs[_Side.WEIGHTS].reading)
+    for comparison in group.comparisons:
+        if comparison.source:
+            new_clusters = partial(cluster_codes, job, comparison.source.rules[0], with_labels=with_labels)
+            inputs[_Side.CLUSTERING] = partition(job, comparison.source, new_clusters, bucket_count)
+            _check_lengths(inputs[_Side.GOLD].reading, inputs[_Side.CLUSTERING].reading)
+        yield _join(job, group, comparison, inputs, new_sink)
+
+
+def _bucket_count(job: Job, group: Group) -> int:
+    rows_a_rank = max(source.estimated_rows for source in group.sources()) // job.ranks.size
+    return min(rows_a_rank // job.tuning.bucket_rows + 1, Buckets.most(job.workspace, WEIGHTED_WIDTH))
+
+
+def _check_lengths(gold: Reading, other: Reading) -> None:
+    if not gold.source.has_ids and gold.rows != other.rows:
+        raise unequal_lengths(other.source, other.rows, gold.source, gold.rows)
+
+
+def _join(
+    job: Job, group: Group, comparison: Comparison, inputs: dict[_Side, Partitioned], new_sink: NewSink[AnySink]
+) -> Alignment[AnySink]:
+    """Takes the inputs that no later comparison needs out of `inputs`, so that their records are freed."""
+    readings = {side: partitioned.reading for side, partitioned in inputs.items()}
+    gold, clustering = readings[_Side.GOLD], readings.get(_Side.CLUSTERING)
+    classes = inputs[_Side.GOLD].labels
+    clusters = inputs[_Side.CLUSTERING].labels if clustering else LabelCodes(job, None, keep_text=True)
+    with job.meter.stage("join"):
+        sink = new_sink(job, max(gold.rows, clustering.rows if clustering else 0))
+        joiner = _Joiner(job, weighted=group.weighted)
+        for objects in joiner.objects(inputs, clusters.limit, classes.limit):
+            objects.drop_lighter_than(group.min_length)
+            joiner.sample_one_sided()
+            sink.add(objects)
+        inputs.pop(_Side.CLUSTERING, None)
+        if comparison is group.comparisons[-1]:
+            inputs.clear()
+    with job.meter.stage("look up"):
+        check_faults(job, joiner.faulty_ids(), group.duplicates, gold, clustering, readings.get(_Side.WEIGHTS))
+        trail = Joined(gold, clustering, joiner.unclustered.of_all_ranks(job), joiner.not_in_gold.of_all_ranks(job))
+    rows_read = {reading.source.key: reading.rows for reading in readings.values()}
+    return Alignment(comparison, sink, clusters, classes, rows_read, trail)
+
+
+class _Joiner:
+    """Joins this rank's buckets one at a time, and notes the ids that a message or the summary may name."""
+
+    def __init__(self, job: Job, *, weighted: bool) -> None:
+        self._job = job
+        self._join = Join(weighted, partial(job.workspace.zeros, purpose="a bucket of ids"))
+        self._without_weight = NO_ID
+        self.unclustered = _SmallestIds()
+        self.not_in_gold = _SmallestIds()
+
+    def objects(
+        self, inputs: dict[_Side, Partitioned], cluster_limit: int, class_limit: int
+    ) -> Iterator[AlignedObjects]:
+        """Each bucket's objects."""
+        job, join, bucket_count = self._job, self._join, inputs[_Side.GOLD].buckets.count
+        job.activity.begin("joining and counting", bucket_count)
+        for bucket in range(bucket_count):
+            join.clear()
+            for side, partitioned in inputs.items():
+                for records in partitioned.buckets.pieces(bucket):
+                    join.add(records, side)
+            found = slice(join.count)
+            classes, origins = join.classes[found], join.keys[found, FINGERPRINT_WORD]
+            weights = None if join.weights is None else self._weights(join.weights[found], classes, origins)
+            yield AlignedObjects(join.clusters[found], classes, cluster_limit, class_limit, weights, origins=origins)
+            job.activity.done = bucket
+            if (bucket + 1) % _BUCKETS_BETWEEN_CHECKS == 0:
+                job.ranks.share()  # so that a failure elsewhere is heard of soon
+
+    def _weights(self, weights: Array, classes: Array, origins: Array) -> Array:
+        """With 0 for those that are absent, which is a fault only where the object has a class."""
+        lacking = origins[(weights < 0) & (classes < MISSING)]
+        self._without_weight = min(self._without_weight, int(lacking.min(initial=NO_ID)))
+        return np.maximum(weights, 0, out=weights)
+
+    def sample_one_sided(self) -> None:
+        """From the bucket in hand."""
+        self.unclustered.offer(self._join.one_sided(True, self.unclustered.below))
+        self.not_in_gold.offer(self._join.one_sided(False, self.not_in_gold.below))
+
+    def faulty_ids(self) -> FaultyIds:
+        """The smallest of each kind over all ranks, which all call it."""
+        everyone = self._job.ranks.allgather((*self._join.conflicts, self._without_weight))
+        return FaultyIds(*map(min, zip(*everyone, strict=True)))
+
+
+class _SmallestIds:
     """The smallest fingerprints offered: a sample that is the same at any rank count."""
 
     def __init__(self) -> None:
-        self.values, self.below = np.empty(0, np.uint64), diagnose.NONE
+        self._fingerprints = np.empty(0, np.uint64)
+        self.below = NO_ID  # larger ones need not be offered
 
-    def offer(self, values: Array) -> None:
-        if len(values):
-            self.values = np.concatenate([self.values, values])
-        if len(self.values) > 2 * _CANDIDATES:
-            self.values = np.sort(self.values)[:_CANDIDATES]
-            self.below = int(self.values[-1])
+    def offer(self, fingerprints: Array) -> None:
+        if len(fingerprints):
+            self._fingerprints = np.concatenate([self._fingerprints, fingerprints])
+        if len(self._fingerprints) > 2 * _SAMPLED_IDS:
+            self._fingerprints = np.sort(self._fingerprints)[:_SAMPLED_IDS]
+            self.below = int(self._fingerprints[-1])
 
     def of_all_ranks(self, job: Job) -> Array:
-        parts = job.ranks.gather(np.sort(self.values)[:_CANDIDATES])
-        return job.ranks.broadcast(np.sort(np.concatenate(parts))[:_CANDIDATES] if parts else self.values)
-
-
-def bucket_count(job: Job, group: Group) -> int:
-    rows = max(source.estimated_rows for source in group.sources()) // job.ranks.size
-    return min(rows // job.tuning.bucket_rows + 1, Buckets.most(job.workspace, 3))
-
-
-def count_joined(counting: Counting, group: Group) -> Iterator[Counted]:
-    """Collective. The gold standard is read once, and its buckets serve every clustering."""
-    job, gold = counting.job, group.gold
-    count = bucket_count(job, group)
-    sides: dict[int, Buckets] = {}
-    sides[_GOLD], classes = partition(job, gold, lambda: counting.class_codes(gold.rules[0]), count)
-    if group.weights:
-        sides[_WEIGHTS], _ = partition(job, group.weights, lambda: counting.cluster_codes(None), count)
-        diagnose.check_lengths(gold, group.weights)
-    for comparison in group.comparisons:
-        yield _count_one(counting, group, comparison, sides, classes)
-
-
-def _count_one(
-    counting: Counting, group: Group, comparison: Comparison, sides: dict[int, Buckets], classes: LabelCodes
-) -> Counted:
-    job, source = counting.job, comparison.source
-    if source is None:
-        clusters = counting.cluster_codes(None)
-    else:
-        sides[_CLUSTERING], clusters = partition(
-            job, source, lambda: counting.cluster_codes(source.rules[0]), sides[_GOLD].count
-        )
-        diagnose.check_lengths(group.gold, source)
-    with job.meter.stage("join"):
-        job.activity.begin("joining and counting", sides[_GOLD].count)
-        partial = counting.partial_matrix(max(group.gold.rows or 0, (source and source.rows) or 0))
-        partial.fit(clusters.limit, classes.limit)
-        join = Join(counting.weighted, lambda shape, dtype: job.workspace.zeros(shape, dtype, "a bucket of ids"))
-        unclustered, not_in_gold, weightless = _Smallest(), _Smallest(), diagnose.NONE
-        for bucket in range(sides[_GOLD].count):
-            join.clear()
-            for side, buckets in sides.items():
-                for records in buckets.pieces(bucket):
-                    join.add(records, side)
-            class_codes, weights = join.classes[: join.count], None
-            if join.weights is not None:
-                weights = join.weights[: join.count]
-                lacking = join.keys[: join.count, 0][(weights < 0) & (class_codes < MISSING)]
-                weightless = min(weightless, int(lacking.min(initial=diagnose.NONE)))
-                np.maximum(weights, 0, out=weights)
-                counting.drop_short(class_codes, weights)
-            unclustered.offer(join.one_sided(True, unclustered.below))
-            not_in_gold.offer(join.one_sided(False, not_in_gold.below))
-            partial.add(join.clusters[: join.count], class_codes, weights)
-            job.activity.done = bucket
-            if bucket % _BUCKETS_BETWEEN_CHECKS == _BUCKETS_BETWEEN_CHECKS - 1:
-                job.ranks.share()  # so that a failure elsewhere is heard of soon
-        sides.pop(_CLUSTERING, None)
-        if comparison is group.comparisons[-1]:
-            sides.clear()
-    with job.meter.stage("look up"):
-        faults = [min(found) for found in zip(*job.ranks.allgather((*join.conflicts, weightless)), strict=True)]
-        diagnose.check_faults(counting, group, comparison, *faults)
-        counted = Counted(comparison, partial, clusters, classes, partial.census())
-        diagnose.explain_matches(job, group, counted, unclustered.of_all_ranks(job), not_in_gold.of_all_ranks(job))
-    return counted
+        parts = job.ranks.gather(np.sort(self._fingerprints)[:_SAMPLED_IDS])
+        return job.ranks.from_master(lambda: np.sort(np.concatenate(parts))[:_SAMPLED_IDS])

@@ -1,36 +1,41 @@
 """Gives every label one code across all ranks.
 
-A label's hash names its owner, who numbers it. Only fingerprints travel; the text stays with the rank that
-met the label first, until the master asks for it.
+Each label has an owner, a rank chosen by the label's hash, and the owner numbers it. Only fingerprints travel;
+the text stays with the rank that met the label first, until the master asks for it.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 
 import numpy as np
 
+from parallel_eval.align.label_text import LabelText
 from parallel_eval.data.codes import MISSING, UNLABELLED, LabelRules
-from parallel_eval.data.columns import Array, Column, Text, value_at
+from parallel_eval.data.columns import Array, Column, Text
+from parallel_eval.data.layouts import PLAIN_WIDTH, record_codes
 from parallel_eval.data.wording import shown_size
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.dictionary import KeyTable, LabelCache
 from parallel_eval.kernels.records import route
-from parallel_eval.kernels.values import pack_text
 from parallel_eval.runtime.job import Job
-from parallel_eval.runtime.memory.store import Store
+from parallel_eval.runtime.memory.allocation import MIB
 
-_FULLEST = 0.8
+_FULLEST = 0.8  # of an owner's table
 _OWNER_BYTES_PER_LABEL = 50  # both tables, while one grows into the next
+# For tables, saved matrices, the report and binning scores, the master holds each label's text and best match.
+_MASTER_BYTES_PER_LABEL = 64
+_PENDING_TEXT_BYTES_PER_ROW = 16
+_ADVICE_MARGIN = 32 * MIB
+_IS_NEW = UNLABELLED  # the bit by which an owner marks a code that it has just given out
 
 
-def new_cache(rules: LabelRules) -> LabelCache:
+def _new_cache(rules: LabelRules) -> LabelCache:
     words = Text.of(rules.bare_words + rules.words)
     return LabelCache(words.data, words.spans, len(rules.bare_words), rules.minus_one, rules.depth, rules.keep_empty)
 
 
-def encode(cache: LabelCache, column: Column, numbers: Array) -> None:
+def _encode(cache: LabelCache, column: Column, numbers: Array) -> None:
     if isinstance(column, Text):
         cache.encode_text(column.data, column.spans, numbers)
     else:
@@ -38,8 +43,9 @@ def encode(cache: LabelCache, column: Column, numbers: Array) -> None:
 
 
 def lacks_label(column: Column, rules: LabelRules | None) -> Array:
-    cache, numbers = new_cache(rules or LabelRules()), np.empty(len(column), np.uint32)
-    encode(cache, column, numbers)
+    """Whether each value means "no label"."""
+    cache, numbers = _new_cache(rules or LabelRules()), np.empty(len(column), np.uint32)
+    _encode(cache, column, numbers)
     return np.asarray(cache.codes[numbers] >= MISSING)
 
 
@@ -47,166 +53,153 @@ class LabelCodes:
     """Rows first get local numbers from `encode`. After `agree`, `codes` maps those to the agreed codes.
 
     Codes lie below `limit`, with a few gaps. Without rules, the labels are small integers and their own codes.
-    `master_bytes` is what the master will need for each label, so that a budget too small for that fails early.
     """
 
-    def __init__(self, job: Job, rules: LabelRules | None, *, keep_text: bool, master_bytes: int = 0) -> None:
-        self._job, self.rules, self._master_bytes = job, rules, master_bytes
-        self._cache = new_cache(rules or LabelRules())
+    def __init__(self, job: Job, rules: LabelRules | None, *, keep_text: bool, for_master: bool = False) -> None:
+        """`for_master` says that the master will hold them all, so that a budget too small for that fails early."""
+        self._job = job
+        self._rules = rules
+        self._master_bytes = _MASTER_BYTES_PER_LABEL if for_master else 0
+        self._cache = _new_cache(rules or LabelRules())
         self._owned = KeyTable()
-        self._texts = Store(job.workspace) if keep_text else None
-        self._text_extents: list[tuple[int, int, int]] = []  # offset, labels, bytes of text
-        self._rows = self._largest = self.limit = 0
+        self._text = LabelText(job) if keep_text else None
+        self._rows_in_round = 0
+        self._largest_own_code = 0
+        self.limit = 0
 
     @property
     def codes(self) -> Array | None:
-        return None if self.rules is None else self._cache.codes
+        return None if self._rules is None else self._cache.codes
 
     @property
     def is_full(self) -> bool:
-        return self._cache.text_used > 16 * self._job.tuning.round_rows
+        """Whether so much new text waits that the round should end."""
+        return self._cache.text_used > _PENDING_TEXT_BYTES_PER_ROW * self._job.tuning.round_rows
 
     def encode(self, column: Column, numbers: Array) -> None:
-        self._rows += len(column)
-        if self.rules is None:
+        """Writes each row's local number into `numbers`."""
+        self._rows_in_round += len(column)
+        if self._rules is None:
             assert not isinstance(column, Text)
             numbers[:] = column
-            self._largest = max(self._largest, int(column.max(initial=0)))
+            self._largest_own_code = max(self._largest_own_code, int(column.max(initial=0)))
         else:
-            encode(self._cache, column, numbers)
+            _encode(self._cache, column, numbers)
 
     def resolve(self, numbers: Array) -> Array:
-        return numbers if self.rules is None else self._cache.codes.take(numbers)
+        """The codes of local numbers. Before `agree`, only the missing ones are final."""
+        return numbers if self._rules is None else self._cache.codes.take(numbers)
 
     def agree(self, share_read: float) -> None:
-        """Collective. `share_read` is how much of the input all ranks have read, to foresee the labels to come."""
-        ranks, cache = self._job.ranks, self._cache
-        state = ranks.share(cache.pending_count, self._largest)
-        if self.rules is None:
-            self.limit = int(state[:, 1].max()) + 1
-        if not state[:, 0].any():
+        """All ranks ask the owners for the codes of the labels that are new to them.
+
+        `share_read` is how much of the input all ranks have read, to foresee the labels to come.
+        """
+        ranks = self._job.ranks
+        pending_counts, largest_codes = ranks.share(self._cache.pending_count, self._largest_own_code).T
+        if self._rules is None:
+            self.limit = int(largest_codes.max()) + 1
+        if not pending_counts.any():
             return
-        pending = cache.pending[: cache.pending_count]
-        asked = np.empty_like(pending)
-        requests, counts = ranks.exchange_whole(asked, route(pending, None, asked, ranks.size))
-        self._make_room(len(requests), share_read)
-        replies, _ = ranks.exchange_whole(self._owned.number(requests, ranks.size, ranks.rank), counts)
-        cache.codes[_local_numbers(asked)] = replies
-        numbers = _local_numbers(pending).astype(np.intp)
-        codes = cache.codes[numbers]
-        is_new = codes >= UNLABELLED
-        cache.codes[numbers] = codes = codes & (UNLABELLED - 1)
-        if self._texts is not None and is_new.any():
-            self._keep(codes[is_new], Text(cache.pending_text, cache.pending_spans[: len(codes)][is_new]))
+        self._ask_owners(share_read)
         self.limit = int(ranks.share(self._owned.count).max()) * ranks.size
         if self.limit >= UNLABELLED:
             raise InputError(f"An input has over {UNLABELLED:,} distinct labels, the limit.")
         if self.limit * self._master_bytes > self._job.workspace.usable:
             raise self._too_many(self.limit, share_read)
 
+    def _ask_owners(self, share_read: float) -> None:
+        ranks, cache = self._job.ranks, self._cache
+        pending = cache.pending[: cache.pending_count]
+        by_owner = np.empty_like(pending)
+        questions, senders = ranks.exchange_whole(by_owner, route(pending, None, by_owner, ranks.size))
+        self._make_room(len(questions), share_read)
+        answers, _ = ranks.exchange_whole(self._owned.number(questions, ranks.size, ranks.rank), senders)
+        cache.codes[record_codes(by_owner)] = answers
+
+        numbers = record_codes(pending).astype(np.intp)
+        marked_codes = cache.codes[numbers]
+        is_new, codes = marked_codes >= _IS_NEW, marked_codes & (_IS_NEW - 1)
+        cache.codes[numbers] = codes
+        if self._text is not None and is_new.any():
+            self._text.keep(codes[is_new], Text(cache.pending_text, cache.pending_spans[: len(codes)][is_new]))
+
     def end_round(self) -> None:
+        """After the round's local numbers have been resolved; the cache may forget them now."""
         cache = self._cache
         # In a file sorted by label, old entries are never used again and only slow the lookups down.
-        is_stale = cache.settled > 4096 and cache.reused < self._rows // 16
+        is_stale = cache.settled > 4096 and cache.reused < self._rows_in_round // 16
         cache.settle(is_stale or cache.count > self._job.tuning.cached_labels)
-        self._rows = 0
+        self._rows_in_round = 0
 
     def end_reading(self) -> None:
-        self._cache, self._owned = new_cache(LabelRules()), KeyTable()
+        """Frees the tables. Only the limit and the text remain."""
+        self._cache = _new_cache(LabelRules())
+        self._owned = KeyTable()
 
     def spelled(self, missing: Array) -> dict[str, int]:
-        """Counts by the low byte of a missing code, as counts by spelling."""
-        spellings = (self.rules or LabelRules()).spellings()
+        """Counts by the reason of a missing code, as counts by spelling."""
         counts: Counter[str] = Counter()
-        for at, spelling in spellings.items():
-            counts[spelling] += int(missing[at])
-        return dict(+counts)
+        for reason, spelling in (self._rules or LabelRules()).spellings().items():
+            counts[spelling] += int(missing[reason])
+        return {spelling: count for spelling, count in counts.items() if count}
+
+    def text_of(self, code: int) -> bytes:
+        """One label, on the master. All ranks call it."""
+        assert self._text is not None, "the labels' text was not kept"
+        return self._text.one(code)
+
+    def all_text(self) -> Text:
+        """The labels by code, on the master. All ranks call it."""
+        assert self._text is not None, "the labels' text was not kept"
+        return self._text.all(self.limit)
 
     def _make_room(self, more: int, share_read: float) -> None:
-        needed, workspace = self._owned.count + more + 1, self._job.workspace
+        needed = self._owned.count + more + 1
         if needed <= _FULLEST * self._owned.size:
             return
         # Straight to the foreseen size where that is cheap: each step rehashes, and touches fresh memory.
         foreseen = min(1.1 * needed / max(share_read, 1e-9), 48 * needed, self._job.tuning.foreseen_labels)
-        size = int(max(foreseen, 1.4 * needed) / _FULLEST) + 64
+        slots = int(max(foreseen, 1.4 * needed) / _FULLEST) + 64
         try:
-            self._owned.move_to(workspace.zeros((size, 2), np.uint64, "the labels"))
+            self._owned.move_to(self._job.workspace.zeros((slots, PLAIN_WIDTH), np.uint64, "the labels"))
         except InputError:
             raise self._too_many(needed * self._job.ranks.size, share_read) from None
 
     def _too_many(self, labels: int, share_read: float) -> InputError:
-        workspace, ranks = self._job.workspace, self._job.ranks.size
+        workspace = self._job.workspace
         # The master's part is for both sides, with their text and order.
-        each = max(5 * self._master_bytes, _OWNER_BYTES_PER_LABEL / ranks) * 1.15
-        size, outlook = max(int(labels * each), workspace.usable, workspace.held * 2) + (32 << 20), ""
+        bytes_each = max(5 * self._master_bytes, _OWNER_BYTES_PER_LABEL / self._job.ranks.size) * 1.15
+        so_far = max(int(labels * bytes_each), workspace.usable, workspace.held * 2) + _ADVICE_MARGIN
+        outlook = ""
         if 0 < share_read < 1:
             # What is held now, such as other columns' tables, grows at the same pace.
-            in_all = max(int(max(labels * each, workspace.held) / share_read) + (32 << 20), size)
+            in_all = max(int(max(labels * bytes_each, workspace.held) / share_read) + _ADVICE_MARGIN, so_far)
             outlook = (
                 f" so far, after {share_read:.0%} of the input; "
                 f"give --memory {shown_size(workspace.budget_for(in_all))} if labels keep coming"
             )
-        return workspace.too_small(size, f"the tables and margins for about {labels:,} labels", outlook)
-
-    def _keep(self, codes: Array, texts: Text) -> None:
-        assert self._texts is not None
-        _, packed = pack_text(texts.data, texts.spans)
-        lengths = texts.lengths().astype(np.uint32)
-        count = np.array([len(codes)], np.uint32)
-        entry = np.concatenate([count.view(np.uint8), codes.view(np.uint8), lengths.view(np.uint8), packed])
-        self._text_extents.append((self._texts.append(entry), len(codes), len(packed)))
-
-    def _entries(self) -> Iterator[Array]:
-        assert self._texts is not None, "the labels' text was not kept"
-        for offset, count, length in self._text_extents:
-            yield self._texts.read(offset, 4 + 8 * count + length)
-
-    def text_of(self, code: int) -> bytes:
-        """Collective; the label on the master."""
-        found = b""
-        for entry in self._entries():
-            codes, lengths, packed = _unpacked(entry)
-            for row in np.flatnonzero(codes == code):
-                found = value_at(Text.packed(packed, lengths), row)
-        return b"".join(self._job.ranks.gather(found))
-
-    def all_text(self) -> Text:
-        """Collective; on the master, the labels by code."""
-        ranks, workspace = self._job.ranks, self._job.workspace
-        length = int(ranks.share(sum(length for _, _, length in self._text_extents)).sum())
-        data = workspace.zeros((length * ranks.is_master,), np.uint8, "the labels' text")
-        spans = workspace.zeros((self.limit * ranks.is_master,), np.uint64, "the labels' text")
-        used = 0
-        for entry in ranks.stream_to_master(self._entries()):
-            codes, lengths, packed = _unpacked(entry)
-            data[used : used + len(packed)] = packed
-            spans[codes] = Text.packed(data, lengths, used).spans
-            used += len(packed)
-        return Text(data, spans)
+        return workspace.too_small(so_far, f"the tables and margins for about {labels:,} labels", outlook)
 
 
-def _local_numbers(records: Array) -> Array:
-    return records.view(np.uint32)[:, 3]
+def cluster_codes(job: Job, rules: LabelRules | None, *, with_labels: bool) -> LabelCodes:
+    """The clusters' text is always kept, since the summary names the largest."""
+    return LabelCodes(job, rules, keep_text=True, for_master=with_labels)
 
 
-def _unpacked(entry: Array) -> tuple[Array, Array, Array]:
-    count = int(entry[:4].view(np.uint32)[0])
-    codes, lengths = entry[4 : 4 + 8 * count].view(np.uint32).reshape(2, count)
-    return codes, lengths, entry[4 + 8 * count :]
+def class_codes(job: Job, rules: LabelRules | None, *, with_labels: bool) -> LabelCodes:
+    return LabelCodes(job, rules, keep_text=with_labels, for_master=with_labels)
 
 
 def number_labels(job: Job, column: Column, rules: LabelRules) -> tuple[Array, LabelCodes]:
     """Codes for a column that one rank holds. `job` is that rank alone."""
-    labels, codes, step = (
-        LabelCodes(job, rules, keep_text=True),
-        np.empty(len(column), np.uint32),
-        job.tuning.round_rows,
-    )
-    for start in range(0, len(column), step):
-        numbers = codes[start : start + step]
-        labels.encode(column[start : start + step], numbers)
-        labels.agree((start + len(numbers)) / len(column))
-        numbers[:] = labels.resolve(numbers)
+    labels = LabelCodes(job, rules, keep_text=True)
+    codes = np.empty(len(column), np.uint32)
+    for start in range(0, len(column), job.tuning.round_rows):
+        rows = slice(start, start + job.tuning.round_rows)
+        labels.encode(column[rows], codes[rows])
+        labels.agree(min(rows.stop / len(column), 1.0))
+        codes[rows] = labels.resolve(codes[rows])
         labels.end_round()
     labels.end_reading()
     return codes, labels

@@ -1,48 +1,70 @@
-"""Turns an input into records and sends each to the rank and bucket that its id's hash names.
-
-A record is two words, the id's 96-bit fingerprint and the label's code, and a third for a weight.
-"""
+"""Turns an input into records, and sends each to the rank and the bucket that its id's hash chooses."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.align import passes
 from parallel_eval.align.labels import LabelCodes
 from parallel_eval.align.numbers import checked_numbers
 from parallel_eval.data.codes import MISSING
-from parallel_eval.data.columns import write_fingerprints
+from parallel_eval.data.columns import Column, write_fingerprints
+from parallel_eval.data.layouts import CODE_WORD, WEIGHT_WORD, record_codes, width_for
 from parallel_eval.errors import Failure
 from parallel_eval.kernels.records import route
-from parallel_eval.read.source import Batch, Source
+from parallel_eval.read.parts import Batch
+from parallel_eval.read.passes import Reading, read
+from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
-from parallel_eval.runtime.memory.store import Buckets
+from parallel_eval.runtime.memory.store import BucketKey, Buckets
+
+
+class Partitioned(NamedTuple):
+    """An input after all ranks have read it: this rank's share of its records, and the codes of its labels."""
+
+    reading: Reading
+    buckets: Buckets
+    labels: LabelCodes
+
+
+def partition(job: Job, source: Source, new_labels: Callable[[], LabelCodes], bucket_count: int) -> Partitioned:
+    """All ranks read the input and exchange its records."""
+    with job.meter.stage("read"):
+        reading, partitioner = read(
+            job, source, lambda: Partitioner(job, source, new_labels(), bucket_count), number_rows=not source.has_ids
+        )
+    partitioner.labels.end_reading()
+    received = int(job.ranks.share(partitioner.buckets.rows).sum())
+    if received != reading.rows:
+        raise Failure(f"{reading.rows:,} rows were read from {source.name}, but {received:,} reached their ranks.")
+    return Partitioned(reading, partitioner.buckets, partitioner.labels)
 
 
 class Partitioner:
+    """Gathers a round's rows as records, and exchanges them at its end."""
+
     def __init__(self, job: Job, source: Source, labels: LabelCodes, bucket_count: int) -> None:
-        self._job, self.labels = job, labels
-        ranks, width = job.ranks.size, 2 + source.has_weights
+        self._job = job
+        self.labels = labels
+        ranks, width = job.ranks.size, width_for(weighted=source.has_weights)
         # The bits below those that chose the rank choose the bucket.
-        self.buckets = Buckets(job.workspace, bucket_count, width, source.estimated_rows // ranks, (1, ranks))
+        key = BucketKey(CODE_WORD, multiplier=ranks)
+        self.buckets = Buckets(job.workspace, bucket_count, width, source.estimated_rows // ranks, key)
         room = job.tuning.round_rows + job.tuning.batch_rows
         self._records, self._outbox = np.empty((2, room, width), np.uint64)
         self._used = 0
 
     def take(self, batch: Batch, first_row: int) -> bool:
         records = self._records[self._used : self._used + batch.rows]
-        ids = batch.ids
-        if ids is None:
-            ids = first_row + (np.arange(batch.rows) if batch.numbers is None else batch.numbers)
-        write_fingerprints(ids, records)
-        numbers = records.view(np.uint32)[:, 3]
+        write_fingerprints(_ids_or_row_numbers(batch, first_row), records)
+        numbers = record_codes(records)
         if batch.labels:
             self.labels.encode(batch.labels[0], numbers)
         if batch.weights is not None:
-            needed = (lambda: self.labels.resolve(numbers) < MISSING) if batch.labels else None
-            records[:, 2] = checked_numbers(batch.weights, "weight", batch.ids, needed).view(np.uint64)
+            has_label = (lambda: self.labels.resolve(numbers) < MISSING) if batch.labels else None
+            records[:, WEIGHT_WORD] = checked_numbers(batch.weights, "weight", batch.ids, has_label).view(np.uint64)
         self._used += batch.rows
         return self._used >= self._job.tuning.round_rows or self.labels.is_full
 
@@ -58,15 +80,9 @@ class Partitioner:
                 self.buckets.add(records)
 
 
-def partition(
-    job: Job, source: Source, new_labels: Callable[[], LabelCodes], bucket_count: int
-) -> tuple[Buckets, LabelCodes]:
-    """Collective."""
-    with job.meter.stage("read"):
-        done = passes.read(
-            job, source, lambda: Partitioner(job, source, new_labels(), bucket_count), number_rows=not source.has_ids
-        )
-    done.labels.end_reading()
-    if (received := int(job.ranks.share(done.buckets.rows).sum())) != source.rows:
-        raise Failure(f"{source.rows:,} rows were read from {source.name}, but {received:,} reached their ranks.")
-    return done.buckets, done.labels
+def _ids_or_row_numbers(batch: Batch, first_row: int) -> Column:
+    if batch.ids is not None:
+        return batch.ids
+    if batch.row_numbers is not None:
+        return first_row + batch.row_numbers
+    return np.arange(first_row, first_row + batch.rows)

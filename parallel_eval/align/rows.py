@@ -1,155 +1,148 @@
-"""Counts inputs whose rows are already paired, in one table or in arrays of one shape. No id travels."""
+"""Aligns inputs whose rows are already paired, in one table or in arrays of one shape. No id travels."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from typing import Generic
 
 import numpy as np
 
-from parallel_eval.align import passes
-from parallel_eval.align.counted import EXAMPLES, Counted, Counting
-from parallel_eval.align.labels import LabelCodes, lacks_label
+from parallel_eval.align.by_value import CountedPairs, ValuePairs
+from parallel_eval.align.labels import LabelCodes, class_codes, cluster_codes
 from parallel_eval.align.numbers import checked_numbers
-from parallel_eval.count.partial import PartialMatrix, ValuePairs
+from parallel_eval.align.objects import AlignedObjects, Alignment, AnySink, NewSink, SideBySide
 from parallel_eval.data.codes import MISSING
-from parallel_eval.data.columns import Array, Column, Text
+from parallel_eval.data.columns import Column, Text
 from parallel_eval.plan.model import Group
-from parallel_eval.read.source import Batch, Chunk, Source
+from parallel_eval.read.parts import Batch
+from parallel_eval.read.passes import read
+from parallel_eval.read.source import Source
+from parallel_eval.runtime.job import Job
 
 
-@dataclass
-class _Tally:
-    """One clustering's labels, partial matrix and rows that wait for their codes."""
+def align_by_row(
+    job: Job, group: Group, new_sink: NewSink[AnySink], *, with_labels: bool
+) -> Iterator[Alignment[AnySink]]:
+    """All ranks read the group's paired table once, for all its clusterings. Its first label column is the class."""
+    job = job._replace(tuning=job.tuning.shared_by(len(group.comparisons), job.workspace.usable))
+    table = group.paired
+    assert table is not None
+    # The ids serve only to name the object of a faulty weight.
+    source = table if group.weighted else table.without_ids()
+    with job.meter.stage("read"):
+        reading, aligner = read(job, source, lambda: _RowAligner(job, group, source, new_sink, with_labels=with_labels))
+        aligner.finish()
+    rows_read = {each.key: reading.rows for each in group.sources()}
+    for column, comparison in enumerate(group.comparisons, 1):
+        clustering = aligner.clusterings.pop(0)
+        trail = SideBySide(reading._replace(source=table.with_labels((0, column))))
+        yield Alignment(comparison, clustering.sink, clustering.codes, aligner.classes, rows_read, trail)
 
-    clusters: LabelCodes
-    partial: PartialMatrix
-    by_value: ValuePairs
-    numbers: Array  # clusters, classes
-    amounts: Array  # counts, weights
-    used: int = 0
-    has_counts: bool = False
 
+class _Clustering(Generic[AnySink]):
+    """One column of clusters, with the rows of this round, which wait for their codes."""
 
-class _RowCounter:
-    def __init__(self, counting: Counting, source: Source) -> None:
-        self._counting, job = counting, counting.job
-        self.classes = counting.class_codes(source.rules[0])
+    def __init__(self, job: Job, codes: LabelCodes, sink: AnySink, expected_rows: int) -> None:
+        self.codes = codes
+        self.sink = sink
+        self.by_value = ValuePairs(job, expected_rows)
         self._round_rows = job.tuning.round_rows
-        room = self._round_rows + job.tuning.batch_rows
-        self.tallies = [
-            _Tally(
-                counting.cluster_codes(rules),
-                counting.partial_matrix(source.estimated_rows),
-                ValuePairs(job, source.estimated_rows),
-                np.empty((2, room), np.uint32),
-                np.empty((2, room), np.int64),
-            )
-            for rules in source.rules[1:]
+        room = job.tuning.round_rows + job.tuning.batch_rows
+        self.cluster_numbers, self.class_numbers = np.empty((2, room), np.uint32)
+        self.counts, self.weights = np.empty((2, room), np.int64)
+        self.waiting = 0
+        self.has_counts = False
+
+    @property
+    def is_full(self) -> bool:
+        return self.waiting >= self._round_rows or self.codes.is_full
+
+    def end_reading(self) -> None:
+        """Frees all but the sink and the labels."""
+        self.codes.end_reading()
+        del self.by_value, self.cluster_numbers, self.class_numbers, self.counts, self.weights
+
+
+class _RowAligner(Generic[AnySink]):
+    """Takes the table's batches, and hands each clustering's objects to its sink at the end of every round."""
+
+    def __init__(self, job: Job, group: Group, table: Source, new_sink: NewSink[AnySink], *, with_labels: bool) -> None:
+        self._job = job
+        self._group = group
+        class_rules, *cluster_rules = table.rules
+        rows = table.estimated_rows
+        self.classes = class_codes(job, class_rules, with_labels=with_labels)
+        self.clusterings = [
+            _Clustering(job, cluster_codes(job, rules, with_labels=with_labels), new_sink(job, rows), rows)
+            for rules in cluster_rules
         ]
 
     def take(self, batch: Batch, first_row: int) -> bool:
-        classes = batch.labels[0]
-        for tally, clusters in zip(self.tallies, batch.labels[1:], strict=True):
-            if (
-                isinstance(clusters, Text)
-                or isinstance(classes, Text)
-                or batch.weights is not None
-                or batch.counts is not None
-            ):
-                self._hold(tally, clusters, classes, batch)
-            elif (taken := tally.by_value.add(clusters, classes)) < batch.rows:
-                self._hold(tally, clusters[taken:], classes[taken:], batch)
-        return self.classes.is_full or any(self._is_full(tally) for tally in self.tallies)
+        classes, *all_clusters = batch.labels
+        has_amounts = batch.weights is not None or batch.counts is not None
+        for clustering, clusters in zip(self.clusterings, all_clusters, strict=True):
+            if has_amounts or isinstance(clusters, Text) or isinstance(classes, Text):
+                self._hold(clustering, clusters, classes, batch)
+                continue
+            taken = clustering.by_value.add(clusters, classes)
+            if taken < batch.rows:
+                self._hold(clustering, clusters[taken:], classes[taken:], batch)
+        return self.classes.is_full or any(clustering.is_full for clustering in self.clusterings)
 
-    def _is_full(self, tally: _Tally) -> bool:
-        return tally.used >= self._round_rows or tally.clusters.is_full
-
-    def _hold(self, tally: _Tally, clusters: Column, classes: Column, batch: Batch) -> None:
-        rows = slice(tally.used, tally.used + len(clusters))
-        tally.clusters.encode(clusters, tally.numbers[0, rows])
-        self.classes.encode(classes, tally.numbers[1, rows])
+    def _hold(self, clustering: _Clustering[AnySink], clusters: Column, classes: Column, batch: Batch) -> None:
+        rows = slice(clustering.waiting, clustering.waiting + len(clusters))
+        class_numbers = clustering.class_numbers[rows]
+        clustering.codes.encode(clusters, clustering.cluster_numbers[rows])
+        self.classes.encode(classes, class_numbers)
         if batch.counts is not None:
-            tally.amounts[0, rows], tally.has_counts = checked_numbers(batch.counts, "count", None), True
+            clustering.counts[rows] = checked_numbers(batch.counts, "count", None)
+            clustering.has_counts = True
         if batch.weights is not None:
             weights = checked_numbers(
-                batch.weights, "weight", batch.ids, lambda: self.classes.resolve(tally.numbers[1, rows]) < MISSING
+                batch.weights, "weight", batch.ids, lambda: self.classes.resolve(class_numbers) < MISSING
             )
-            np.maximum(weights, 0, out=tally.amounts[1, rows])
-        tally.used = rows.stop
+            np.maximum(weights, 0, out=clustering.weights[rows])
+        clustering.waiting = rows.stop
 
-    def settle(self, share_read: float, only: _Tally | None = None) -> None:
-        with self._counting.job.meter.stage("count"):
+    def settle(self, share_read: float) -> None:
+        self._hand_over(self.clusterings, share_read)
+
+    def _hand_over(self, clusterings: list[_Clustering[AnySink]], share_read: float) -> None:
+        with self._job.meter.stage("count"):
             self.classes.agree(share_read)
-            for tally in [only] if only else self.tallies:
-                tally.clusters.agree(share_read)
-                self._count(tally)
+            for clustering in clusterings:
+                clustering.codes.agree(share_read)
+                objects = self._waiting_objects(clustering)
+                objects.drop_lighter_than(self._group.min_length)
+                clustering.sink.add(objects)
+                clustering.codes.end_round()
+                clustering.waiting = 0
             self.classes.end_round()
 
-    def _count(self, tally: _Tally) -> None:
-        tally.partial.fit(tally.clusters.limit, self.classes.limit)
-        (clusters, classes), (counts, weights) = tally.numbers[:, : tally.used], tally.amounts[:, : tally.used]
-        class_codes = self.classes.resolve(classes)
-        weights = weights if self._counting.weighted else None
-        self._counting.drop_short(class_codes, weights)
-        tally.partial.add(tally.clusters.resolve(clusters), class_codes, weights, counts if tally.has_counts else None)
-        tally.clusters.end_round()
-        tally.used = 0
+    def _waiting_objects(self, clustering: _Clustering[AnySink]) -> AlignedObjects:
+        rows = slice(clustering.waiting)
+        return AlignedObjects(
+            clusters=clustering.codes.resolve(clustering.cluster_numbers[rows]),
+            classes=self.classes.resolve(clustering.class_numbers[rows]),
+            cluster_limit=clustering.codes.limit,
+            class_limit=self.classes.limit,
+            weights=clustering.weights[rows] if self._group.weighted else None,
+            counts=clustering.counts[rows] if clustering.has_counts else None,
+        )
 
     def finish(self) -> None:
-        """Collective. What was counted by value now gets its labels, like any other rows."""
-        for tally in self.tallies:
-            cells = tally.by_value.cells()
-            while self._hold_cells(tally, cells):
-                self.settle(1.0, tally)
-            tally.clusters.end_reading()
+        """What was counted by value now gets its codes, like any other rows. All ranks call it."""
+        for clustering in self.clusterings:
+            pairs = clustering.by_value.pairs()
+            while self._hold_pairs(clustering, pairs):
+                self._hand_over([clustering], share_read=1.0)
+            clustering.end_reading()
         self.classes.end_reading()
 
-    def _hold_cells(self, tally: _Tally, cells: Iterator[tuple[Array, Array, Array]]) -> bool:
-        """Collective. Whether any rank had some left."""
-        for clusters, classes, counts in cells:
-            self._hold(tally, clusters, classes, Batch(len(counts), None, [], counts=counts))
-            if self._is_full(tally):
+    def _hold_pairs(self, clustering: _Clustering[AnySink], pairs: Iterator[CountedPairs]) -> bool:
+        """Holds a round's worth, and returns whether any rank had some left."""
+        for clusters, classes, counts in pairs:
+            self._hold(clustering, clusters, classes, Batch(len(counts), None, [], counts=counts))
+            if clustering.is_full:
                 break
-        return bool(self._counting.job.ranks.share(tally.used).any())
-
-
-def count_paired(counting: Counting, group: Group) -> list[Counted]:
-    """Collective. The first label column of the group's `paired` source is the gold standard's."""
-    tuning = counting.job.tuning.shared_by(len(group.comparisons), counting.job.workspace.usable)
-    counting = replace(counting, job=replace(counting.job, tuning=tuning))
-    job, table = counting.job, group.paired
-    assert table is not None
-    # A faulty weight is reported with its object's id.
-    source = table if counting.weighted else table.without_ids()
-    with job.meter.stage("read"):
-        counter = passes.read(job, source, lambda: _RowCounter(counting, source))
-        counter.finish()
-    for described in group.sources():
-        described.rows = source.rows
-    results = [
-        Counted(comparison, tally.partial, tally.clusters, counter.classes, tally.partial.census())
-        for comparison, tally in zip(group.comparisons, counter.tallies, strict=True)
-    ]
-    if table.has_ids and not table.levels and not counting.options.min_length:
-        with job.meter.stage("look up"):
-            for column, result in enumerate(results, 1):
-                _add_examples(counting, table.with_labels((0, column)), source.chunks, result)
-    return results
-
-
-def _add_examples(counting: Counting, table: Source, chunks: list[Chunk], result: Counted) -> None:
-    def labelled_in(having: int, lacking: int, batch: Batch) -> Array:
-        has, lacks = (lacks_label(batch.labels[at], table.rules[at]) for at in (having, lacking))
-        return np.asarray(lacks & ~has)
-
-    census, table.chunks = result.census, chunks
-    neither = int(census.without_class.sum()) - census.not_in_gold
-    for examples, count, sides in (
-        (result.unclustered_examples, int(census.without_cluster.sum()) - neither, (0, 1)),
-        (result.not_in_gold_examples, census.not_in_gold, (1, 0)),
-    ):
-        if count:
-            found = passes.search(counting.job, table, partial(labelled_in, *sides), min(count, EXAMPLES))
-            examples += [row.id for row in found]
+        return bool(self._job.ranks.share(clustering.waiting).any())

@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Literal, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from parallel_eval import pipeline
-from parallel_eval.errors import InputError
-from parallel_eval.request.options import Data, InMemory, Options, Side
+from parallel_eval.api.values import ColumnName, MissingLabels, PathLike, to_request
 from parallel_eval.results.result import Result
+from parallel_eval.runtime.meter import Activity
 from parallel_eval.runtime.ranks.base import Ranks
-
-T = TypeVar("T")
-PathLike = str | os.PathLike[str]
-ColumnName = str | int
 
 
 def evaluate(
     *,
     clustered: Any = None,
     goldstandard: Any = None,
-    clusterings: dict[str, Any] | None = None,
+    clusterings: Mapping[str, Any] | None = None,
     tree: Any = None,
     matrix: Any = None,
     weights: Any = None,
@@ -31,14 +26,14 @@ def evaluate(
     clustered_format: str | None = None,
     clustered_header: bool | None = None,
     clustered_separator: str | None = None,
-    clustered_missing: str | int | Sequence[str | int] = (),
+    clustered_missing: MissingLabels = (),
     clustered_depth: int | None = None,
     gold_id: ColumnName | None = None,
     gold_label: ColumnName | None = None,
     gold_format: str | None = None,
     gold_header: bool | None = None,
     gold_separator: str | None = None,
-    gold_missing: str | int | Sequence[str | int] = (),
+    gold_missing: MissingLabels = (),
     gold_depth: int | None = None,
     by_row: bool = False,
     trim_ids: str | None = None,
@@ -62,118 +57,103 @@ def evaluate(
     scratch: PathLike | None = None,
     comm: Any = None,
 ) -> Result:
-    """Scores a clustering, several `clusterings` by name, a `tree` or a `matrix`.
+    """Scores a clustering, several clusterings, a tree or a ready matrix against a gold standard.
 
-    A side is a path, a list of pathlib paths (shards), a sequence or array (paired by row), a mapping or pandas
-    Series (paired by key), or an Arrow, pandas or Polars table. The other arguments are the command's options.
+    Give one of `clustered` (or `clusterings`), `tree` and `matrix`. An argument that cannot act on that kind of job,
+    or on those inputs, is refused.
 
-    With `comm`, an mpi4py communicator, all its ranks call this. Each passes the objects that it holds, or the
-    same paths, and all get the result. Bad input raises InputError, and a full disk or the like Failure.
+    Parameters
+    ----------
+    clustered, goldstandard
+        The two sides. Each is a path, a list of pathlib paths (shards), a sequence or array (paired by row), a
+        mapping or pandas Series (paired by key), or an Arrow, pandas or Polars table.
+    clusterings
+        Several clusterings by name, with a result for each.
+    tree
+        A dendrogram in place of a clustering: a path, or a SciPy linkage.
+    matrix
+        Counts in place of both sides: paths, a dense or sparse array, a pandas.crosstab or a ConfusionMatrix.
+    weights
+        Each object's whole-number weight, such as its base pairs, in any form that a side takes.
+    weight
+        The column of weights, in `weights` or else in the gold standard.
+    clustered_id, gold_id
+        The column of ids. A column is given by its name, or by its number from 1.
+    clustered_label, gold_label
+        The column of labels. Several of the clustering's give a result each.
+    clustered_format, gold_format
+        The file's format, where it should not be recognised.
+    clustered_header, gold_header
+        Whether the first row of a text table names its columns.
+    clustered_separator, gold_separator
+        The separator of a text table: a character, "tab", "space", or "none" for one column.
+    clustered_missing, gold_missing
+        Further labels that mean "no label". "none" switches the usual ones off.
+    clustered_depth, gold_depth
+        Keeps this many parts of labels that are lineages.
+    by_row
+        Pairs the objects by the order of their rows, and ignores ids.
+    trim_ids
+        Cuts all ids at the first such character; "space" drops FASTA descriptions.
+    duplicates
+        What becomes of an id with two labels: an "error", or "drop" to leave it without a label.
+    unclustered
+        What becomes of gold objects without a cluster. With "drop", they count in recall only.
+    unclustered_count
+        With `matrix`, the number of unclustered objects that it leaves out.
+    min_length
+        Takes objects of a lower weight out of the gold standard.
+    indices
+        The names of the indices to compute, or "all". By default, all but "ami" and "matching_accuracy".
+    levels
+        Takes the clustering's label columns, or the depths of its lineages, as the levels of a hierarchy.
+    cuts, cut_heights
+        With `tree`, the numbers of clusters and the heights that get a full result. By default, the best cut does.
+    keep_ties
+        With `tree`, keeps merges at one height apart, as Higra does.
+    cut_weights
+        With `tree`, how the cuts weigh in the means: the same for each doubling of the clusters, or for each cut.
+    output
+        A file for all scores: .json, .tsv or .csv.
+    per_cluster, per_class, curve
+        Files for a row for each cluster, class or cut: .parquet, .tsv or .csv.
+    save_matrix
+        A Parquet file for the summed matrix, which `matrix` reads.
+    report
+        A file for the report, which is one HTML page.
+    memory
+        The most that one process may use, in bytes or such as "4G". By default, most of its allocation.
+    scratch
+        The directory that takes what does not fit. By default, TMPDIR.
+    comm
+        An mpi4py communicator, all of whose ranks then make this call. Each passes the objects that it holds, or
+        the same paths, and all get the same result or the same exception.
+
+    Returns
+    -------
+    Result
+        The scores, and how the inputs were read. Printing it gives the command's summary.
+
+    Raises
+    ------
+    InputError
+        For bad input or bad arguments.
+    Failure
+        For a full disk or the like.
     """
-
-    def options() -> Options:
-        if clusterings is not None and not hasattr(clusterings, "items"):
-            raise InputError("clusterings takes a mapping from each clustering's name to its labels.")
-        named = {} if clusterings is None else dict(clusterings.items())
-        named = named if clustered is None else {"clustered": clustered, **named}
-        return Options(
-            clustered=tuple(to_data(str(name), value) for name, value in named.items()),
-            goldstandard=_optional(goldstandard, lambda value: to_data("goldstandard", value)),
-            tree=_optional(tree, lambda value: to_data("tree", value)),
-            matrix=_optional(matrix, lambda value: to_data("matrix", value)),
-            weights=_optional(weights, lambda value: to_data("weights", value)),
-            clustered_side=to_side(
-                "clustered", clustered_id, clustered_label, clustered_format, clustered_header, clustered_separator,
-                clustered_missing, clustered_depth,
-            ),
-            gold_side=to_side(
-                "gold", gold_id, gold_label, gold_format, gold_header, gold_separator, gold_missing, gold_depth
-            ),
-            weight=_optional(weight, str),
-            min_length=min_length,
-            by_row=by_row or (comm is None and have_one_index(*named.values(), goldstandard, weights)),
-            trim_ids=trim_ids,
-            unclustered=unclustered,
-            unclustered_count=unclustered_count,
-            duplicates=duplicates,
-            indices=_optional(indices, lambda names: tuple(",".join(_several(names, str)).split(","))),
-            levels=levels,
-            cuts=_several(cuts, int),
-            cut_heights=_several(cut_heights, float),
-            keep_ties=keep_ties,
-            cut_weights=cut_weights,
-            output=_optional(output, os.fsdecode),
-            per_cluster=_optional(per_cluster, os.fsdecode),
-            per_class=_optional(per_class, os.fsdecode),
-            curve=_optional(curve, os.fsdecode),
-            save_matrix=_optional(save_matrix, os.fsdecode),
-            report=_optional(report, os.fsdecode),
-            memory=memory,
-            scratch=_optional(scratch, os.fsdecode),
-        )  # fmt: skip
-
+    keywords = dict(locals())
+    del keywords["comm"]
     ranks = Ranks()
     if comm is not None:
         from parallel_eval.runtime.ranks.mpi import MpiRanks
 
         ranks = MpiRanks(comm)
     try:
-        result = ranks.broadcast(pipeline.run(ranks, options()))
+        request = to_request(keywords, is_distributed=comm is not None)
+        result = ranks.broadcast(pipeline.run(ranks, request, Activity()))
     except Exception as error:
         ranks.fail(error)
     finally:
         ranks.close()
     assert result is not None
     return result
-
-
-def have_one_index(*sides: Any) -> bool:
-    """Whether all are pandas Series on equal indexes. pandas pairs those by position, even if a key repeats."""
-    given = [side for side in sides if side is not None]
-    are_series = all(type(side).__name__ == "Series" and hasattr(side, "index") for side in given)
-    return are_series and all(side.index.equals(given[0].index) for side in given)
-
-
-def _optional(value: Any, convert: Callable[[Any], T]) -> T | None:
-    return None if value is None else convert(value)
-
-
-def _several(value: Any, convert: Callable[[Any], T]) -> tuple[T, ...]:
-    return tuple(map(convert, value if isinstance(value, Iterable) and not isinstance(value, str) else [value]))
-
-
-def to_data(name: str, value: Any) -> Data:
-    if isinstance(value, (str, os.PathLike)):
-        return (os.fsdecode(value),)
-    # A list of strings is labels, except where only files make sense.
-    paths = (str, os.PathLike) if name == "matrix" else os.PathLike
-    if isinstance(value, (list, tuple)) and value and isinstance(value[0], paths):
-        return tuple(map(os.fsdecode, value))
-    is_text = isinstance(value, list) and value and all(isinstance(item, str) for item in value[:3])
-    if is_text and all(map(os.path.isfile, value[:3])) and len(set(value[:1000])) == len(value[:1000]):
-        raise InputError(f"{name} lists files as strings, which would be scored as labels. Give pathlib.Path objects.")
-    return InMemory(name, getattr(value, "held_cells", value))
-
-
-def to_side(
-    role: str,
-    id_column: Any = None,
-    labels: Any = None,
-    kind: str | None = None,
-    header: bool | None = None,
-    separator: str | None = None,
-    missing: Any = (),
-    depth: int | None = None,
-) -> Side:
-    return Side(
-        role,
-        id=_optional(id_column, str),
-        labels=(None,) if labels is None else _several(labels, str),
-        format=kind,
-        header=header,
-        separator=separator,
-        missing=_several(
-            missing, lambda value: str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-        ),
-        depth=depth,
-    )

@@ -5,12 +5,15 @@ from __future__ import annotations
 import argparse
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import fields
+from enum import StrEnum
 from typing import Any, NoReturn
 
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError
-from parallel_eval.request.options import CHOICES, FORMATS, Options, Side
+from parallel_eval.read.registry import LABEL_FORMATS
+from parallel_eval.request.inputs import Paths
+from parallel_eval.request.kinds import CutWeights, Duplicates, Request, Unclustered
+from parallel_eval.request.parse import parse_request
 from parallel_eval.score.indices import INDICES
 
 _OPENING = """\
@@ -24,6 +27,9 @@ examples:
 Scores a clustering against a gold standard, exactly, at any size. Formats, separators and headers are
 recognised, and the summary says how each file was read."""
 
+# These steer the command itself, and are no part of a request.
+_OF_THE_COMMAND = ("format", "check", "serial", "quiet", "version", "help")
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -31,12 +37,16 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Once(argparse.Action):
-    """argparse would let a second use silently replace the first."""
+    """For the paths of an input. argparse would let a second use silently replace the first."""
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option: str | None = None) -> None:
         if getattr(namespace, self.dest) is not None:
             parser.error(f"{option} is given twice; list all of its files after one {option}")
-        setattr(namespace, self.dest, tuple(values))
+        setattr(namespace, self.dest, Paths(tuple(values)))
+
+
+def _values(choices: type[StrEnum]) -> list[str]:
+    return [choice.value for choice in choices]
 
 
 def _list_of(kind: Callable[[str], Any]) -> Callable[[str], list[Any]]:
@@ -86,10 +96,10 @@ def _inputs(add: Callable[..., Any]) -> None:
 
 def _reading(add: Callable[..., Any]) -> None:
     for role, side in (("clustered", "the clustering"), ("gold", "the gold standard")):
-        repeat = "; repeat it for one result a column" * (role == "clustered")
+        repeat = "; repeat it for one result a column" if role == "clustered" else ""
         add(f"--{role}-id", metavar="COL", help=f"the column of ids in {side}")
         add(f"--{role}-label", action="append", metavar="COL", help=f"its column of labels{repeat}")
-        add(f"--{role}-format", choices=FORMATS, metavar="F", help=", ".join(FORMATS))
+        add(f"--{role}-format", choices=list(LABEL_FORMATS), metavar="F", help=", ".join(LABEL_FORMATS))
         add(f"--{role}-header", choices=("yes", "no"), metavar="yes|no", help="whether its first row names the columns")
         add(f"--{role}-separator", metavar="CHAR", help="a character, tab, space, or none for one column")
         add(f"--{role}-missing", action="append", metavar="V",
@@ -97,12 +107,12 @@ def _reading(add: Callable[..., Any]) -> None:
         add(f"--{role}-depth", type=int, metavar="N", help="keep the first N parts of a ;-separated lineage")
     add("--by-row", action="store_true", help="pair objects by row order, and ignore ids")
     add("--trim-ids", metavar="CHAR", help="cut all ids at the first such character; space drops FASTA descriptions")
-    add("--duplicates", choices=CHOICES["duplicates"], metavar="error|drop",
+    add("--duplicates", choices=_values(Duplicates), metavar="error|drop",
         help="for an id with two labels: stop (the default), or leave it without a label")
 
 
 def _scoring(add: Callable[..., Any]) -> None:
-    add("--unclustered", choices=CHOICES["unclustered"], metavar="MODE",
+    add("--unclustered", choices=_values(Unclustered), metavar="MODE",
         help="drop (the default: they count in recall only), singletons or one-cluster")
     add("--min-length", type=int, metavar="N", help="leave out gold objects whose weight is under N")
     add("--indices", type=_list_of(str), action="extend", metavar="A,B|all",
@@ -115,7 +125,7 @@ def _hierarchies(add: Callable[..., Any]) -> None:
         help="full results for these numbers of clusters; default: the best cut")
     add("--cut-heights", type=_list_of(float), action="extend", metavar="H,H", help="full results at these heights")
     add("--keep-ties", action="store_true", help="keep merges at one height apart, as Higra does")
-    add("--cut-weights", choices=CHOICES["cut_weights"], metavar="log|uniform", help="for the means; default: log")
+    add("--cut-weights", choices=_values(CutWeights), metavar="log|uniform", help="for the means; default: log")
     add("--curve", metavar="PATH", help="the indices at every cut: .parquet, .tsv or .csv")
 
 
@@ -151,23 +161,15 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     return build_parser().parse_args(joined)
 
 
-def to_options(parsed: argparse.Namespace) -> Options:
-    given: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in vars(parsed).items()
-    }
-    sides: dict[str, Any] = {
-        f"{role}_side": Side(
-            role,
-            id=given[f"{role}_id"],
-            labels=given[f"{role}_label"] or (None,),
-            format=given[f"{role}_format"],
-            header={"yes": True, "no": False}.get(given[f"{role}_header"]),
-            separator=given[f"{role}_separator"],
-            missing=given[f"{role}_missing"] or (),
-            depth=given[f"{role}_depth"],
-        )
-        for role in ("clustered", "gold")
-    }
-    given["clustered"] = tuple(tuple(paths) for paths in parsed.clustered or ())
-    chosen = {field.name: given[field.name] for field in fields(Options) if given.get(field.name) is not None}
-    return Options(**(chosen | sides))
+def to_request(parsed: argparse.Namespace) -> Request:
+    options: dict[str, Any] = {}
+    for keyword, value in vars(parsed).items():
+        if keyword in _OF_THE_COMMAND or value is None:
+            continue
+        if keyword == "clustered":
+            options[keyword] = tuple(Paths(tuple(paths)) for paths in value)
+        elif keyword.endswith("_header"):
+            options[keyword] = value == "yes"
+        else:
+            options[keyword] = tuple(value) if isinstance(value, list) else value
+    return parse_request(options)

@@ -2,56 +2,51 @@
 
 from __future__ import annotations
 
-from contextlib import closing
-from typing import Any
+import json
+from typing import NamedTuple
 
 from parallel_eval.data.wording import shown_size
-from parallel_eval.pipeline import prepare
-from parallel_eval.plan.estimate import advise
-from parallel_eval.request.options import Options
-from parallel_eval.results.provenance import describe_inputs
-from parallel_eval.results.summary import ROLES, Section, aligned
-from parallel_eval.runtime.job import Activity
+from parallel_eval.pipeline import prepared
+from parallel_eval.plan.describe import describe_input, sources_by_input
+from parallel_eval.plan.estimate import Advice, advise
+from parallel_eval.request.kinds import Request
+from parallel_eval.results.provenance import InputRecord
+from parallel_eval.results.sections import Section, as_text
+from parallel_eval.results.summary import ROLES
+from parallel_eval.runtime.memory.allocation import SAFE_SHARE
+from parallel_eval.runtime.meter import Activity
 from parallel_eval.runtime.ranks.base import Ranks
-from parallel_eval.write.outputs import Outputs
 
 
-def check(ranks: Ranks, options: Options) -> dict[str, Any]:
-    """Collective."""
-    with closing(Outputs()) as outputs:
-        _, plan = prepare(ranks, options, outputs, Activity(), start_only=True)
-    inputs, advice = describe_inputs(plan), advise(plan, options)
-    for entry in inputs:
-        same = {
-            source.sample: source
-            for source in plan.sources()
-            if (source.role, source.name) == (entry["role"], entry["name"])
-        }
-        entry["estimated_rows"] = sum(source.estimated_rows for source in same.values())
-    estimate = {
-        "ranks": advice.ranks,
-        "memory_bytes": advice.memory,
-        "record_bytes": advice.records,
-        "scratch_bytes": advice.scratch,
-    }
-    return {"inputs": inputs, "estimate": estimate, "warnings": plan.warnings}
+class Preview(NamedTuple):
+    inputs: list[tuple[InputRecord, int]]  # each with its estimated rows
+    advice: Advice
+    warnings: list[str]
+
+    def as_json(self) -> str:
+        inputs = [{**record, "estimated_rows": rows} for record, rows in self.inputs]
+        return json.dumps({"inputs": inputs, "estimate": self.advice._asdict(), "warnings": self.warnings}, indent=2)
+
+    def as_text(self) -> str:
+        advice = self.advice
+        inputs = [
+            [ROLES[record["role"]], f"{record['name']}: {record['description']}; about {rows:,} rows"]
+            for record, rows in self.inputs
+        ]
+        needs = [
+            ["records", f"{shown_size(advice.record_bytes)} over all ranks, in memory or in scratch"],
+            ["memory", f"{shown_size(advice.memory_bytes)} a rank; add 50 bytes a label, shared among the ranks"],
+            ["scratch", f"{shown_size(advice.scratch_bytes)} over all nodes" if advice.scratch_bytes else "none"],
+            ["SLURM", f"sbatch --ntasks={advice.ranks} --mem-per-cpu={shown_size(advice.memory_bytes / SAFE_SHARE)}"],
+        ]
+        return as_text([Section([["Would read", ""], *inputs]), Section([["Estimate", ""], *needs])])
 
 
-def check_summary(found: dict[str, Any]) -> str:
-    estimate = found["estimate"]
-    inputs = [
-        [ROLES[entry["role"]], f"{entry['name']}: {entry['description']}; about {entry['estimated_rows']:,} rows"]
-        for entry in found["inputs"]
-    ]
-    # The default budget is four fifths of the allocation.
-    request = f"sbatch --ntasks={estimate['ranks']} --mem-per-cpu={shown_size(estimate['memory_bytes'] * 1.25)}"
-    needs = [
-        ["records", f"{shown_size(estimate['record_bytes'])} over all ranks, in memory or in scratch"],
-        [
-            "memory",
-            f"{shown_size(estimate['memory_bytes'])} a rank; add 50 bytes a label, shared among the ranks",
-        ],
-        ["scratch", f"{shown_size(estimate['scratch_bytes'])} over all nodes" if estimate["scratch_bytes"] else "none"],
-        ["SLURM", request],
-    ]
-    return "\n\n".join([aligned(Section([["Would read", ""], *inputs])), aligned(Section([["Estimate", ""], *needs]))])
+def preview(ranks: Ranks, request: Request) -> Preview:
+    """All ranks plan the job from the starts of its inputs, and stop there."""
+    with prepared(ranks, request, Activity(), start_only=True) as (_, plan, _):
+        inputs = []
+        for sources in sources_by_input(plan):
+            rows_by_sample = {source.sample: source.estimated_rows for source in sources}
+            inputs.append((describe_input(sources, rows_read={}), sum(rows_by_sample.values())))
+        return Preview(inputs, advise(plan, request.resources), list(plan.warnings))

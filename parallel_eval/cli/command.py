@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import signal
 import sys
@@ -16,26 +15,30 @@ from parallel_eval import pipeline
 from parallel_eval.cli import arguments
 from parallel_eval.cli.progress import showing_progress
 from parallel_eval.errors import Failure, InputError
+from parallel_eval.request.kinds import Request
 from parallel_eval.results.result import Result
-from parallel_eval.results.summary import summary
-from parallel_eval.runtime.job import Activity
+from parallel_eval.results.sections import as_text
+from parallel_eval.results.summary import summary_sections
 from parallel_eval.runtime.memory.allocation import keep_freed_buffers
+from parallel_eval.runtime.meter import Activity
 from parallel_eval.runtime.ranks import launch
 from parallel_eval.runtime.ranks.base import Ranks
 from parallel_eval.runtime.tuning import Tuning
 from parallel_eval.version import VERSION
 from parallel_eval.write.rows import as_delimited, as_json
 
+Epilogue = Callable[[Result], str]  # gives lines to add below the text summary
+
 _SIGNALS = {signal.SIGTERM: "SIGTERM (a time limit, or scancel)", signal.SIGINT: "an interrupt"}
 _LET_THE_MASTER_SPEAK_SECONDS = 0.25
 
 
 class _Stopped(BaseException):
-    pass
+    """Raised by a signal, whose number is its argument."""
 
 
-def run_command(argv: Sequence[str], epilogue: Callable[[Result], str] | None = None) -> int:
-    """`epilogue` adds lines below the text summary."""
+def run_command(argv: Sequence[str], epilogue: Epilogue | None = None) -> int:
+    """Returns the exit status."""
     try:
         ranks = Ranks() if "--serial" in argv else launch.connect()
     except InputError as error:
@@ -66,11 +69,11 @@ def run_command(argv: Sequence[str], epilogue: Callable[[Result], str] | None = 
         ranks.abort(1)
         return 1
     except BaseException as error:
-        if not isinstance(error, MemoryError):
+        if isinstance(error, MemoryError):
+            cause = "ran out of memory; give a smaller --memory"
+        else:
+            cause = "failed unexpectedly"
             traceback.print_exc()
-        cause = (
-            "ran out of memory; give a smaller --memory" if isinstance(error, MemoryError) else "failed unexpectedly"
-        )
         _complain(f"rank {ranks.rank} {cause} while {activity.what}.")
         ranks.abort(1)
         return 1
@@ -88,36 +91,44 @@ def _complain(message: str, kind: str = "error") -> None:
     print(f"parallel-eval: {kind}: {message}", file=sys.stderr, flush=True)
 
 
-def _run(ranks: Ranks, argv: Sequence[str], activity: Activity, epilogue: Callable[[Result], str] | None) -> None:
-    parsed, text, warnings = arguments.parse(argv), "", []
+def _run(ranks: Ranks, argv: Sequence[str], activity: Activity, epilogue: Epilogue | None) -> None:
+    parsed = arguments.parse(argv)
+    text = ""
+    warnings: list[str] = []
     if parsed.help:
         text = arguments.build_parser().format_help()
     elif parsed.version:
         text = f"parallel-eval {VERSION}\nMPI library: {launch.describe_library()}\n"
     elif parsed.check:
-        from parallel_eval.cli.check import check, check_summary
-
-        found = check(ranks, arguments.to_options(parsed))
-        text, warnings = (
-            (json.dumps(found, indent=2) if parsed.format == "json" else check_summary(found)) + "\n",
-            found["warnings"],
-        )
+        text, warnings = _check(ranks, arguments.to_request(parsed), parsed.format)
     else:
         with _progress(ranks, activity, parsed.quiet):
-            result = pipeline.run(ranks, arguments.to_options(parsed), activity)
+            result = pipeline.run(ranks, arguments.to_request(parsed), activity)
         if result:
             text, warnings = _formatted(result, parsed.format, epilogue), result.warnings
     if ranks.is_master:
         _print(text)
         for warning in warnings:
             _complain(warning, "warning")
-    ranks.share()
+    ranks.share()  # the others wait to hear whether printing failed
 
 
-def _formatted(result: Result, kind: str, epilogue: Callable[[Result], str] | None) -> str:
-    if kind == "text":
-        return summary(result, with_warnings=False) + "\n" + (epilogue(result) if epilogue else "")
-    return as_json(result) if kind == "json" else as_delimited(result, "\t")
+def _check(ranks: Ranks, request: Request, kind: str) -> tuple[str, list[str]]:
+    from parallel_eval.cli.check import preview
+
+    if kind == "tsv":
+        raise InputError("--check prints text or json, so --format tsv does not apply to it.")
+    found = preview(ranks, request)
+    return (found.as_json() if kind == "json" else found.as_text()) + "\n", found.warnings
+
+
+def _formatted(result: Result, kind: str, epilogue: Epilogue | None) -> str:
+    if kind == "json":
+        return as_json(result)
+    if kind == "tsv":
+        return as_delimited(result, "\t")
+    summary = as_text(summary_sections(result)) + "\n"
+    return summary + epilogue(result) if epilogue else summary
 
 
 def _progress(ranks: Ranks, activity: Activity, quiet: bool) -> AbstractContextManager[None]:

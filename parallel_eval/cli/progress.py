@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TextIO
 
-from parallel_eval.runtime.job import Activity
+from parallel_eval.runtime.meter import Activity
 
 _LINE_EVERY_SECONDS = 30.0
 _BAR_EVERY_SECONDS = 0.2
@@ -18,26 +18,24 @@ _BAR_WIDTH = 20
 
 def describe(activity: Activity, *, with_bar: bool = False) -> str:
     """A thread reads the activity while it changes, so the figures are taken once."""
-    what, done, total, unit, elapsed = (
-        activity.what,
-        activity.done,
-        activity.total,
-        activity.unit,
-        time.monotonic() - activity.since,
-    )
+    what, done, total, unit = activity.what, activity.done, activity.total, activity.unit
+    elapsed = time.monotonic() - activity.since
     if not 0 < done <= total or elapsed <= 0:
         return f"{_duration(elapsed)} so far: {what}"
-    filled = int(_BAR_WIDTH * done / total)
-    bar = f"[{'#' * filled:.<{_BAR_WIDTH}}] " * with_bar
-    rate = f", {done / elapsed / 1e6:,.1f} M{'' if unit == 'B' else ' '}{unit}/s" * bool(unit)
-    return f"{bar}{done / total:.0%}{rate}, {_duration(elapsed * (total - done) / done)} left: {what}"
+    line = f"{done / total:.0%}"
+    if with_bar:
+        filled = "#" * int(_BAR_WIDTH * done / total)
+        line = f"[{filled:.<{_BAR_WIDTH}}] {line}"
+    if unit:
+        millions = "MB" if unit == "B" else f"M {unit}"
+        line += f", {done / elapsed / 1e6:,.1f} {millions}/s"
+    return f"{line}, {_duration(elapsed * (total - done) / done)} left: {what}"
 
 
 def _duration(seconds: float) -> str:
-    whole = round(seconds)
-    return (
-        f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}" if whole >= 3600 else f"{whole // 60}:{whole % 60:02}"
-    )
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
 
 
 @contextmanager

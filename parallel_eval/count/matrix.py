@@ -1,42 +1,157 @@
-"""The summed matrix as the master sees it."""
+"""The summed matrix as the master sees it: spread over the ranks, or held by the master alone."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import Protocol
 
-import numpy as np
-
+from parallel_eval.count.total import SummedBlocks
+from parallel_eval.data.census import LeftOut
 from parallel_eval.data.columns import Array, Text
+from parallel_eval.data.layouts import Measure
+from parallel_eval.runtime.ranks.base import Ranks
 
-COUNT, WEIGHT = 1, 2  # the words of a cell that hold its measures
+
+class Labels(Protocol):
+    """The text behind one side's codes."""
+
+    def text_of(self, code: int) -> bytes: ...
+
+    def all_text(self) -> Text: ...
 
 
-@dataclass(frozen=True)
-class SummedMatrix:
+class Matrix(Protocol):
     """The cells can be far more than the master could hold, so they come as blocks, as often as asked.
 
-    A block is an array of cells (cluster | class << 32, count[, weight]). It holds whole rows, each row's cells
-    together, and is valid until the next block. Rows from codes.UNLABELLED up hold the unclustered objects.
+    A block is valid until the next one. Rows from codes.UNLABELLED up hold the unclustered objects.
     """
 
-    blocks: Callable[[], Iterator[Array]]
-    column_blocks: Callable[[int], Iterator[Array]]  # whole columns, for one measure; see kernels.counting.transposed
     cells: int
     cluster_limit: int
     class_limit: int
     weighted: bool
-    cluster_label: Callable[[int], bytes]
-    cluster_labels: Callable[[], Text]
-    class_labels: Callable[[], Text]
-    not_in_gold: int = 0
-    classless_unclustered: int = 0  # from --unclustered-count
+    left_out: LeftOut
+
+    def row_blocks(self) -> Iterator[Array]:
+        """Cells as in data.layouts. A block holds whole rows, each row's cells together."""
+
+    def column_blocks(self, measure: Measure) -> Iterator[Array]:
+        """Whole columns, for one measure, as kernels.counting.transposed lays them out."""
+
+    def cluster_label(self, code: int) -> bytes: ...
+
+    def cluster_labels(self) -> Text: ...
+
+    def class_labels(self) -> Text: ...
 
 
-def rows_and_columns(block: Array) -> tuple[Array, Array]:
-    halves = block.view(np.uint32)
-    return halves[:, 0], halves[:, 1]
+class _OfBlocks:
+    def __init__(self, blocks: SummedBlocks, left_out: LeftOut) -> None:
+        self._blocks = blocks
+        self.cells = blocks.cells
+        self.cluster_limit = blocks.cluster_limit
+        self.class_limit = blocks.class_limit
+        self.weighted = blocks.weighted
+        self.left_out = left_out
 
 
-def measure_of(block: Array, measure: int) -> Array:
-    return block[:, measure].astype(np.int64)
+class LocalMatrix(_OfBlocks):
+    """One that the master regrouped from a finer matrix, whose classes it keeps."""
+
+    def __init__(self, blocks: SummedBlocks, clusters: Labels, fine: Matrix, left_out: LeftOut) -> None:
+        super().__init__(blocks, left_out)
+        self._clusters = clusters
+        self._fine = fine
+
+    def row_blocks(self) -> Iterator[Array]:
+        return self._blocks.rows_to_master()
+
+    def column_blocks(self, measure: Measure) -> Iterator[Array]:
+        return self._blocks.columns_to_master(measure)
+
+    def cluster_label(self, code: int) -> bytes:
+        return self._clusters.text_of(code)
+
+    def cluster_labels(self) -> Text:
+        return self._clusters.all_text()
+
+    def class_labels(self) -> Text:
+        return self._fine.class_labels()
+
+
+class _Need(IntEnum):
+    """What the master needs next from the other ranks."""
+
+    NOTHING_MORE = 0
+    ROWS = 1
+    COLUMNS = 2
+    CLUSTER_LABEL = 3
+    CLUSTER_LABELS = 4
+    CLASS_LABELS = 5
+
+
+class DistributedMatrix(_OfBlocks):
+    """One whose blocks and labels lie on all ranks. The master reads it while the others `serve`."""
+
+    def __init__(
+        self, ranks: Ranks, blocks: SummedBlocks, clusters: Labels, classes: Labels, left_out: LeftOut
+    ) -> None:
+        super().__init__(blocks, left_out)
+        self._ranks = ranks
+        self._clusters = clusters
+        self._classes = classes
+        self._cluster_text: Text | None = None
+        self._class_text: Text | None = None
+
+    def row_blocks(self) -> Iterator[Array]:
+        self._announce(_Need.ROWS)
+        return self._blocks.rows_to_master()
+
+    def column_blocks(self, measure: Measure) -> Iterator[Array]:
+        self._announce(_Need.COLUMNS, measure)
+        return self._blocks.columns_to_master(measure)
+
+    def cluster_label(self, code: int) -> bytes:
+        self._announce(_Need.CLUSTER_LABEL, code)
+        return self._clusters.text_of(code)
+
+    def cluster_labels(self) -> Text:
+        if self._cluster_text is None:
+            self._announce(_Need.CLUSTER_LABELS)
+            self._cluster_text = self._clusters.all_text()
+        return self._cluster_text
+
+    def class_labels(self) -> Text:
+        if self._class_text is None:
+            self._announce(_Need.CLASS_LABELS)
+            self._class_text = self._classes.all_text()
+        return self._class_text
+
+    def release(self) -> None:
+        """On the master, when it has read all that it needs: lets the others go on, and frees the memory."""
+        self._announce(_Need.NOTHING_MORE)
+        del self._blocks, self._clusters, self._classes, self._cluster_text, self._class_text
+
+    def serve(self) -> None:
+        """On the other ranks: takes part in whatever the master reads, until it releases them."""
+        while True:
+            need, argument = self._announce(_Need.NOTHING_MORE)
+            match need:
+                case _Need.NOTHING_MORE:
+                    return
+                case _Need.ROWS:
+                    list(self._blocks.rows_to_master())
+                case _Need.COLUMNS:
+                    list(self._blocks.columns_to_master(Measure(argument)))
+                case _Need.CLUSTER_LABEL:
+                    self._clusters.text_of(argument)
+                case _Need.CLUSTER_LABELS:
+                    self._clusters.all_text()
+                case _Need.CLASS_LABELS:
+                    self._classes.all_text()
+
+    def _announce(self, need: _Need, argument: int = 0) -> tuple[_Need, int]:
+        """Returns the master's announcement; what the other ranks say does not count."""
+        masters_need, masters_argument = self._ranks.share(need, argument)[0].tolist()
+        return _Need(masters_need), masters_argument

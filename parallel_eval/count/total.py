@@ -7,91 +7,99 @@ then by columns, so that it needs memory for one block only.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
-from typing import Any, TypeVar
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.align.labels import LabelCodes
-from parallel_eval.count.matrix import SummedMatrix
 from parallel_eval.count.partial import PartialMatrix, cell_buckets
 from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import TRANSPOSED_WIDTH, WEIGHTED_WIDTH, WORD_BYTES, Measure, as_rows
 from parallel_eval.kernels.counting import CellSum, transposed
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.store import Buckets, Store
 
-T = TypeVar("T")
 _LONG_LINES = "the cells of the largest cluster or class"
 
 
 class SummedBlocks:
-    """The finished blocks that this rank holds."""
+    """The finished blocks that this rank holds. All ranks make it, and call its methods, together."""
 
     def __init__(self, job: Job, partial: PartialMatrix) -> None:
-        """Collective."""
         self._job = job
-        self.width, self.cluster_limit, self.class_limit = partial.width, partial.cluster_limit, partial.class_limit
         self._rows = _Blocks(job, partial.finish(), merge=True)
         self.cells = self._rows.cells
+        self.cluster_limit = partial.cluster_limit
+        self.class_limit = partial.class_limit
+        self.weighted = partial.width == WEIGHTED_WIDTH
 
     def rows_to_master(self) -> Iterator[Array]:
-        """Collective."""
+        """On the master, every block of rows. Elsewhere, it sends this rank's and yields nothing."""
         return self._rows.to_master()
 
-    def columns_to_master(self, measure: int) -> Iterator[Array]:
-        """Collective. Regrouping the cells here spares the master a random access for each, and all its margins."""
+    def columns_to_master(self, measure: Measure) -> Iterator[Array]:
+        """The same by columns. Regrouping the cells here spares the master a random access for each."""
         job = self._job
         with job.meter.stage("sum"):
-            buckets = cell_buckets(job, self.cells, 3)
+            buckets = cell_buckets(job, self.cells, TRANSPOSED_WIDTH)
             for block in self._rows.held():
-                job.workspace.require(24 * len(block), _LONG_LINES)
+                job.workspace.require(TRANSPOSED_WIDTH * WORD_BYTES * len(block), _LONG_LINES)
                 buckets.add(transposed(block, measure))
             columns = _Blocks(job, buckets, merge=False)
         return columns.to_master()
 
 
+class _Extent(NamedTuple):
+    offset: int
+    length: int
+
+
 class _Blocks:
+    """Rank r gathers the buckets r, r + ranks, and so on, from all ranks. With `merge`, equal cells are added."""
+
     def __init__(self, job: Job, buckets: Buckets, *, merge: bool) -> None:
-        """Collective. Rank r gathers the buckets r, r + ranks, and so on, from all ranks."""
-        self._job, self._store, self._width = job, Store(job.workspace), buckets.width
-        self._extents: list[tuple[int, int]] = []
-        total = CellSum(
-            self._width,
-            lambda shape, dtype: job.workspace.zeros(shape, dtype, _LONG_LINES),
-        )
+        self._job = job
+        self._width = buckets.width
+        self._store = Store(job.workspace)
+        self._extents: list[_Extent] = []
+        total = CellSum(self._width, partial(job.workspace.zeros, purpose=_LONG_LINES))
         for first in range(0, buckets.count, job.ranks.size):
             self._gather(buckets, first, total.add if merge else total.append)
             block = total.take()
             if len(block):
-                self._extents.append((self._store.append(block), block.nbytes))
+                self._extents.append(_Extent(self._store.append(block), block.nbytes))
             job.activity.done = job.activity.total * first / buckets.count
-        lengths = [length for _, length in self._extents]
-        sizes = job.ranks.share(sum(lengths), max(lengths, default=0))
-        self.cells, self._longest = int(sizes[:, 0].sum()) // (8 * self._width), int(sizes[:, 1].max())
+        lengths = [extent.length for extent in self._extents]
+        held_bytes, longest_blocks = job.ranks.share(sum(lengths), max(lengths, default=0)).T
+        self.cells = int(held_bytes.sum()) // (WORD_BYTES * self._width)
+        self._longest = int(longest_blocks.max())
 
     def _gather(self, buckets: Buckets, first: int, add: Callable[[Array], None]) -> None:
-        ranks, nothing = self._job.ranks, np.empty((0, self._width), np.uint64)
+        """Sends bucket first + r to each rank r, in steps of bounded size, and adds what arrives."""
+        ranks = self._job.ranks
         for piece in buckets.pieces(first + ranks.rank):
             add(piece)
-        most = max(1, self._job.tuning.message_bytes // (8 * self._width * ranks.size))
+        most_cells = max(1, self._job.tuning.message_bytes // (WORD_BYTES * self._width * ranks.size))
         streams = [
-            _in_pieces(iter(()) if rank == ranks.rank else buckets.pieces(first + rank), most)
+            _in_pieces(iter(()) if rank == ranks.rank else buckets.pieces(first + rank), most_cells)
             for rank in range(ranks.size)
         ]
+        ended = (np.empty((0, self._width), np.uint64), False)
         while True:
-            pieces, more = zip(*(next(stream, (nothing, False)) for stream in streams), strict=True)
-            for arrived in ranks.exchange(np.concatenate(pieces), np.array([len(piece) for piece in pieces], np.int64)):
+            pieces, have_more = zip(*(next(stream, ended) for stream in streams), strict=True)
+            counts = np.array([len(piece) for piece in pieces], np.int64)
+            for arrived in ranks.exchange(np.concatenate(pieces), counts):
                 add(arrived)
-            if not ranks.share(any(more)).any():
+            if not ranks.share(any(have_more)).any():
                 return
 
     def held(self) -> Iterator[Array]:
         self._job.workspace.require(self._longest, _LONG_LINES)  # to read one back, or to receive it
-        return (self._store.read(*extent).view(np.uint64).reshape(-1, self._width) for extent in self._extents)
+        return (as_rows(self._store.read(*extent), self._width) for extent in self._extents)
 
     def to_master(self) -> Iterator[Array]:
         for block in self._job.ranks.stream_to_master(self.held()):
-            yield block.view(np.uint64).reshape(-1, self._width)
+            yield as_rows(block, self._width)
 
 
 def _in_pieces(arrays: Iterator[Array], most: int) -> Iterator[tuple[Array, bool]]:
@@ -103,55 +111,8 @@ def _in_pieces(arrays: Iterator[Array], most: int) -> Iterator[tuple[Array, bool
             if not room:
                 yield np.concatenate(held), True
                 held, room = [], most
-            held.append(array[:room])
-            array, room = array[room:], room - len(held[-1])
+            taken, array = array[:room], array[room:]
+            held.append(taken)
+            room -= len(taken)
     if held:
         yield held[0] if len(held) == 1 else np.concatenate(held), False
-
-
-def on_master(
-    job: Job,
-    blocks: SummedBlocks,
-    clusters: LabelCodes,
-    classes: LabelCodes,
-    work: Callable[[SummedMatrix], T],
-) -> T | None:
-    """Runs `work` on the master, while the other ranks hand over the blocks and labels that it asks for."""
-    ranks = job.ranks
-    services: dict[str, Callable[..., Any]] = {
-        "blocks": blocks.rows_to_master,
-        "column_blocks": blocks.columns_to_master,
-        "cluster_label": clusters.text_of,
-        "cluster_labels": clusters.all_text,
-        "class_labels": classes.all_text,
-    }
-    if not ranks.is_master:
-        request: tuple[Any, ...] = ()
-        while request := ranks.broadcast(request):
-            answer = services[request[0]](*request[1:])
-            if isinstance(answer, Iterator):
-                next(answer, None)  # sends all, and yields nothing here
-        return None
-
-    def asking(name: str) -> Callable[..., Any]:
-        def ask(*arguments: Any) -> Any:
-            ranks.broadcast((name, *arguments))
-            return services[name](*arguments)
-
-        return ask
-
-    result = work(
-        SummedMatrix(
-            asking("blocks"),
-            asking("column_blocks"),
-            blocks.cells,
-            blocks.cluster_limit,
-            blocks.class_limit,
-            blocks.width > 2,
-            asking("cluster_label"),
-            cache(asking("cluster_labels")),
-            cache(asking("class_labels")),
-        )
-    )
-    ranks.broadcast(())
-    return result

@@ -17,6 +17,12 @@ ABSENT = 0xFFFFFFFF
 
 MISSING_WORDS = (b"NA", b"N/A", b"#N/A", b"NaN", b"nan", b"null", b"NULL", b"None")
 MAX_MISSING_LABELS = 80
+EMPTY_SPELLING = "empty"
+
+
+def reason_of(code: int) -> int:
+    """The byte of a missing code that says why there is no label."""
+    return code - MISSING
 
 
 @dataclass(frozen=True)
@@ -31,16 +37,21 @@ class LabelRules:
 
     @classmethod
     def of(cls, missing: tuple[str, ...], *, minus_one: bool, depth: int = 0) -> LabelRules:
-        defaults = "none" not in missing
+        """From the values of a --…-missing option, among which `none` switches the defaults off."""
         words = [word.strip().encode(errors="surrogateescape") for word in missing if word != "none"]
         # One NaN makes pandas write a whole column as 0.0, and numpy.savetxt always writes floats.
         numbers = [int(word) for word in words if re.fullmatch(rb"0|-?[1-9]\d{0,14}", word)]
         words += [form % number for number in numbers for form in (b"%.1f", b"%.18e")]
-        return cls(
-            MISSING_WORDS if defaults else (), tuple(dict.fromkeys(filter(None, words))), minus_one and defaults, depth
-        )
+        declared = tuple(dict.fromkeys(word for word in words if word))
+        if "none" in missing:
+            return cls(words=declared, depth=depth)
+        return cls(MISSING_WORDS, declared, minus_one, depth)
+
+    def without_defaults(self) -> LabelRules:
+        """Only what the options say, for labels that have been through the default rules once already."""
+        return LabelRules(words=self.words, depth=self.depth)
 
     def spellings(self) -> dict[int, str]:
-        """What each low byte of a missing code stands for."""
-        names = ["empty", "-1", f"no part {self.depth}", *map(printable, self.bare_words + self.words)]
-        return {**dict(enumerate(names)), TOO_SHORT & 255: "under --min-length", CONFLICT & 255: "two labels"}
+        """What each reason of a missing code stands for."""
+        names = [EMPTY_SPELLING, "-1", f"no part {self.depth}", *map(printable, self.bare_words + self.words)]
+        return dict(enumerate(names)) | {reason_of(TOO_SHORT): "under --min-length", reason_of(CONFLICT): "two labels"}

@@ -16,6 +16,14 @@ Array: TypeAlias = NDArray[Any]
 MAX_FIELD = 1 << 20
 _START_SHIFT = 24
 _LENGTH_MASK = (1 << 23) - 1
+# By the numbers that kernels/native.pxd gives these reasons.
+_WHY_NOT_WHOLE = {
+    -1: "is missing",
+    -2: "is negative",
+    -3: "is not a whole number",
+    -4: "is larger than 2^63",
+    -5: "may have a decimal point or a thousands separator",
+}
 
 
 class BadValue(Exception):
@@ -64,13 +72,14 @@ class Text:
 
     def only(self, keep: Array) -> Text:
         """The same rows, missing where `keep` is false."""
-        return Text(self.data, self.spans * keep)
+        return Text(self.data, np.where(keep, self.spans, 0))
 
     def cut_at(self, stops: bytes) -> Text:
         return Text(self.data, values.cut_text(self.data, self.spans, stops))
 
 
 Column: TypeAlias = Text | Array
+Columns: TypeAlias = dict[str, Column]  # some rows of a table, by the columns' names
 
 
 def as_text(column: Column) -> Text:
@@ -109,8 +118,7 @@ def whole_numbers(column: Column) -> Array:
 
 def why_not_whole(value: bytes) -> str:
     reason = int(whole_numbers(Text.of([value]))[0])
-    reasons = ("is missing", "is negative", "is not a whole number", "is larger than 2^63")
-    return (*reasons, "may have a decimal point or a thousands separator")[-1 - reason]
+    return _WHY_NOT_WHOLE[reason]
 
 
 def real_numbers(column: Column) -> Array:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
+from collections.abc import Sequence
 
 
 def printable(value: bytes | str, most: int = 100) -> str:
@@ -26,15 +28,23 @@ def quoted(value: bytes | str) -> str:
 
 
 def shown_path(path: str) -> str:
+    """As `printable`, but long enough for any path."""
     return printable(path, 4096)
 
 
 def shown_size(size: float) -> str:
     """A size in the form that --memory takes, rounded up."""
-    megabytes = -int(-size // 2**20)
-    return f"{megabytes}M" if megabytes < 10_000 else f"{-(-megabytes // 1024)}G"
+    megabytes = math.ceil(size / 2**20)
+    return f"{megabytes}M" if megabytes < 10_000 else f"{math.ceil(megabytes / 1024)}G"
 
 
 def plural(number: int, noun: str) -> str:
-    plural = "es" if noun.endswith("s") else "s"
-    return f"{number:,} {noun}{'' if number == 1 else plural}"
+    """Such as `1 class` or `2,000 classes`."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
+
+
+def listed(names: Sequence[str], most: int) -> str:
+    """The first few, with dots for the rest."""
+    return ", ".join([*names[:most], "..."] if len(names) > most else names)

@@ -1,1 +1,1 @@
-"""Opens the inputs and decides what is compared with what."""
+"""Opens the inputs and decides what is compared with what. The plan does not change afterwards."""

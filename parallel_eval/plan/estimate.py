@@ -2,35 +2,57 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from typing import NamedTuple
 
+from parallel_eval.data.layouts import WORD_BYTES, width_for
 from parallel_eval.data.wording import shown_path, shown_size
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Plan
-from parallel_eval.request.options import Options
+from parallel_eval.plan.model import Group, Plan
+from parallel_eval.read.source import Source
+from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF
+from parallel_eval.request.kinds import Resources
+from parallel_eval.request.outputs import Output, OutputFiles
 from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.allocation import MIB
 
-_BYTES_A_RANK = 1 << 30  # less input than this is not worth another rank
-_PROCESS_BYTES = 256 << 20
-_MOST_ADVISED_BYTES = 4 << 30
+# What libraries take once they are loaded and at work, as measured.
+_ARROW_LOADED_BYTES, _ARROW_WORKING_BYTES, _PLOTTING_BYTES = 50 * MIB, 40 * MIB, 70 * MIB
+_INPUT_BYTES_A_RANK = 1024 * MIB  # less than this is not worth another rank
+_PROCESS_BYTES = 256 * MIB
+_MOST_ADVISED_BYTES = 4096 * MIB
+_MOST_ADVISED_RANKS = 1024
+_SPARE_BYTES_PER_LEAF = 20
+
+
+def library_bytes(plan: Plan, outputs: OutputFiles) -> int:
+    """The memory that code which is not yet loaded, or not yet at work, will take."""
+    needed = _PLOTTING_BYTES if Output.REPORT in outputs else 0
+    if outputs.use_arrow or any(part.uses_arrow for source in plan.sources() for part in source.parts):
+        needed += _ARROW_WORKING_BYTES
+        if "pyarrow" not in sys.modules:
+            needed += _ARROW_LOADED_BYTES
+    return needed
 
 
 def record_bytes(plan: Plan) -> int:
     """The most that the join's records take at one time, over all ranks."""
-    needs = [0]
-    for group in plan.groups:
-        if group.paired is None:
-            clusterings = [comparison.source.estimated_rows for comparison in group.comparisons if comparison.source]
-            held = [source for source in (group.gold, group.weights) if source]
-            needs.append(
-                16 * max(clusterings, default=0) + sum((16 + 8 * s.has_weights) * s.estimated_rows for s in held)
-            )
-    return max(needs)
+    return max((_joined_bytes(group) for group in plan.groups if group.paired is None), default=0)
 
 
-def check_scratch(job: Job, plan: Plan, options: Options) -> None:
+def _joined_bytes(group: Group) -> int:
+    """The clusterings are joined one at a time."""
+
+    def size(source: Source | None) -> int:
+        return source.estimated_rows * WORD_BYTES * width_for(weighted=source.has_weights) if source else 0
+
+    return size(group.gold) + size(group.weights) + max(map(size, group.clusterings), default=0)
+
+
+def check_scratch(job: Job, plan: Plan, resources: Resources) -> None:
     spill = record_bytes(plan) // job.ranks.size - job.workspace.usable
-    if spill <= 0 and options.scratch is None:
+    if spill <= 0 and resources.scratch is None:
         return
     room, needed = job.workspace.scratch_room(), spill * job.ranks.on_this_host
     # Row counts are estimates, so only a clear shortfall is refused.
@@ -42,17 +64,22 @@ def check_scratch(job: Job, plan: Plan, options: Options) -> None:
 
 
 class Advice(NamedTuple):
+    """What to ask the scheduler for."""
+
     ranks: int
-    memory: int  # a rank
-    records: int
-    scratch: int  # over all ranks
+    memory_bytes: int  # a rank
+    record_bytes: int
+    scratch_bytes: int  # over all ranks
 
 
-def advise(plan: Plan, options: Options) -> Advice:
+def advise(plan: Plan, resources: Resources) -> Advice:
     parts = {(part.name, source.sample): part for source in plan.sources() for part in source.parts}.values()
-    useful = len(parts) if all(part.is_streamed for part in parts) else 1024
-    ranks, records = max(1, min(-(-sum(part.size for part in parts) // _BYTES_A_RANK), useful)), record_bytes(plan)
-    tree = 150 * plan.tree.leaves if plan.tree else 0
-    memory = options.memory_bytes() or _PROCESS_BYTES + tree + min(records * 3 // (2 * ranks), _MOST_ADVISED_BYTES)
+    most_ranks = len(parts) if all(part.is_streamed for part in parts) else _MOST_ADVISED_RANKS
+    ranks = max(1, min(math.ceil(sum(part.size for part in parts) / _INPUT_BYTES_A_RANK), most_ranks))
+    records = record_bytes(plan)
+    tree = (BYTES_PER_LEAF + _SPARE_BYTES_PER_LEAF) * plan.tree.leaves if plan.tree else 0
+    for_records = min(records * 3 // (2 * ranks), _MOST_ADVISED_BYTES)
+    memory = resources.memory or _PROCESS_BYTES + tree + for_records
+    # Records may fill three quarters of what the process leaves.
     in_memory = ranks * max(memory - _PROCESS_BYTES * 3 // 4, 0) * 3 // 4
-    return Advice(ranks, memory, records, 0 if records <= in_memory else records)
+    return Advice(ranks, memory, records, scratch_bytes=0 if records <= in_memory else records)

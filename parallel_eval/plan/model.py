@@ -2,51 +2,59 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from parallel_eval.data.census import LeftOut
+from parallel_eval.read.io.files import File
 from parallel_eval.read.source import Source
+from parallel_eval.read.trees.dendrogram import Dendrogram
+from parallel_eval.request.kinds import Duplicates
 
-if TYPE_CHECKING:
-    from parallel_eval.read.trees import Dendrogram
 
-
-@dataclass
-class Comparison:
-    """One result to come."""
+class Comparison(NamedTuple):
+    """One result to come, or one hierarchy."""
 
     name: str
     position: int  # of its clustering among the options
     sample: str | None
-    source: Source | None  # None where the clustering lacks this sample
-    may_be_disjoint: bool = False
-    not_in_gold: int = 0  # as a saved matrix states them
-    classless_unclustered: int = 0
+    source: Source | None  # None where the clustering lacks this sample, and for a matrix
+    may_be_disjoint: bool = False  # it is set against one of several samples, and may hold none of that one's ids
+    left_out: LeftOut = LeftOut()  # as a ready matrix states it
 
 
-@dataclass
-class Group:
+class Group(NamedTuple):
     """The comparisons with one sample of the gold standard."""
 
     gold: Source
-    comparisons: list[Comparison]
+    comparisons: tuple[Comparison, ...]
     weights: Source | None = None
     paired: Source | None = None  # all label columns as one table, where no join is needed
+    min_length: int = 0
+    duplicates: Duplicates = Duplicates.ERROR
 
     @property
     def weighted(self) -> bool:
         return self.weights is not None or self.gold.has_weights
 
+    @property
+    def clusterings(self) -> list[Source]:
+        return [comparison.source for comparison in self.comparisons if comparison.source]
+
+    @property
+    def has_levels(self) -> bool:
+        return any(source.levels for source in self.clusterings)
+
     def sources(self) -> list[Source]:
-        clusterings = [comparison.source for comparison in self.comparisons]
-        return [source for source in (*clusterings, self.gold, self.weights) if source]
+        return [source for source in (*self.clusterings, self.gold, self.weights) if source]
 
 
-@dataclass
-class Plan:
-    groups: list[Group]
-    warnings: list[str] = field(default_factory=list)
+class Plan(NamedTuple):
+    groups: tuple[Group, ...]
+    warnings: tuple[str, ...] = ()
     tree: Dendrogram | None = None  # on the master only
 
     def sources(self) -> list[Source]:
         return [source for group in self.groups for source in group.sources()]
+
+    def files(self) -> list[File]:
+        return list({id(file): file for source in self.sources() for file in source.files}.values())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from typing import NamedTuple
 
 from parallel_eval.data.wording import plural, quoted
 from parallel_eval.errors import InputError
@@ -10,32 +10,37 @@ from parallel_eval.plan.model import Comparison
 from parallel_eval.read.source import Source
 
 
+class NamedSource(NamedTuple):
+    name: str  # of its result
+    source: Source
+
+
 def match_samples(
-    gold: Source, golds: list[Source], position: int, samples: list[tuple[str, Source]], warnings: list[str]
+    gold: Source, golds: list[Source], position: int, samples: list[NamedSource], warnings: list[str]
 ) -> list[Comparison]:
+    """The comparisons of one clustering, given as its `samples`, with `gold`, which is one sample of `golds`."""
     name, first = samples[0]
     if gold.sample is None:
         return [Comparison(name, position, source.sample, source) for _, source in samples]
     if first.sample is None:
         if len(golds) > 1:
             warnings.append(f"{first.name} names no sample, so all of it is scored against each sample of {gold.name}.")
-        return [Comparison(name, position, gold.sample, replace(first), may_be_disjoint=len(golds) > 1)]
+        return [Comparison(name, position, gold.sample, first, may_be_disjoint=len(golds) > 1)]
+
     known = {other.sample for other in golds}
-    strays = [source.sample or "" for _, source in samples if source.sample not in known]
+    strays = [quoted(source.sample or "") for _, source in samples if source.sample not in known]
     if len(golds) == len(samples) == 1:
         if strays:
-            warnings.append(
-                f"{first.name} calls its sample {quoted(strays[0])}, but {gold.name} {quoted(gold.sample)}."
-            )
+            warnings.append(f"{first.name} calls its sample {strays[0]}, but {gold.name} {quoted(gold.sample)}.")
         return [Comparison(name, position, gold.sample, first)]
     if len(strays) == len(samples):
         raise InputError(
-            f"{first.name} and {gold.name} have no sample in common: one has {quoted(strays[0])}, "
+            f"{first.name} and {gold.name} have no sample in common: one has {strays[0]}, "
             f"the other {quoted(gold.sample)}. Make the @SampleID lines agree."
         )
     if strays:
         warnings.append(
-            f"{first.name} has {plural(len(strays), 'sample')} that {gold.name} lacks, such as {quoted(strays[0])}."
+            f"{first.name} has {plural(len(strays), 'sample')} that {gold.name} lacks, such as {strays[0]}."
         )
     source = next((source for _, source in samples if source.sample == gold.sample), None)
     if source is None:

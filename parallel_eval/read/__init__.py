@@ -1,1 +1,1 @@
-"""Input formats. Each gives Parts, which split into chunks and turn a chunk into batches. Readers never talk."""
+"""Reads the inputs. A format opens files as Parts, a Part splits into Chunks, and a Chunk is read as Batches."""

@@ -1,13 +1,15 @@
-"""The summary for people. It is built as titled tables, which print aligned in a terminal or as HTML in a notebook."""
+"""The summary for people: what it says, as sections. The report shows some of the same ones."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from parallel_eval.data.wording import plural
-from parallel_eval.results.result import Result, Scores
-from parallel_eval.score.indices import INDICES
+from parallel_eval.results.findings import Findings
+from parallel_eval.results.hierarchy import Hierarchy
+from parallel_eval.results.scores import Binning, Measures, Scores
+from parallel_eval.results.sections import Section
 
 ROLES = {"clustered": "clustering", "gold": "gold standard", "weights": "weights", "tree": "tree", "matrix": "matrix"}
 _TREE_SCORES = {
@@ -22,17 +24,24 @@ _BINNING_SCORES = {
     "f1_score": "harmonic mean of those two",
     "accuracy": "share of the gold standard that is in a bin of its genome",
 }
-_PAIRS = {"ss": "same cluster, same class", "sd": "same cluster, different class"}
-_PAIRS |= {"ds": "different cluster, same class", "dd": "different cluster, different class"}
-_UNCLUSTERED_AS = {"drop": "", "singletons": "scored as singletons", "one-cluster": "scored as one cluster"}
+_PAIRS = {
+    "ss": "same cluster, same class",
+    "sd": "same cluster, different class",
+    "ds": "different cluster, same class",
+    "dd": "different cluster, different class",
+}
+_UNCLUSTERED_AS = {"singletons": "scored as singletons", "one-cluster": "scored as one cluster"}
 _COMPARED = ("precision", "recall", "f1", "ari", "ari_all", "nmi")
 
 
-class Section(NamedTuple):
-    """The first row holds the title and the column heads. With `notes`, the last column is prose."""
-
-    rows: list[list[str]]
-    notes: bool = True
+def summary_sections(findings: Findings) -> list[Section]:
+    inputs = [[ROLES[entry["role"]], f"{entry['name']}: {entry['description']}"] for entry in findings.inputs]
+    sections = [Section([["Read", ""], *inputs])]
+    if findings.hierarchy:
+        sections.append(hierarchy_section(findings.hierarchy))
+    if len(findings.results) == 1:
+        return sections + _single_result(findings)
+    return [*sections, *comparison_sections(findings), _objects_of_each(findings.results)]
 
 
 def number(value: float | None) -> str:
@@ -41,188 +50,142 @@ def number(value: float | None) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.6f}"
 
 
-def shown_indices(result: Result) -> list[str]:
-    """Those that were asked for; by default the headline ones."""
-    names = list(result.results[0].indices)
-    if result.run.get("options", {}).get("indices"):
-        return names
-    any_unclustered = any(scores.counts["unclustered"] for scores in result.results)
-    return [name for name in names if INDICES[name].headline and (any_unclustered or name != "ari_all")]
+def _shown(values: Mapping[str, Any], key: str) -> str:
+    """One entry of a block of scores. An index that the block lacks stays blank."""
+    return number(values[key]) if key in values else ""
 
 
-def _inputs(result: Result) -> Section:
-    rows = [[ROLES[entry["role"]], f"{entry['name']}: {entry['description']}"] for entry in result.inputs]
-    return Section([["Read", ""], *rows])
+class ObjectNotes(NamedTuple):
+    """A remark, perhaps empty, on each kind of object."""
+
+    scored: str
+    unclustered: str
+    not_in_gold: str
 
 
-def _spellings(missing: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {spelling}" for spelling, count in missing.items())
-
-
-def _notes(*parts: str) -> str:
-    return "; ".join(filter(None, parts))
-
-
-def object_notes(scores: Scores) -> tuple[str, str, str]:
-    """On the scored objects, the unclustered ones and those that are not in the gold standard."""
+def object_notes(scores: Scores) -> ObjectNotes:
     account, counts, largest = scores.account, scores.counts, scores.account.largest_cluster
-    biggest = ""
+    scored = [f"{plural(counts['clusters'], 'cluster')}, {plural(counts['classes'], 'class')}"]
     if largest:
         share = f"{largest.size / counts['objects']:.1%}"
-        biggest = (
-            f"the largest cluster, {largest.label}, holds {share}"
-            if largest.label
-            else f"the largest hold {share} each"
-        )
-    missing, examples = account.missing_in_clustering, account.unclustered_examples
-    gold_missing, gold_examples = account.missing_in_gold, account.not_in_gold_examples
-    return (
-        _notes(f"{plural(counts['clusters'], 'cluster')}, {plural(counts['classes'], 'class')}", biggest),
-        _notes(
-            _UNCLUSTERED_AS[account.unclustered_as] * bool(counts["unclustered"]),
-            f"no label in the clustering: {_spellings(missing)}" * bool(missing),
-            f"such as {', '.join(examples)}" * bool(examples),
-        ),
-        _notes(
-            f"no label in the gold standard: {_spellings(gold_missing)}" * bool(gold_missing),
-            f"such as {', '.join(gold_examples)}" * bool(gold_examples),
-        ),
-    )
+        if largest.label:
+            scored.append(f"the largest cluster, {largest.label}, holds {share}")
+        else:
+            scored.append(f"the largest hold {share} each")
+    unclustered = _one_sided("the clustering", account.missing_in_clustering, account.unclustered_examples)
+    if counts["unclustered"] and account.unclustered_as in _UNCLUSTERED_AS:
+        unclustered.insert(0, _UNCLUSTERED_AS[account.unclustered_as])
+    not_in_gold = _one_sided("the gold standard", account.missing_in_gold, account.not_in_gold_examples)
+    return ObjectNotes("; ".join(scored), "; ".join(unclustered), "; ".join(not_in_gold))
 
 
-def _single(result: Result) -> list[Section]:
-    scores = result.results[0]
-    sides = [scores, *filter(None, [scores.weighted])]
+def _one_sided(side: str, missing: dict[str, int], examples: list[str]) -> list[str]:
+    remarks = []
+    if missing:
+        spellings = ", ".join(f"{count:,} {spelling}" for spelling, count in missing.items())
+        remarks.append(f"no label in {side}: {spellings}")
+    if examples:
+        remarks.append(f"such as {', '.join(examples)}")
+    return remarks
+
+
+def _single_result(findings: Findings) -> list[Section]:
+    (scores,) = findings.results
+    notes = object_notes(scores)
+    sides: list[Measures] = [scores, scores.weighted] if scores.weighted else [scores]
     heads = ["count", "weighted"] if scores.weighted else [""]
-    kinds = {"objects": "scored", "unclustered": "unclustered", "not_in_gold": "not in gold"}
+    not_in_gold = ["" if side.counts["not_in_gold"] is None else number(side.counts["not_in_gold"]) for side in sides]
     objects = [
-        [label, *("" if (count := dict(side.counts)[key]) is None else f"{count:,}" for side in sides), note]
-        for (key, label), note in zip(kinds.items(), object_notes(scores), strict=True)
+        ["scored", *(number(side.counts["objects"]) for side in sides), notes.scored],
+        ["unclustered", *(number(side.counts["unclustered"]) for side in sides), notes.unclustered],
+        ["not in gold", *not_in_gold, notes.not_in_gold],
     ]
     indices = [
-        [name, *(number(side.indices[name]) if name in side.indices else "" for side in sides), INDICES[name].meaning]
-        for name in shown_indices(result)
+        [name, *(_shown(side.indices, name) for side in sides), findings.legend[name].meaning]
+        for name in findings.shown_indices()
     ]
-    pairs = [[name, *(f"{dict(side.pairs)[name]:,}" for side in sides), meaning] for name, meaning in _PAIRS.items()]
-    of = f" of the {scores.name}" if result.hierarchy and "cut" in scores.name else ""
+    pairs = [[name, *(_shown(side.pairs, name) for side in sides), meaning] for name, meaning in _PAIRS.items()]
+    is_cut = findings.hierarchy is not None and "leaves" in findings.hierarchy
     sections = [
-        Section([[title, *heads, ""], *rows])
-        for title, rows in (("Objects", objects), (f"Scores{of}", indices), ("Pairs", pairs))
+        Section([["Objects", *heads, ""], *objects]),
+        Section([[f"Scores of the {scores.name}" if is_cut else "Scores", *heads, ""], *indices]),
+        Section([["Pairs", *heads, ""], *pairs]),
     ]
-    return sections + (binning_sections(scores.binning) if scores.binning else [])
+    if scores.binning:
+        sections += binning_sections(scores.binning)
+    return sections
 
 
-def binning_sections(binning: dict[str, Any]) -> list[Section]:
+def binning_sections(binning: Binning) -> list[Section]:
     averages = [
-        [name, number(binning[f"{name}_seq"]), number(binning[f"{name}_bp"]), meaning]
+        [name, _shown(binning, f"{name}_seq"), _shown(binning, f"{name}_bp"), meaning]
         for name, meaning in _BINNING_SCORES.items()
     ]
-    rows: dict[float, list[str]] = {}
+    recovered: dict[float, list[str]] = {}
     for entry in binning["recovered"]:
-        rows.setdefault(entry["contamination"], [f"< {entry['contamination']:.0%} contamination"]).append(
-            f"{entry['bins']:,}"
-        )
+        row = recovered.setdefault(entry["contamination"], [f"< {entry['contamination']:.0%} contamination"])
+        row.append(number(entry["bins"]))
     heads = dict.fromkeys(f"> {entry['completeness']:.0%} complete" for entry in binning["recovered"])
     return [
         Section([["Binning, as in AMBER", "count (seq)", "weight (bp)", ""], *averages]),
-        Section([["Recovered genomes", *heads], *rows.values()], notes=False),
+        Section([["Recovered genomes", *heads], *recovered.values()], notes=False),
     ]
 
 
-def comparison(result: Result, *, weighted: bool = False) -> Section:
-    names = shown_indices(result)
-    if not result.run.get("options", {}).get("indices"):
+def comparison_sections(findings: Findings) -> list[Section]:
+    """Several results side by side: by count, and then by weight where there are weights."""
+    names = findings.shown_indices()
+    if not findings.indices_are_named:
         names = [name for name in names if name in _COMPARED]
-    names = [name for name in names if INDICES[name].for_weights or not weighted]
-    counts = ["objects", "unclustered", *["not_in_gold"] * (not weighted), "clusters"]
-    rows = [["Weighted" if weighted else "Scores", *counts, *names, *["recovered 90/5"] * weighted]]
-    for scores in result.results:
-        side = scores.weighted if weighted and scores.weighted else scores
-        row = [
-            scores.title,
-            *(f"{dict(side.counts)[key]:,}" for key in counts),
-            *(number(side.indices[name]) for name in names),
+
+    def row(scores: Scores, measures: Measures, counts: list[str], indices: list[str]) -> list[str]:
+        shown_counts = [_shown(measures.counts, key) for key in counts]
+        return [scores.title, *shown_counts, *(_shown(measures.indices, name) for name in indices)]
+
+    counts = ["objects", "unclustered", "not_in_gold", "clusters"]
+    rows = [row(scores, scores, counts, names) for scores in findings.results]
+    sections = [Section([["Scores", *counts, *names], *rows], notes=False)]
+    if weighted := findings.results[0].weighted:
+        counts.remove("not_in_gold")
+        names = [name for name in names if name in weighted.indices]
+        rows = [
+            [*row(scores, scores.weighted, counts, names), number(scores.binning["recovered"][-1]["bins"])]
+            for scores in findings.results
+            if scores.weighted and scores.binning
         ]
-        rows.append(row + ([f"{scores.binning['recovered'][-1]['bins']:,}"] if weighted and scores.binning else []))
-    return Section(rows, notes=False)
+        sections.append(Section([["Weighted", *counts, *names, "recovered 90/5"], *rows], notes=False))
+    return sections
 
 
-def _several(result: Result) -> list[Section]:
-    sections = [comparison(result), *[comparison(result, weighted=True)] * bool(result.results[0].weighted)]
-    rows = []
-    for scores in result.results:
-        scored, unclustered, not_in_gold = object_notes(scores)
-        notes = [scored, unclustered and f"unclustered: {unclustered}", not_in_gold and f"not in gold: {not_in_gold}"]
-        rows += [[title, note] for title, note in zip([scores.title, "", ""], filter(None, notes), strict=False)]
-    return [*sections, Section([["Objects", ""], *rows])]
+def _objects_of_each(results: list[Scores]) -> Section:
+    rows = [["Objects", ""]]
+    for scores in results:
+        notes = object_notes(scores)
+        rows.append([scores.title, notes.scored])
+        if notes.unclustered:
+            rows.append(["", f"unclustered: {notes.unclustered}"])
+        if notes.not_in_gold:
+            rows.append(["", f"not in gold: {notes.not_in_gold}"])
+    return Section(rows)
 
 
-def hierarchy_section(hierarchy: dict[str, Any]) -> Section:
-    best = hierarchy["best_cut"]
-    facts = f"{plural(hierarchy['objects'], 'labelled object')}, {plural(hierarchy['levels'], 'level')}"
+def hierarchy_section(hierarchy: Hierarchy) -> Section:
+    facts = [f"{plural(hierarchy['objects'], 'labelled object')}, {plural(hierarchy['levels'], 'level')}"]
     if "leaves" in hierarchy:
-        facts += f"; {hierarchy['objects'] / hierarchy['leaves']:.1%} of the leaves are labelled"
-        facts += f"; {plural(hierarchy['inversions'], 'inversion')}" * bool(hierarchy["inversions"])
-    height = "" if best["height"] is None else f" at height {best['height']:g}"
+        facts.append(f"{hierarchy['objects'] / hierarchy['leaves']:.1%} of the leaves are labelled")
+        if hierarchy["inversions"]:
+            facts.append(plural(hierarchy["inversions"], "inversion"))
+    best = hierarchy["best_cut"]
+    best_place = plural(best["clusters"], "cluster")
+    if best["height"] is not None:
+        best_place += f" at height {best['height']:g}"
+    closeness = "with pairs weighted by the share of cuts that keep them together"
     return Section(
         [
-            ["Hierarchy", "", facts],
-            *([name, number(hierarchy[name]), meaning] for name, meaning in _TREE_SCORES.items()),
-            [
-                "best cut's ari",
-                number(best["ari"]),
-                f"{plural(best['clusters'], 'cluster')}{height}; an upper bound: the gold labels chose it",
-            ],
+            ["Hierarchy", "", "; ".join(facts)],
+            *([name, _shown(hierarchy, name), meaning] for name, meaning in _TREE_SCORES.items()),
+            ["best cut's ari", number(best["ari"]), f"{best_place}; an upper bound: the gold labels chose it"],
             ["mean ari", number(hierarchy["mean"]["ari"]), "over the cuts; even a perfect tree scores well under 1"],
-            [
-                "closeness ari",
-                number(hierarchy["closeness"]["ari"]),
-                "with pairs weighted by the share of cuts that keep them together",
-            ],
+            ["closeness ari", number(hierarchy["closeness"]["ari"]), closeness],
         ]
     )
-
-
-def sections(result: Result) -> list[Section]:
-    return [
-        *[_inputs(result)] * bool(result.inputs),
-        *([hierarchy_section(result.hierarchy)] if result.hierarchy else []),
-        *(_single(result) if len(result.results) == 1 else _several(result)),
-    ]
-
-
-def aligned(section: Section) -> str:
-    rows = [section.rows[0], *([f"  {row[0]}", *row[1:]] for row in section.rows[1:])]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-
-    def cell(text: str, at: int) -> str:
-        return (
-            text.ljust(widths[at]) if at == 0 or (section.notes and at == len(widths) - 1) else text.rjust(widths[at])
-        )
-
-    return "\n".join("  ".join(cell(text, at) for at, text in enumerate(row)).rstrip() for row in rows)
-
-
-def summary(result: Result, *, with_warnings: bool = True) -> str:
-    warnings = [f"Warning: {warning}" for warning in result.warnings] * with_warnings
-    return "\n\n".join([*map(aligned, sections(result)), *warnings])
-
-
-def summary_html(result: Result) -> str:
-    import html
-
-    def row(cells: Sequence[str], tag: str, notes: bool) -> str:
-        sides = ["left" if at == 0 or (notes and at == len(cells) - 1) else "right" for at in range(len(cells))]
-        return "".join(
-            f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
-            for cell, side in zip(cells, sides, strict=True)
-        )
-
-    tables = [
-        "".join(f"<tr>{row(cells, 'td' if at else 'th', section.notes)}</tr>" for at, cells in enumerate(section.rows))
-        for section in sections(result)
-    ]
-    warnings = [f"<p>Warning: {html.escape(warning)}</p>" for warning in result.warnings]
-    # The class keeps a notebook from reading a label's dollar signs as mathematics.
-    opening = '<div class="tex2jax_ignore mathjax_ignore">'
-    return "".join([opening, *(f"<table>{table}</table>" for table in tables), *warnings, "</div>"])

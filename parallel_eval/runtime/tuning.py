@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from dataclasses import dataclass, fields, replace
 
@@ -48,7 +49,7 @@ class Tuning:
         shared = ("batch_rows", "round_rows", "cached_labels", "cache_cells", "foreseen_labels")
         return replace(
             self,
-            **{name: -(-getattr(self, name) // columns) for name in shared},
+            **{name: math.ceil(getattr(self, name) / columns) for name in shared},
             dense_cells=min(self.dense_cells, usable_bytes // (32 * columns)),
         )
 
@@ -61,3 +62,8 @@ class Tuning:
                 raise InputError(f"{VARIABLE} holds {quoted(setting)}, which is not a known name=number.")
             settings[name] = int(number)
         return replace(self, **settings)
+
+
+def worthwhile_dense_cells(rows: int) -> int:
+    """A dense table with more cells than this takes longer to clear and to scan than the rows take to count."""
+    return 8 * rows + (1 << 16)

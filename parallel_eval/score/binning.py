@@ -6,75 +6,109 @@ Bins and genomes are matched by base pairs, and the `_seq` scores reuse that mat
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from parallel_eval.data.columns import Array
 from parallel_eval.kernels.values import exact_sum
-from parallel_eval.score.indices import INDICES, compute, harmonic_mean, ratio
+from parallel_eval.results.scores import Binning, Recovered
+from parallel_eval.score.arithmetic import harmonic_mean, ratio
+from parallel_eval.score.indices import INDICES, compute
 from parallel_eval.score.matches import Matches, shares
 from parallel_eval.score.statistics import Statistics
 
-CONTAMINATIONS, COMPLETENESSES = (0.1, 0.05), (0.5, 0.7, 0.9)
+CONTAMINATIONS = (0.1, 0.05)
+COMPLETENESSES = (0.5, 0.7, 0.9)
 
 
-def binning_scores(by_weight: Matches, plain: Statistics, weighted: Statistics) -> dict[str, Any]:
+class _Matched(NamedTuple):
+    """The bins, or the genomes, in one unit: their sizes, and what each shares with its match."""
+
+    size: Array
+    shared: Array
+
+    @property
+    def shares(self) -> Array:
+        return shares(self.shared, self.size)
+
+
+def binning_scores(by_weight: Matches, plain: Statistics, weighted: Statistics) -> Binning:
     """The statistics are those with the unclustered objects left out."""
     bins, genomes = by_weight.clusters, by_weight.classes
     is_bin, is_genome = bins.objects > 0, genomes.full_objects > 0
-    genome_of = bins.best[is_bin]
-    unmapped = int(is_genome.sum()) - len(np.unique(genome_of))
-    scores: dict[str, Any] = {}
-    for unit, assigned, statistics, bin_size, bin_hit, genome_size, genome_hit in (
-        ("bp", "bps", weighted, bins.size, bins.best_size, genomes.full_size, genomes.best_size),
-        ("seq", "seqs", plain, bins.objects, bins.best_objects, genomes.full_objects, genomes.best_objects),
-    ):
-        purity = shares(bin_hit[is_bin], bin_size[is_bin])
-        bin_recall = shares(bin_hit[is_bin], genome_size[genome_of])
-        hits, binned, total = int(bin_hit.sum()), statistics.objects, statistics.gold_objects
-        precision, recall = ratio(hits, binned), ratio(int(genome_hit.sum()), total)
-        precision_avg, precision_sem = _mean_and_error(purity)
-        recall_avg, recall_sem = _mean_and_error(shares(genome_hit[is_genome], genome_size[is_genome]))
-        recall_cami1, _ = _mean_and_error(np.concatenate([bin_recall, np.zeros(unmapped)]))
-        scores |= {
-            f"percentage_of_assigned_{assigned}": ratio(binned, total),
-            f"accuracy_{unit}": ratio(hits, total),
-            f"misclassification_{unit}": ratio(binned - hits, binned),
-            f"precision_weighted_{unit}": precision,
-            f"recall_weighted_{unit}": recall,
-            f"f1_score_per_{unit}": _f1(precision, recall),
-            f"precision_avg_{unit}": precision_avg,
-            f"precision_avg_{unit}_sem": precision_sem,
-            f"recall_avg_{unit}": recall_avg,
-            f"recall_avg_{unit}_sem": recall_sem,
-            f"f1_score_{unit}": _f1(precision_avg, recall_avg),
-            f"recall_avg_{unit}_cami1": recall_cami1,
-            f"f1_score_{unit}_cami1": _f1(precision_avg, recall_cami1),
-            f"rand_index_{unit}": compute(INDICES["rand"], statistics),
-            f"adjusted_rand_index_{unit}": compute(INDICES["ari"], statistics),
-        }
-        if unit == "bp":
-            recovered = [
-                {
-                    "completeness": completeness,
-                    "contamination": contamination,
-                    "bins": int(((bin_recall > completeness) & (purity > 1 - contamination)).sum()),
-                }
-                for contamination in CONTAMINATIONS
-                for completeness in COMPLETENESSES
-            ]
-    return {**scores, "recovered": recovered}
+    genome_of_bin = bins.best[is_bin]
+    unmatched = np.zeros(int(is_genome.sum()) - len(np.unique(genome_of_bin)))
+
+    bins_bp = _Matched(bins.size[is_bin], bins.best_size[is_bin])
+    genomes_bp = _Matched(genomes.full_size[is_genome], genomes.best_size[is_genome])
+    completeness_bp = shares(bins_bp.shared, genomes.full_size[genome_of_bin])
+    bins_seq = _Matched(bins.objects[is_bin], bins.best_objects[is_bin])
+    genomes_seq = _Matched(genomes.full_objects[is_genome], genomes.best_objects[is_genome])
+    completeness_seq = shares(bins_seq.shared, genomes.full_objects[genome_of_bin])
+
+    scores = {
+        **_in_unit("bp", weighted, bins_bp, genomes_bp, np.concatenate([completeness_bp, unmatched])),
+        **_in_unit("seq", plain, bins_seq, genomes_seq, np.concatenate([completeness_seq, unmatched])),
+        "recovered": _recovered(bins_bp.shares, completeness_bp),
+    }
+    return cast(Binning, scores)
+
+
+def _in_unit(
+    unit: str, statistics: Statistics, bins: _Matched, genomes: _Matched, cami1_recalls: Array
+) -> dict[str, float | None]:
+    """`cami1_recalls` has each bin's completeness, and a 0 for each genome that is no bin's."""
+    well_binned, binned, total = int(bins.shared.sum()), statistics.objects, statistics.gold_objects
+    precision, recall = ratio(well_binned, binned), ratio(int(genomes.shared.sum()), total)
+    mean_precision, precision_error = _mean_and_error(bins.shares)
+    mean_recall, recall_error = _mean_and_error(genomes.shares)
+    cami1_recall, _ = _mean_and_error(cami1_recalls)
+    return {
+        f"percentage_of_assigned_{unit}s": ratio(binned, total),
+        f"accuracy_{unit}": ratio(well_binned, total),
+        f"misclassification_{unit}": ratio(binned - well_binned, binned),
+        f"precision_weighted_{unit}": precision,
+        f"recall_weighted_{unit}": recall,
+        f"f1_score_per_{unit}": _f1(precision, recall),
+        f"precision_avg_{unit}": mean_precision,
+        f"precision_avg_{unit}_sem": precision_error,
+        f"recall_avg_{unit}": mean_recall,
+        f"recall_avg_{unit}_sem": recall_error,
+        f"f1_score_{unit}": _f1(mean_precision, mean_recall),
+        f"recall_avg_{unit}_cami1": cami1_recall,
+        f"f1_score_{unit}_cami1": _f1(mean_precision, cami1_recall),
+        f"rand_index_{unit}": compute(INDICES["rand"], statistics),
+        f"adjusted_rand_index_{unit}": compute(INDICES["ari"], statistics),
+    }
+
+
+def _recovered(purity: Array, completeness: Array) -> list[Recovered]:
+    """How many bins pass each pair of thresholds."""
+    return [
+        Recovered(
+            completeness=least_completeness,
+            contamination=most_contamination,
+            bins=int(((completeness > least_completeness) & (purity > 1 - most_contamination)).sum()),
+        )
+        for most_contamination in CONTAMINATIONS
+        for least_completeness in COMPLETENESSES
+    ]
 
 
 def _f1(precision: float | None, recall: float | None) -> float | None:
-    return None if precision is None or recall is None else harmonic_mean(precision, recall)
+    if precision is None or recall is None:
+        return None
+    return float(harmonic_mean(precision, recall))
 
 
 def _mean_and_error(values: Array) -> tuple[float | None, float | None]:
+    """The mean and its standard error."""
     if not len(values):
         return None, None
     mean = exact_sum(values) / len(values)
+    if len(values) == 1:
+        return mean, None
     # Scaled up, since the fixed-point sum would drop the squares of small deviations.
     squares = exact_sum(((values - mean) * 2.0**20) ** 2) / 2.0**40
-    return mean, math.sqrt(squares / (len(values) - 1) / len(values)) if len(values) > 1 else None
+    return mean, math.sqrt(squares / (len(values) - 1) / len(values))

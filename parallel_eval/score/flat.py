@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from parallel_eval.count.matrix import COUNT, WEIGHT
+from parallel_eval.data.layouts import Measure
 from parallel_eval.data.wording import printable
-from parallel_eval.results.result import Counts, LargestCluster, Measures, Pairs, Scores
-from parallel_eval.runtime.memory.workspace import Workspace
+from parallel_eval.request.kinds import Unclustered
+from parallel_eval.results.scores import Counts, LargestCluster, Measures, Pairs, Scores
 from parallel_eval.score.binning import binning_scores
 from parallel_eval.score.indices import Index, compute
 from parallel_eval.score.matches import Details
@@ -13,34 +13,43 @@ from parallel_eval.score.statistics import Statistics
 
 
 def score_matrix(
-    name: str, sample: str | None, details: Details, indices: list[Index], mode: str, workspace: Workspace
+    name: str, sample: str | None, details: Details, indices: list[Index], unclustered_as: Unclustered
 ) -> Scores:
+    """By count, and by weight too where the matrix has weights."""
     matrix = details.matrix
-    plain = Statistics.of(matrix, COUNT, mode, workspace)
-    measures = _measures(plain, indices, matrix.not_in_gold)
+    plain = Statistics.of(matrix, Measure.COUNT, unclustered_as, details.workspace)
+    measures = _measures(plain, indices, matrix.left_out.not_in_gold)
     scores = Scores(measures.counts, measures.pairs, measures.indices, name, sample)
-    code, size, ties = plain.largest_cluster
-    if size:
-        label = printable(matrix.cluster_label(code)) if ties == 1 else None
-        scores.account.largest_cluster = LargestCluster(label, size, ties)
-    scores.account.unclustered_as = mode
+    scores.account.unclustered_as = unclustered_as.value
+    scores.account.largest_cluster = _largest_cluster(plain)
     if matrix.weighted:
-        weighted = Statistics.of(matrix, WEIGHT, mode, workspace)
+        weighted = Statistics.of(matrix, Measure.WEIGHT, unclustered_as, details.workspace)
         scores.weighted = _measures(weighted, [index for index in indices if index.for_weights], None)
-        if mode != "drop":
-            plain, weighted = (Statistics.of(matrix, measure, "drop", workspace) for measure in (COUNT, WEIGHT))
-        scores.binning = binning_scores(details.matches(WEIGHT), plain, weighted)
+        scores.binning = binning_scores(
+            details.matches(Measure.WEIGHT),
+            plain.with_unclustered_as(Unclustered.DROP),
+            weighted.with_unclustered_as(Unclustered.DROP),
+        )
     return scores
 
 
-def _measures(s: Statistics, indices: list[Index], not_in_gold: int | None) -> Measures:
+def _largest_cluster(statistics: Statistics) -> LargestCluster | None:
+    code, size, ties = statistics.largest_cluster
+    if not size:
+        return None
+    label = printable(statistics.matrix.cluster_label(code)) if ties == 1 else None
+    return LargestCluster(label, size, ties)
+
+
+def _measures(statistics: Statistics, indices: list[Index], not_in_gold: int | None) -> Measures:
     counts = Counts(
-        objects=s.objects,
-        unclustered=s.unclustered,
+        objects=statistics.objects,
+        unclustered=statistics.unclustered,
         not_in_gold=not_in_gold,
-        clusters=s.clusters.count,
-        classes=s.classes.count,
-        cells=s.cells,
+        clusters=statistics.clusters.count,
+        classes=statistics.classes.count,
+        cells=statistics.cells,
     )
-    ss, sd, ds, dd = s.pairs
-    return Measures(counts, Pairs(ss=ss, sd=sd, ds=ds, dd=dd), {index.name: compute(index, s) for index in indices})
+    ss, sd, ds, dd = statistics.pairs
+    values = {index.name: compute(index, statistics) for index in indices}
+    return Measures(counts, Pairs(ss=ss, sd=sd, ds=ds, dd=dd), values)

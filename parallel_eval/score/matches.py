@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.count.matrix import SummedMatrix
+from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.columns import Array, Text
+from parallel_eval.data.layouts import Measure
 from parallel_eval.kernels.fold import add_matches
 from parallel_eval.kernels.values import sort_ranks
 from parallel_eval.runtime.memory.workspace import Workspace
+
+_SORTING_BYTES_PER_LABEL = 40  # with the room for what the tables derive from the labels
+_ORDERING_BYTES_PER_LINE = 32
 
 
 class Lines(NamedTuple):
@@ -21,7 +24,7 @@ class Lines(NamedTuple):
     size: Array
     objects: Array
     parts: Array  # the lines of the other side that it meets
-    best: Array
+    best: Array  # the code of the one that it shares most with
     best_size: Array
     best_objects: Array
     unclustered_size: Array
@@ -42,53 +45,56 @@ class Matches(NamedTuple):
     entropy: Array  # of each cluster, in nats
 
 
-@dataclass(frozen=True)
-class Labelled:
+class SortedLabels(NamedTuple):
     """One side's labels by code, and their places in byte order, which break ties."""
 
     text: Text
     order: Array
 
     def largest_first(self, sizes: Array) -> Array:
+        """The codes whose size is not 0."""
         present = np.flatnonzero(sizes)
         return np.asarray(present[np.lexsort((self.order[present], -sizes[present]))])
 
 
 class Details:
-    """Works out labels and matches when they are first asked for."""
+    """A matrix with its labels and matches, which are worked out when they are first asked for."""
 
-    def __init__(self, matrix: SummedMatrix, workspace: Workspace) -> None:
-        self.matrix, self._workspace = matrix, workspace
-        self._matches: dict[int, Matches] = {}
-
-    def _labelled(self, text: Text) -> Labelled:
-        # Also the room for what the tables derive from them.
-        self._workspace.require(40 * len(text), "the labels in order")
-        return Labelled(text, sort_ranks(text.data, text.spans))
+    def __init__(self, matrix: Matrix, workspace: Workspace) -> None:
+        self.matrix = matrix
+        self.workspace = workspace
+        self._matches: dict[Measure, Matches] = {}
 
     @cached_property
-    def clusters(self) -> Labelled:
-        return self._labelled(self.matrix.cluster_labels())
+    def clusters(self) -> SortedLabels:
+        return self._sorted(self.matrix.cluster_labels())
 
     @cached_property
-    def classes(self) -> Labelled:
-        return self._labelled(self.matrix.class_labels())
+    def classes(self) -> SortedLabels:
+        return self._sorted(self.matrix.class_labels())
 
-    def matches(self, measure: int) -> Matches:
+    def _sorted(self, text: Text) -> SortedLabels:
+        self.workspace.require(_SORTING_BYTES_PER_LABEL * len(text), "the labels in order")
+        return SortedLabels(text, sort_ranks(text.data, text.spans))
+
+    def matches(self, measure: Measure) -> Matches:
         if measure not in self._matches:
-            orders, matrix = (self.clusters.order, self.classes.order), self.matrix
-            clusters, classes = (
-                self._workspace.zeros((len(Lines._fields), limit), np.int64, "the tables of clusters and classes")
-                for limit in (matrix.cluster_limit, matrix.class_limit)
-            )
-            entropy = self._workspace.zeros((matrix.cluster_limit,), np.float64, "the tables of clusters and classes")
-            self._workspace.require(32 * max(matrix.cluster_limit, matrix.class_limit), "the order of the tables")
-            for block in matrix.blocks():
-                add_matches(block, measure, clusters, classes, entropy, *orders)
-            self._matches[measure] = Matches(Lines(*clusters), Lines(*classes), entropy)
+            self._matches[measure] = self._find_matches(measure)
         return self._matches[measure]
+
+    def _find_matches(self, measure: Measure) -> Matches:
+        matrix, purpose = self.matrix, "the tables of clusters and classes"
+        cluster_order, class_order = self.clusters.order, self.classes.order
+        clusters = self.workspace.zeros((len(Lines._fields), matrix.cluster_limit), np.int64, purpose)
+        classes = self.workspace.zeros((len(Lines._fields), matrix.class_limit), np.int64, purpose)
+        entropy = self.workspace.zeros((matrix.cluster_limit,), np.float64, purpose)
+        most_lines = max(matrix.cluster_limit, matrix.class_limit)
+        self.workspace.require(_ORDERING_BYTES_PER_LINE * most_lines, "the order of the tables")
+        for block in matrix.row_blocks():
+            add_matches(block, measure, clusters, classes, entropy, cluster_order, class_order)
+        return Matches(Lines(*clusters), Lines(*classes), entropy)
 
 
 def shares(parts: Array, wholes: Array) -> Array:
-    """0 where the whole is."""
+    """Each part over its whole, and 0 where the whole is 0."""
     return np.asarray(np.divide(parts, wholes, out=np.zeros(len(parts)), where=wholes > 0))

@@ -4,19 +4,35 @@ from __future__ import annotations
 
 import numpy as np
 
-from parallel_eval.count.matrix import COUNT, rows_and_columns
 from parallel_eval.data.codes import UNLABELLED
 from parallel_eval.data.columns import Array, value_at
+from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.data.wording import printable
-from parallel_eval.results.result import Mistake, Overview
-from parallel_eval.score.matches import Details, Labelled, Lines
+from parallel_eval.results.scores import Mistake, Overview
+from parallel_eval.score.matches import Details, Lines, SortedLabels
 
-_SHOWN_LINES, _SHOWN_MISTAKES, _CURVE_POINTS = 30, 8, 200
+_SHOWN_LINES = 30
+_SHOWN_MISTAKES = 8
+_CURVE_POINTS = 200
 _LABEL_LENGTH = 300
 
 
 def overview(details: Details) -> Overview:
-    clusters, classes, _ = details.matches(COUNT)
+    clusters, classes, _ = details.matches(Measure.COUNT)
+    rows, columns = _along_diagonal(*_lines_to_show(details, clusters, classes), clusters, classes)
+    return Overview(
+        clusters=_names(details.clusters, rows),
+        classes=_names(details.classes, columns),
+        cells=_shown_cells(details, rows, columns).tolist(),
+        cluster_sizes=_size_curve(clusters.size),
+        class_sizes=_size_curve(classes.full_size),
+        merges=_worst(clusters, details.clusters, details.classes),
+        splits=_worst(classes, details.classes, details.clusters),
+    )
+
+
+def _lines_to_show(details: Details, clusters: Lines, classes: Lines) -> tuple[Array, Array]:
+    """The codes of the heat map's rows and columns."""
     columns = details.classes.largest_first(classes.full_size)[:_SHOWN_LINES]
     rows = details.clusters.largest_first(clusters.size)[:_SHOWN_LINES]
     if np.count_nonzero(clusters.size) > _SHOWN_LINES:
@@ -24,29 +40,16 @@ def overview(details: Details) -> Overview:
         matches = classes.best[columns[classes.size[columns] > 0]]
         rows = _first_distinct(rows[: _SHOWN_LINES // 2], matches, rows)
         columns = _first_distinct(clusters.best[rows], columns)
-    rows, columns = _along_diagonal(rows, columns, clusters, classes)
-    row_at, column_at = _places(rows, len(clusters.size)), _places(columns, len(classes.size))
-    cells = np.zeros((len(rows) + 2, len(columns) + 1), np.int64)  # then other clusters, and the unclustered
-    for block in details.matrix.blocks():
-        row, column = rows_and_columns(block)
-        at = np.where(row >= UNLABELLED, len(rows) + 1, row_at.take(row, mode="clip"))
-        np.add.at(cells, (at, column_at[column]), block[:, COUNT].astype(np.int64))
-    return Overview(
-        _names(details.clusters, rows),
-        _names(details.classes, columns),
-        cells.tolist(),
-        _size_curve(clusters.size),
-        _size_curve(classes.full_size),
-        _worst(clusters, details.clusters, details.classes),
-        _worst(classes, details.classes, details.clusters),
-    )
+    return rows, columns
 
 
 def _first_distinct(*codes: Array) -> Array:
-    return np.array(list(dict.fromkeys(np.concatenate(codes).tolist()))[:_SHOWN_LINES], np.int64)
+    distinct = list(dict.fromkeys(np.concatenate(codes).tolist()))
+    return np.array(distinct[:_SHOWN_LINES], np.int64)
 
 
 def _places(codes: Array, limit: int) -> Array:
+    """For every code below `limit`, its place among `codes`; the others share the place after the last."""
     places = np.full(limit + 1, len(codes), np.int8)
     places[codes] = np.arange(len(codes))
     return places
@@ -55,23 +58,41 @@ def _places(codes: Array, limit: int) -> Array:
 def _along_diagonal(rows: Array, columns: Array, clusters: Lines, classes: Lines) -> tuple[Array, Array]:
     """Classes that share a main cluster stand together, and each cluster stands at its main class."""
     columns = columns[np.argsort(-classes.full_size[columns], kind="stable")]
-    mains = np.where(classes.size[columns] > 0, classes.best[columns], -1).tolist()
-    columns = columns[np.argsort([mains.index(main) if main >= 0 else len(mains) for main in mains], kind="stable")]
-    return rows[np.lexsort((-clusters.size[rows], _places(columns, len(classes.size))[clusters.best[rows]]))], columns
+    main_clusters = np.where(classes.size[columns] > 0, classes.best[columns], -1).tolist()
+    group_of_column = [main_clusters.index(main) if main >= 0 else len(main_clusters) for main in main_clusters]
+    columns = columns[np.argsort(group_of_column, kind="stable")]
+    column_of_row = _places(columns, len(classes.size))[clusters.best[rows]]
+    return rows[np.lexsort((-clusters.size[rows], column_of_row))], columns
 
 
-def _names(side: Labelled, codes: Array) -> list[str]:
-    return [printable(value_at(side.text, code), _LABEL_LENGTH) for code in codes]
+def _shown_cells(details: Details, rows: Array, columns: Array) -> Array:
+    """With a last column for the other classes, and last rows for the other clusters and for the unclustered."""
+    matrix = details.matrix
+    row_place, column_place = _places(rows, matrix.cluster_limit), _places(columns, matrix.class_limit)
+    unclustered_row = len(rows) + 1
+    cells = np.zeros((unclustered_row + 1, len(columns) + 1), np.int64)
+    for block in matrix.row_blocks():
+        clusters = cell_clusters(block)
+        shown_rows = np.where(clusters >= UNLABELLED, unclustered_row, row_place.take(clusters, mode="clip"))
+        np.add.at(cells, (shown_rows, column_place[cell_classes(block)]), cell_amounts(block, Measure.COUNT))
+    return cells
+
+
+def _names(labels: SortedLabels, codes: Array) -> list[str]:
+    return [printable(value_at(labels.text, code), _LABEL_LENGTH) for code in codes]
 
 
 def _size_curve(sizes: Array) -> list[tuple[int, int]]:
     """(rank, size) from the largest down, at ranks spread evenly on a log scale."""
     ordered = np.sort(sizes[sizes > 0])[::-1]
-    ranks = np.unique(np.geomspace(1, max(len(ordered), 1), _CURVE_POINTS).round().astype(int))[: len(ordered)]
+    if not len(ordered):
+        return []
+    ranks = np.unique(np.geomspace(1, len(ordered), _CURVE_POINTS).round().astype(int))
     return [(int(rank), int(ordered[rank - 1])) for rank in ranks]
 
 
-def _worst(lines: Lines, own: Labelled, other: Labelled) -> list[Mistake]:
+def _worst(lines: Lines, own: SortedLabels, other: SortedLabels) -> list[Mistake]:
+    """The lines with the most objects outside their main match."""
     codes = own.largest_first(lines.size - lines.best_size)[:_SHOWN_MISTAKES]
     return [
         Mistake(name, int(lines.size[code]), int(lines.parts[code]), main, int(lines.best_size[code]))

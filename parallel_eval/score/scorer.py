@@ -2,101 +2,134 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Generator, Iterator
 
-from parallel_eval.align.counted import Counted
-from parallel_eval.count.matrix import SummedMatrix
+from parallel_eval.count.summed import Summed
 from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
+from parallel_eval.plan.describe import describe_input, sources_by_input
 from parallel_eval.plan.model import Plan
-from parallel_eval.read.source import Source
-from parallel_eval.request.options import Options, Side
-from parallel_eval.results.provenance import describe_inputs
-from parallel_eval.results.result import Result, Scores
+from parallel_eval.read.source import Source, SourceKey
+from parallel_eval.request.inputs import Role
+from parallel_eval.request.kinds import LevelsRequest, Request, TreeRequest
+from parallel_eval.request.outputs import Output
+from parallel_eval.results.findings import IndexNote
+from parallel_eval.results.hierarchy import Hierarchy
+from parallel_eval.results.provenance import RunRecord
+from parallel_eval.results.result import Result
+from parallel_eval.results.scores import Scores
 from parallel_eval.runtime.job import Job
 from parallel_eval.score.flat import score_matrix
+from parallel_eval.score.hierarchy.regroup import Flat, ScoredHierarchy
 from parallel_eval.score.indices import chosen_indices
 from parallel_eval.score.matches import Details
-from parallel_eval.write.outputs import Outputs
+from parallel_eval.score.overview import overview
+from parallel_eval.score.products import Product, ScoredMatrix, TableRows
+from parallel_eval.score.tables import class_table, cluster_table
 
-
-def _check_has_gold(gold: Source, counted: Counted) -> None:
-    census = counted.census
-    if census.objects > census.without_class.sum() or counted.comparison.classless_unclustered:
-        return
-    if gold.role == "matrix":
-        raise InputError(f"{gold.name} counts no objects, so there is nothing to score.")
-    reasons = ", ".join(
-        f"{count:,} {spelling}" for spelling, count in counted.classes.spelled(census.without_class).items()
-    )
-    raise InputError(
-        f"No object in {gold.name} has a label ({reasons or 'no rows'}). Check --gold-label and --gold-missing."
-    )
+_OVERVIEWS = 6  # results that the report draws in detail
 
 
 class Scorer:
-    """The master's side: scores each matrix, writes what needs it, and keeps the results."""
+    """Scores the comparisons as they come, keeps their results, and hands on what is too large to keep."""
 
-    def __init__(self, job: Job, plan: Plan, options: Options, outputs: Outputs) -> None:
-        self._job, self._plan, self._options, self._outputs = job, plan, options, outputs
-        self._scores: list[tuple[int, Scores]] = []
-        self._result = Result([], warnings=list(plan.warnings))
-        self._matched: dict[int, int] = {}
+    def __init__(self, job: Job, request: Request, plan: Plan) -> None:
+        self._job = job
+        self._request = request
+        self._plan = plan
+        self._indices = chosen_indices(request.indices)
+        self._scores: list[tuple[int, Scores]] = []  # each with its position
+        self._hierarchy: Hierarchy | None = None
+        self._outline: dict[str, list[float]] | None = None
+        self._warnings = list(plan.warnings)
+        self._rows_read: dict[SourceKey, int] = {}
+        self._matched_ids: Counter[int] = Counter()  # by the clustering's position, over all its samples
 
-    def score(self, counted: Counted, matrix: SummedMatrix) -> None:
-        comparison = counted.comparison
-        if len(self._plan.groups) == 1:
-            _check_has_gold(self._plan.groups[0].gold, counted)
-        self._result.warnings += counted.warnings
+    def score(self, summed: Summed) -> Iterator[Product]:
+        """Scores one comparison: a flat clustering, or a hierarchy and then its cuts or levels."""
+        comparison, remarks = summed.comparison, summed.remarks
+        if len(self._plan.groups) == 1:  # among several samples, one may well be empty
+            _check_has_gold(self._plan.groups[0].gold, summed)
+        self._warnings += remarks.warnings
+        self._rows_read |= summed.rows_read
         if comparison.source:
-            self._matched[comparison.position] = self._matched.get(comparison.position, 0) + counted.census.in_both
-        if self._plan.tree is None and not self._options.levels:
-            missing = counted.clusters.spelled(counted.census.without_cluster)
-            self._add(counted, comparison.position, comparison.name, matrix, missing)
+            self._matched_ids[comparison.position] += summed.census.in_both
+        hierarchy = yield from self._score_hierarchy(summed)
+        if hierarchy is None:
+            flat = Flat(comparison.name, summed.matrix, remarks.missing_in_clustering)
+            yield from self._score_flat(summed, comparison.position, flat)
             return
-        write = self._outputs.write_curve if self._options.curve else None
-        if self._plan.tree is not None:
+        self._hierarchy, self._outline = hierarchy.scores, hierarchy.outline
+        self._warnings += hierarchy.warnings
+        for position, flat in enumerate(hierarchy.flats):
+            yield from self._score_flat(summed, position, flat)
+
+    def _score_hierarchy(self, summed: Summed) -> Generator[Product, None, ScoredHierarchy | None]:
+        # Imported here, since a flat job's start-up should not pay for them.
+        if isinstance(self._request, TreeRequest):
             from parallel_eval.score.hierarchy.dendrogram import score_dendrogram
 
-            hierarchy = score_dendrogram(self._job, self._plan.tree, matrix, self._options, write)
-        else:
+            assert self._plan.tree is not None
+            return (yield from score_dendrogram(self._job, self._request, self._plan.tree, summed.matrix))
+        if isinstance(self._request, LevelsRequest):
             from parallel_eval.score.hierarchy.levels import score_levels
 
-            assert comparison.source is not None
-            hierarchy = score_levels(self._job, comparison.source, matrix, self._options, write)
-        self._result.hierarchy, self._result.curve_outline = hierarchy.scores, hierarchy.outline
-        self._result.warnings += hierarchy.warnings
-        for position, (name, flat, missing) in enumerate(hierarchy.flat):
-            self._add(counted, position, name, flat, missing)
+            assert summed.comparison.source is not None
+            return (yield from score_levels(self._job, self._request, summed.comparison.source, summed.matrix))
+        return None
 
-    def _add(self, counted: Counted, position: int, name: str, matrix: SummedMatrix, missing: dict[str, int]) -> None:
-        job, options, details = self._job, self._options, Details(matrix, self._job.workspace)
-        indices = chosen_indices(options.indices)
-        scores = score_matrix(name, counted.comparison.sample, details, indices, options.unclustered, job.workspace)
-        account = scores.account
-        account.unclustered_examples = [printable(name, 60) for name in counted.unclustered_examples]
-        account.not_in_gold_examples = [printable(name, 60) for name in counted.not_in_gold_examples]
-        account.missing_in_clustering = missing if options.matrix is None else {}
-        account.missing_in_gold = counted.classes.spelled(counted.census.without_class)
-        with job.meter.stage("write"):
-            self._outputs.add(scores, details, position)
+    def _score_flat(self, summed: Summed, position: int, flat: Flat) -> Iterator[Product]:
+        sample, remarks, outputs = summed.comparison.sample, summed.remarks, self._request.outputs
+        details = Details(flat.matrix, self._job.workspace)
+        scores = score_matrix(flat.name, sample, details, self._indices, self._request.unclustered_as)
+        scores.account.unclustered_examples = remarks.unclustered_examples
+        scores.account.not_in_gold_examples = remarks.not_in_gold_examples
+        scores.account.missing_in_clustering = flat.missing_in_clustering
+        scores.account.missing_in_gold = remarks.missing_in_gold
+        if Output.REPORT in outputs and len(self._scores) < _OVERVIEWS:
+            scores.overview = overview(details)
         self._scores.append((position, scores))
+        for table, batches in ((Output.PER_CLUSTER, cluster_table), (Output.PER_CLASS, class_table)):
+            if table in outputs:
+                for columns in batches(scores, details):
+                    yield TableRows(table, columns)
+        yield ScoredMatrix(flat.matrix, flat.name, position, sample)
 
-    def result(self, run: dict[str, object]) -> Result | None:
-        if not self._job.ranks.is_master:
-            return None
-        if 0 in self._matched.values():
-            raise InputError(f"A clustering has no id in common with the gold standard. {self._result.warnings[-1]}")
-        ordered = [scores for _, scores in sorted(self._scores, key=lambda entry: entry[0])]
-        if self._options.matrix is None:
-            self._warn_of_unused(
-                self._options.clustered_side, [scores.account.missing_in_clustering for scores in ordered]
-            )
-            self._warn_of_unused(self._options.gold_side, [scores.account.missing_in_gold for scores in ordered])
-        return replace(self._result, results=ordered, inputs=describe_inputs(self._plan), run=run)
+    def result(self, run: RunRecord) -> Result:
+        """After the last comparison."""
+        if 0 in self._matched_ids.values():
+            raise InputError(f"A clustering has no id in common with the gold standard. {self._warnings[-1]}")
+        results = [scores for _, scores in sorted(self._scores, key=lambda entry: entry[0])]
+        return Result(
+            results=results,
+            hierarchy=self._hierarchy,
+            inputs=[describe_input(sources, self._rows_read) for sources in sources_by_input(self._plan)],
+            warnings=self._warnings + self._unused_missing_words(results),
+            run=run,
+            curve_outline=self._outline,
+            legend={index.name: IndexNote(index.meaning, index.headline) for index in self._indices},
+            indices_are_named=self._request.indices is not None,
+        )
 
-    def _warn_of_unused(self, side: Side, removed: list[dict[str, int]]) -> None:
+    def _unused_missing_words(self, results: list[Scores]) -> list[str]:
         """A misspelt `unbinned` would otherwise be scored as one large cluster without a word."""
-        words = set(map(printable, side.rules().words))
-        if words and not any(words & spellings.keys() for spellings in removed):
-            self._result.warnings.append(f"No label equals what {side.option('missing')} names. Check its spelling.")
+        in_clusterings = {word for scores in results for word in scores.account.missing_in_clustering}
+        in_gold = {word for scores in results for word in scores.account.missing_in_gold}
+        warnings = []
+        for side in self._request.sides():
+            met = in_gold if side.role is Role.GOLD else in_clusterings
+            if side.rules.words and met.isdisjoint(map(printable, side.rules.words)):
+                warnings.append(f"No label equals what {side.option('missing')} names. Check its spelling.")
+        return list(dict.fromkeys(warnings))
+
+
+def _check_has_gold(gold: Source, summed: Summed) -> None:
+    if summed.census.with_class or summed.matrix.left_out.classless_unclustered:
+        return
+    if gold.role is Role.MATRIX:
+        raise InputError(f"{gold.name} counts no objects, so there is nothing to score.")
+    reasons = ", ".join(f"{count:,} {spelling}" for spelling, count in summed.remarks.missing_in_gold.items())
+    raise InputError(
+        f"No object in {gold.name} has a label ({reasons or 'no rows'}). Check --gold-label and --gold-missing."
+    )

@@ -1,17 +1,21 @@
-"""The sums over a matrix from which all indices follow."""
+"""What two passes over a matrix, one by rows and one by columns, find out about it."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.count.matrix import SummedMatrix
+from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import Measure
 from parallel_eval.kernels.fold import Fold
+from parallel_eval.request.kinds import Unclustered
 from parallel_eval.runtime.memory.workspace import Workspace
+from parallel_eval.score.sums import Entropies, PairCounts, Sums, pairs_among
 
 
 @dataclass(frozen=True)
@@ -41,36 +45,55 @@ class Margin:
         return math.fsum(terms) / self.total if self.total else 0.0
 
 
-def pairs_among(objects: int) -> int:
-    return objects * (objects - 1) // 2
+class LargestRow(NamedTuple):
+    code: int
+    size: int
+    ties: int  # how many clusters are that large
 
 
 @dataclass(frozen=True)
 class Statistics:
+    """Of one matrix, in one measure, with its unclustered objects treated in one way."""
+
     clusters: Margin
     classes: Margin
     cells: int
     f_sum: float  # Σ over classes of size times best F
     unclustered: int
     unclustered_squares: int  # what the unclustered objects add to the classes' Σ m², where they are left out
-    largest_cluster: tuple[int, int, int]  # code, size, how many clusters are that large
-    mode: str
-    measure: int
-    matrix: SummedMatrix = field(repr=False)
+    largest_cluster: LargestRow
+    unclustered_as: Unclustered
+    measure: Measure
+    matrix: Matrix = field(repr=False)
     workspace: Workspace = field(repr=False)
 
     @classmethod
-    def of(cls, matrix: SummedMatrix, measure: int, mode: str, workspace: Workspace) -> Statistics:
-        """`mode` is that of --unclustered."""
-        fold = Fold(measure, mode)
-        for block in matrix.blocks():
+    def of(cls, matrix: Matrix, measure: Measure, unclustered_as: Unclustered, workspace: Workspace) -> Statistics:
+        fold = Fold(measure, unclustered_as.value)
+        for block in matrix.row_blocks():
             fold.add_rows(block)
         for block in matrix.column_blocks(measure):
             fold.add_columns(block)
-        sums = fold.finish()
-        sums["unclustered"] += matrix.classless_unclustered
-        sums.update(clusters=Margin(**sums["clusters"]), classes=Margin(**sums["classes"]))
-        return cls(**sums, mode=mode, measure=measure, matrix=matrix, workspace=workspace)
+        found = fold.finish()
+        return cls(
+            clusters=Margin(**found["clusters"]),
+            classes=Margin(**found["classes"]),
+            cells=found["cells"],
+            f_sum=found["f_sum"],
+            unclustered=found["unclustered"] + matrix.left_out.classless_unclustered,
+            unclustered_squares=found["unclustered_squares"],
+            largest_cluster=LargestRow(*found["largest_cluster"]),
+            unclustered_as=unclustered_as,
+            measure=measure,
+            matrix=matrix,
+            workspace=workspace,
+        )
+
+    def with_unclustered_as(self, treatment: Unclustered) -> Statistics:
+        """The same with another treatment. That takes two more passes, unless it can change nothing."""
+        if treatment is self.unclustered_as or not self.unclustered:
+            return self
+        return Statistics.of(self.matrix, self.measure, treatment, self.workspace)
 
     @property
     def objects(self) -> int:
@@ -78,23 +101,43 @@ class Statistics:
 
     @property
     def gold_objects(self) -> int:
-        return self.objects + self.unclustered * (self.mode == "drop")
-
-    @property
-    def identical(self) -> bool:
-        return self.cells == self.clusters.count == self.classes.count
+        if self.unclustered_as is Unclustered.DROP:
+            return self.objects + self.unclustered
+        return self.objects
 
     @cached_property
-    def pairs(self) -> tuple[int, int, int, int]:
-        """ss, sd, ds, dd"""
+    def pairs(self) -> PairCounts:
         ss = (self.clusters.cell_squares - self.objects) // 2
         sd = (self.clusters.squares - self.clusters.cell_squares) // 2
         ds = (self.classes.squares - self.clusters.cell_squares) // 2
-        return ss, sd, ds, pairs_among(self.objects) - ss - sd - ds
+        return PairCounts(ss, sd, ds, pairs_among(self.objects) - ss - sd - ds)
 
     @cached_property
-    def information(self) -> float:
-        """Mutual information in nats, from the side with less entropy, where less cancels."""
-        options = ((self.classes.entropy, self.clusters.spread), (self.clusters.entropy, self.classes.spread))
-        entropy, spread = min(options)
+    def sums(self) -> Sums:
+        """Only for a matrix that holds objects."""
+        clusters, classes = self.clusters, self.classes
+        entropies = Entropies(
+            clusters=clusters.entropy,
+            classes=classes.entropy,
+            both=clusters.entropy + classes.entropy,
+            mutual=self._mutual_information(),
+            merge=clusters.spread / self.objects,
+            split=classes.spread / self.objects,
+            variation=(clusters.spread + classes.spread) / self.objects,
+        )
+        return Sums(
+            objects=self.objects,
+            pairs=self.pairs,
+            entropies=entropies,
+            row_maxima=clusters.largest_cells,
+            column_maxima=classes.largest_cells,
+            cubed_precision=clusters.b_cubed,
+            cubed_recall=classes.b_cubed,
+        )
+
+    def _mutual_information(self) -> float:
+        """From the side with less entropy, where less cancels."""
+        from_classes = (self.classes.entropy, self.clusters.spread)
+        from_clusters = (self.clusters.entropy, self.classes.spread)
+        entropy, spread = min(from_classes, from_clusters)
         return max(entropy - spread / self.objects, 0.0) if entropy else 0.0

@@ -18,7 +18,8 @@ class PendingFile:
     """Written under no name at all, so that not even kill -9 leaves a part behind, and named at the end."""
 
     def __init__(self, path: str, option: str) -> None:
-        self.name, self.target = shown_path(path), Path(os.path.realpath(path))
+        self.name = shown_path(path)
+        self.target = Path(os.path.realpath(path))
         self._staged: Path | None = None
         try:
             with contextlib.suppress(FileNotFoundError):
@@ -45,6 +46,10 @@ class PendingFile:
             yield self.stream
         except OSError as error:
             raise Failure(f"Cannot write {self.name}: {error.strerror or error}.") from None
+
+    def write_text(self, text: str) -> None:
+        with self.writing() as stream:
+            stream.write(text.encode())
 
     def stage(self) -> None:
         """Gives it a hidden name beside its target: the last step that can run out of room."""

@@ -9,6 +9,7 @@ import re
 
 from parallel_eval.results.result import Result
 
+SEPARATORS = {".tsv": "\t", ".csv": ","}  # by a file's suffix
 # A spreadsheet would run such text, so it gets a leading apostrophe, unless it is a plain number.
 FORMULA = r"^[=+\-@\t\r]"
 NUMERAL = r"^[+-]?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?$"

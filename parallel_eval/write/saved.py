@@ -3,63 +3,93 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from parallel_eval.count.matrix import COUNT, WEIGHT, SummedMatrix, measure_of, rows_and_columns
+from parallel_eval.count.matrix import Matrix
+from parallel_eval.data.census import LeftOut
 from parallel_eval.data.codes import UNLABELLED
 from parallel_eval.data.columns import Column, Text
-from parallel_eval.read.matrices import SAVED_KEY, SAVED_VERSION
+from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
+from parallel_eval.read.matrices.cells import SAVED_KEY, SAVED_VERSION
 from parallel_eval.write.pending import PendingFile
 from parallel_eval.write.tables import to_arrow
 
 _BATCH_CELLS = 1 << 16
 
 
-def cell_schema(weighted: bool) -> Any:
-    labels = [(name, pa.large_binary()) for name in ("cluster", "class")]
-    return pa.schema([*labels, ("count", pa.int64()), *[("weight", pa.int64())] * weighted])
+def cell_schema(*, weighted: bool) -> Any:
+    fields = [("cluster", pa.large_binary()), ("class", pa.large_binary()), ("count", pa.int64())]
+    if weighted:
+        fields.append(("weight", pa.int64()))
+    return pa.schema(fields)
 
 
-def cell_tables(matrix: SummedMatrix) -> Iterator[Any]:
-    """The cells with their labels; the cluster of the unclustered is null."""
-    clusters, classes = matrix.cluster_labels(), matrix.class_labels()
-    clusters = clusters if len(clusters) else Text.repeated(b"", 1)
-    for block in matrix.blocks():
+def cell_tables(matrix: Matrix) -> Iterator[Any]:
+    """The cells with their labels, as Arrow tables. The cluster of the unclustered is null."""
+    cluster_labels, class_labels = matrix.cluster_labels(), matrix.class_labels()
+    if not len(cluster_labels):
+        cluster_labels = Text.repeated(b"", 1)  # for the unclustered to point at
+    schema = cell_schema(weighted=matrix.weighted)
+    for block in matrix.row_blocks():
         for start in range(0, len(block), _BATCH_CELLS):
             cells = block[start : start + _BATCH_CELLS]
-            rows, columns = rows_and_columns(cells)
-            is_clustered = rows < UNLABELLED
-            measures = [measure_of(cells, measure) for measure in (COUNT, WEIGHT)[: 1 + matrix.weighted]]
-            arrays: list[Column] = [clusters[rows * is_clustered].only(is_clustered), classes[columns], *measures]
-            yield pa.Table.from_arrays([to_arrow(array) for array in arrays], schema=cell_schema(matrix.weighted))
+            is_clustered = cell_clusters(cells) < UNLABELLED
+            columns: list[Column] = [
+                cluster_labels[np.where(is_clustered, cell_clusters(cells), 0)].only(is_clustered),
+                class_labels[cell_classes(cells)],
+                cell_amounts(cells, Measure.COUNT),
+            ]
+            if matrix.weighted:
+                columns.append(cell_amounts(cells, Measure.WEIGHT))
+            yield pa.Table.from_arrays([to_arrow(column) for column in columns], schema=schema)
+
+
+class SavedEntry(NamedTuple):
+    """What the file says of one matrix, besides where its cells are."""
+
+    name: str
+    position: int
+    sample: str | None
+    left_out: LeftOut
 
 
 class MatrixWriter:
-    def __init__(self, file: PendingFile) -> None:
+    """Writes one matrix after another into one file, each in row groups of its own."""
+
+    def __init__(self, file: PendingFile, *, weighted: bool) -> None:
         self._file = file
-        self._parquet: Any = None
         self._entries: list[dict[str, Any]] = []
         self._row_groups = 0
-
-    def write(self, tables: Iterator[Any], weighted: bool, **entry: Any) -> None:
-        """`entry` has the matrix's name, position, sample, not_in_gold and unclustered_count."""
-        first = self._row_groups
-        with self._file.writing() as stream:
-            self._parquet = self._parquet or pq.ParquetWriter(
-                stream, cell_schema(weighted), write_page_checksum=True, store_schema=True
+        with file.writing() as stream:
+            self._parquet = pq.ParquetWriter(
+                stream, cell_schema(weighted=weighted), write_page_checksum=True, store_schema=True
             )
-            for table in filter(len, tables):
-                self._parquet.write_table(table, row_group_size=len(table))
-                self._row_groups += 1
-        self._entries.append({**entry, "row_groups": [first, self._row_groups]})
+
+    def write(self, entry: SavedEntry, tables: Iterable[Any]) -> None:
+        first_group = self._row_groups
+        with self._file.writing():
+            for table in tables:
+                if len(table):
+                    self._parquet.write_table(table, row_group_size=len(table))
+                    self._row_groups += 1
+        self._entries.append(
+            {
+                "name": entry.name,
+                "position": entry.position,
+                "sample": entry.sample,
+                "not_in_gold": entry.left_out.not_in_gold,
+                "unclustered_count": entry.left_out.classless_unclustered,
+                "row_groups": [first_group, self._row_groups],
+            }
+        )
 
     def close(self) -> None:
-        if self._parquet:
-            with self._file.writing():
-                described = json.dumps({"format_version": SAVED_VERSION, "matrices": self._entries})
-                self._parquet.add_key_value_metadata({SAVED_KEY: described})
-                self._parquet.close()
+        described = json.dumps({"format_version": SAVED_VERSION, "matrices": self._entries})
+        with self._file.writing():
+            self._parquet.add_key_value_metadata({SAVED_KEY: described})
+            self._parquet.close()

@@ -2,40 +2,37 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 
-from parallel_eval.count.matrix import COUNT, WEIGHT
-from parallel_eval.data.columns import Array, Text
+from parallel_eval.data.columns import Array, Column, Columns, Text
 from parallel_eval.kernels.values import pack_text
-from parallel_eval.results.result import Scores
-from parallel_eval.score.matches import Details, Matches, shares
 from parallel_eval.write.pending import PendingFile
 from parallel_eval.write.rows import FORMULA, NUMERAL
 
-Columns = dict[str, Array | Text]
-_BATCH_ROWS = 1 << 15
+_PAST_THE_END = 1 << 30  # of any value
 
 
-def to_arrow(column: Array | Text) -> Any:
+def to_arrow(column: Column) -> Any:
     """Empty text and NaN become null. Built from buffers, because pa.array() would import pandas."""
-    buffers: tuple[Array, ...]
+    contents: tuple[Array, ...]
     if isinstance(column, Text):
-        kind, buffers, valid = pa.large_binary(), pack_text(column.data, column.spans), column.lengths() > 0
+        kind, is_valid = pa.large_binary(), column.lengths() > 0
+        contents = pack_text(column.data, column.spans)
     else:
-        kind, buffers, valid = pa.from_numpy_dtype(column.dtype), (np.ascontiguousarray(column),), column == column
-    return pa.Array.from_buffers(
-        kind, len(column), [pa.py_buffer(b) for b in (np.packbits(valid, bitorder="little"), *buffers)]
-    )
+        kind, is_valid = pa.from_numpy_dtype(column.dtype), ~np.isnan(column)
+        contents = (np.ascontiguousarray(column),)
+    buffers = (np.packbits(is_valid, bitorder="little"), *contents)
+    return pa.Array.from_buffers(kind, len(column), [pa.py_buffer(buffer) for buffer in buffers])
 
 
 class TableWriter:
-    def __init__(self, file: PendingFile, suffix: str) -> None:
-        self._file, self._separator = file, {".tsv": b"\t", ".csv": b","}.get(suffix)
+    def __init__(self, file: PendingFile, separator: str | None) -> None:
+        """Without a separator, it writes Parquet."""
+        self._file = file
+        self._separator = separator
         self._parquet: Any = None
         self._has_header = False
 
@@ -43,16 +40,22 @@ class TableWriter:
         arrays = {name: to_arrow(column) for name, column in columns.items()}
         with self._file.writing() as stream:
             if self._separator is None:
-                import pyarrow.parquet as pq
+                self._write_parquet(stream, arrays)
+            else:
+                self._write_text(stream, arrays, self._separator)
 
-                table = pa.table({name: _as_unicode(array) for name, array in arrays.items()})
-                self._parquet = self._parquet or pq.ParquetWriter(stream, table.schema)
-                self._parquet.write_table(table)
-                return
-            if not self._has_header:
-                stream.write(self._separator.join(name.encode() for name in arrays) + b"\n")
-                self._has_header = True
-            stream.write(_delimited(list(arrays.values()), self._separator).data)
+    def _write_parquet(self, stream: IO[bytes], arrays: dict[str, Any]) -> None:
+        import pyarrow.parquet as pq
+
+        table = pa.table({name: _as_unicode(array) for name, array in arrays.items()})
+        self._parquet = self._parquet or pq.ParquetWriter(stream, table.schema)
+        self._parquet.write_table(table)
+
+    def _write_text(self, stream: IO[bytes], arrays: dict[str, Any], separator: str) -> None:
+        if not self._has_header:
+            stream.write(f"{separator.join(arrays)}\n".encode())
+            self._has_header = True
+        stream.write(_lines([_as_fields(array, separator) for array in arrays.values()], separator).data)
 
     def close(self) -> None:
         if self._parquet:
@@ -66,78 +69,41 @@ def _as_unicode(array: Any) -> Any:
     try:
         return array.cast(pa.large_string())
     except pa.ArrowInvalid:
-        return pa.array(
-            [value and value.decode(errors="backslashreplace") for value in array.to_pylist()], pa.large_string()
-        )
+        escaped = [None if value is None else value.decode(errors="backslashreplace") for value in array.to_pylist()]
+        return pa.array(escaped, pa.large_string())
 
 
-def _delimited(arrays: list[Any], separator: bytes) -> Array:
-    """Not pyarrow's CSV writer, which quotes every label and refuses bytes that are not UTF-8."""
+def _as_fields(array: Any, separator: str) -> Any:
+    """Not by pyarrow's CSV writer, which quotes every label and refuses bytes that are not UTF-8."""
     import pyarrow.compute as pc
 
-    def constant(text: bytes) -> Any:
-        return to_arrow(Text.of([text]))[0]
+    if array.type != pa.large_binary():
+        return array.cast(pa.large_string()).cast(pa.large_binary())
+    is_formula = pc.and_not(pc.match_substring_regex(array, FORMULA), pc.match_substring_regex(array, NUMERAL))
+    if pc.any(is_formula).as_py():
+        array = pc.if_else(is_formula, _enclosed(array, "'", ""), array)
+    needs_quotes = pc.match_substring_regex(array, '["\r\n\t,;]' if separator == "," else '["\r\n\t]')
+    if pc.any(needs_quotes).as_py():
+        array = pc.if_else(needs_quotes, _enclosed(pc.replace_substring(array, '"', '""'), '"', '"'), array)
+    return array
 
-    fields = []
-    for array in arrays:
-        if array.type != pa.large_binary():
-            fields.append(array.cast(pa.large_string()).cast(pa.large_binary()))
-            continue
-        is_formula = pc.and_not(pc.match_substring_regex(array, FORMULA), pc.match_substring_regex(array, NUMERAL))
-        if pc.any(is_formula).as_py():
-            array = pc.if_else(is_formula, pc.binary_replace_slice(array, 0, 0, "'"), array)
-        needs_quotes = pc.match_substring_regex(array, '["\r\n\t,;]' if separator == b"," else '["\r\n\t]')
-        if pc.any(needs_quotes).as_py():
-            opened = pc.binary_replace_slice(pc.replace_substring(array, '"', '""'), 0, 0, '"')
-            array = pc.if_else(needs_quotes, pc.binary_replace_slice(opened, 1 << 30, 1 << 30, '"'), array)
-        fields.append(array)
-    lines = pc.binary_join_element_wise(*fields, constant(separator), null_handling="replace")
-    lines = pc.binary_replace_slice(lines, 1 << 30, 1 << 30, "\n")
+
+def _enclosed(array: Any, before: str, after: str) -> Any:
+    import pyarrow.compute as pc
+
+    if before:
+        array = pc.binary_replace_slice(array, 0, 0, before)
+    if after:
+        array = pc.binary_replace_slice(array, _PAST_THE_END, _PAST_THE_END, after)
+    return array
+
+
+def _lines(fields: list[Any], separator: str) -> Array:
+    """The bytes of the rows."""
+    import pyarrow.compute as pc
+
+    (separator_scalar,) = to_arrow(Text.of([separator.encode()]))
+    lines = _enclosed(pc.binary_join_element_wise(*fields, separator_scalar, null_handling="replace"), "", "\n")
     _, offsets, data = lines.buffers()
-    return np.frombuffer(data or b"", np.uint8)[: np.frombuffer(offsets, np.int64)[len(lines)]]
-
-
-def _cluster_columns(details: Details, matches: Matches, codes: Array) -> Columns:
-    lines, main = matches.clusters, matches.clusters.best[codes]
-    return {
-        "size": lines.size[codes],
-        "dominant_class": details.classes.text[main],
-        "purity": shares(lines.best_size[codes], lines.size[codes]),
-        "entropy_bits": matches.entropy[codes] / math.log(2),
-        "completeness": shares(
-            lines.best_size[codes], matches.classes.size[main] + matches.classes.unclustered_size[main]
-        ),
-    }
-
-
-def _class_columns(details: Details, matches: Matches, codes: Array) -> Columns:
-    lines = matches.classes
-    size, is_clustered = lines.size[codes] + lines.unclustered_size[codes], lines.parts[codes] > 0
-    names = details.clusters.text
-    return {
-        "size": size,
-        "unclustered": lines.unclustered_size[codes],
-        "best_cluster": names[lines.best[codes]].only(is_clustered) if len(names) else Text.repeated(b"", len(codes)),
-        "recall": shares(lines.best_size[codes], size),
-        "clusters": lines.parts[codes],
-    }
-
-
-def line_tables(kind: str, scores: Scores, details: Details) -> Iterator[Columns]:
-    """The rows of the per-cluster or per-class table, largest first."""
-    plain = details.matches(COUNT)
-    side, lines, columns_of = (
-        (details.clusters, plain.clusters, _cluster_columns)
-        if kind == "cluster"
-        else (details.classes, plain.classes, _class_columns)
-    )
-    order = side.largest_first(lines.full_size)
-    for start in range(0, max(len(order), 1), _BATCH_ROWS):
-        codes = order[start : start + _BATCH_ROWS]
-        columns = {kind: side.text[codes], **columns_of(details, plain, codes)}
-        if details.matrix.weighted:
-            weighted = columns_of(details, details.matches(WEIGHT), codes)
-            columns |= {f"weighted_{name}": column for name, column in weighted.items() if name != "clusters"}
-        for name, value in (("name", scores.name), ("sample", scores.sample or "")):
-            columns[name] = Text.repeated(value.encode(), len(codes))
-        yield columns
+    length = np.frombuffer(offsets, np.int64)[len(lines)]
+    return np.frombuffer(data or b"", np.uint8)[:length]

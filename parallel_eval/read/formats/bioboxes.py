@@ -2,127 +2,169 @@
 
 from __future__ import annotations
 
+import math
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from parallel_eval.data.columns import Text, value_at
 from parallel_eval.data.wording import printable, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.scanner import MarkedLineScanner, Scanner
-from parallel_eval.read.formats.table import TablePart
-from parallel_eval.read.formats.text import TextPart, Window, text_start
-from parallel_eval.read.io.files import File
-from parallel_eval.read.sniff.columns import Table
+from parallel_eval.read.formats.delimited import DelimitedPart
+from parallel_eval.read.formats.text import TextPart, text_start
+from parallel_eval.read.io.files import UTF8_BOM, File
+from parallel_eval.read.io.window import Window
+from parallel_eval.read.opening import Opened, Opening, Start
+from parallel_eval.read.parts import BadRow, Batch, Chunk, Part, Progress, Schema, Selection
+from parallel_eval.read.sniff.columns import find_column, list_columns
 from parallel_eval.read.sniff.layout import Layout
-from parallel_eval.read.source import BadRow, Batch, Chunk, Selection, Tally
-from parallel_eval.request.options import Side
+from parallel_eval.request.inputs import Role, Side, Wanted
 from parallel_eval.runtime.tuning import Tuning
 
 MAX_SAMPLES = 10_000
 _MAX_TAG_LINES = 20 * MAX_SAMPLES
+_FIRST_LINE = re.compile(rb"@@SEQUENCEID|@(Version|SampleID|TaxonomyID|_\w+)\s*:", re.IGNORECASE)
 _TAG = re.compile(rb"@|[\w.]+\s*:")
+_SEPARATORS = (b"\t", b",", b";", b" ")
+_TAGS_AT_A_TIME = 1024
+_LOOKED_AT_BYTES = 1 << 16
 
 
-@dataclass(frozen=True)
-class TagLine:
+def is_bioboxes(start: Start) -> bool:
+    return bool(_FIRST_LINE.match(start.line(0)))
+
+
+def open_bioboxes(files: Sequence[File], opening: Opening) -> Opened:
+    """A part for each sample. All ranks call it, and share the search for the lines that open the samples."""
+    return Opened([part for file in files for part in _open_file(file, opening)], [])
+
+
+class _TagLine(NamedTuple):
     start: int
     line: int
     text: bytes  # without its first @
 
 
-class BioboxesPart(TablePart):
-    format = "bioboxes"
-    quoting = hash_is_data = False
+class _ChunkTags(NamedTuple):
+    tags: list[_TagLine]  # numbered from the start of the chunk
+    lines: int
 
 
-class TagFinder(TextPart):
+def _open_file(file: File, opening: Opening) -> list[Part]:
+    ranks, tuning = opening.ranks, Tuning().overridden()
+    finder = _TagFinder(file, stop=len(file.head()) if opening.start_only else None)
+    chunk_bytes = max(min(tuning.chunk_bytes, math.ceil(file.size / ranks.size)), tuning.least_chunk_bytes)
+    own_chunks = list(enumerate(finder.chunks(chunk_bytes)))[ranks.rank :: ranks.size]
+    everyone = ranks.gather({index: finder.tags(chunk, tuning) for index, chunk in own_chunks})
+    found = {index: tags for known in everyone for index, tags in known.items()}
+    return ranks.from_master(lambda: _samples(file, opening.side, [found[index] for index in sorted(found)]))
+
+
+class _TagFinder(TextPart):
     """Finds the @ lines, so that the samples' places are known before their rows are read."""
 
-    format = "bioboxes"
-    selection = Selection()
+    schema = Schema("bioboxes")
+    estimated_rows = 0
 
-    def __init__(self, file: File) -> None:
-        super().__init__(file, text_start(file.head(3)))
-        self.estimated_rows = 0
-        self.splittable = not file.is_encoded
+    def __init__(self, file: File, stop: int | None) -> None:
+        super().__init__(file, text_start(file.head(len(UTF8_BOM))), stop, splittable=not file.is_encoded)
 
-    def scanner(self, chunk: Chunk, tuning: Tuning) -> Scanner:
-        return MarkedLineScanner(ord("@"), 1024)
+    def scanner(self, chunk: Chunk, selection: Selection, tuning: Tuning) -> Scanner:
+        return MarkedLineScanner(ord("@"), _TAGS_AT_A_TIME)
 
-    def batch(self, scanner: Scanner, window: Window, rows: int, chunk: Chunk) -> Batch:
+    def batch(self, scanner: Scanner, window: Window, rows: int, chunk: Chunk, selection: Selection) -> Batch:
+        """Each line's text as its id, and the offset of its @ in the file as its label."""
         lines = Text(window.data, scanner.spans[0, :rows])
-        starts = lines.starts() + (chunk.start + window.offset - window.position - 1)
-        return Batch(rows, lines, [starts], places=scanner.lines[:rows])
+        offsets = lines.starts() + (chunk.start + window.offset - window.position - 1)
+        return Batch(rows, lines, [offsets], places=scanner.lines[:rows])
 
-    def tags(self, chunk: Chunk, tuning: Tuning) -> tuple[list[TagLine], int]:
-        """The chunk's tag lines, numbered from its start, and how many lines it has."""
-        found: list[TagLine] = []
-        tally = Tally()
+    def tags(self, chunk: Chunk, tuning: Tuning) -> _ChunkTags:
+        found: list[_TagLine] = []
+        progress = Progress()
         try:
-            for batch in self.batches(chunk, tally, tuning):
+            for batch in self.batches(chunk, Selection(), progress, tuning):
                 assert batch.ids is not None and batch.places is not None
-                lines = [value_at(batch.ids, row) for row in range(batch.rows)]
-                starts = [int(value_at(batch.labels[0], row)) for row in range(batch.rows)]
-                found += map(TagLine, starts, batch.places.tolist(), lines)
+                for row, line in enumerate(batch.places.tolist()):
+                    found.append(_TagLine(int(value_at(batch.labels[0], row)), line, value_at(batch.ids, row)))
                 if len(found) > _MAX_TAG_LINES:
                     raise InputError(f"{self.name} has over {_MAX_TAG_LINES:,} lines that start with @, the limit.")
         except BadRow as fault:
             raise InputError(f"{self.name}: {fault.problem}") from None
-        return [tag for tag in found if _TAG.match(tag.text)], tally.places
+        return _ChunkTags([tag for tag in found if _TAG.match(tag.text)], progress.places)
 
 
-def open_samples(file: File, side: Side, chunks: list[tuple[list[TagLine], int]]) -> list[tuple[str, BioboxesPart]]:
-    """Each sample's name and table, from the tag lines of the file's chunks."""
-    tags, lines = [], 0
-    for found, count in chunks:
-        tags += [replace(tag, line=tag.line + lines) for tag in found]
-        lines += count
-    samples, name = [], ""
+def _samples(file: File, side: Side, chunks: list[_ChunkTags]) -> list[Part]:
+    tags, all_lines = [], 0
+    for chunk in chunks:
+        tags += [tag._replace(line=tag.line + all_lines) for tag in chunk.tags]
+        all_lines += chunk.lines
+    parts: list[Part] = []
+    sample = ""
     for tag, following in zip(tags, [*tags[1:], None], strict=False):
+        stop, stop_line = (following.start, following.line) if following else (None, all_lines)
         key, _, value = tag.text.partition(b":")
         if key.strip().lower() == b"sampleid":
-            name = printable(value.strip(), 1000)
+            sample = printable(value.strip(), 1000)
         if tag.text.startswith(b"@"):
-            part = _open_table(file, side, tag, following.start if following else None)
-            part.estimated_rows = (following.line if following else lines) - tag.line
-            samples.append((name, part))
-        elif (following.line if following else lines) > tag.line + 1 and _has_rows(file, tag, following):
+            parts.append(BioboxesPart(file, side, sample, tag, stop, estimated_rows=stop_line - tag.line))
+        elif stop_line > tag.line + 1 and _has_rows(file, tag.start, stop):
             raise InputError(f"{file.name}, line {tag.line + 1}: rows follow without an @@SEQUENCEID line above them.")
     file.close()
-    if not samples:
+    if not parts:
         raise InputError(f"{file.name} has no @@SEQUENCEID line, which a bioboxes file needs above its rows.")
-    if len(samples) > MAX_SAMPLES:
-        raise InputError(f"{file.name} has {len(samples):,} samples; the limit is {MAX_SAMPLES:,}. Split the file.")
-    return samples
+    if len(parts) > MAX_SAMPLES:
+        raise InputError(f"{file.name} has {len(parts):,} samples; the limit is {MAX_SAMPLES:,}. Split the file.")
+    return parts
 
 
-def _has_rows(file: File, tag: TagLine, following: TagLine | None) -> bool:
-    with file.stream_from(tag.start, keep=True) as stream:
-        text = stream.read(min(following.start - tag.start, 1 << 16) if following else 1 << 16)
+def _has_rows(file: File, start: int, stop: int | None) -> bool:
+    """Whether anything but comments follows the tag line at `start`."""
+    with file.stream_from(start, keep=True) as stream:
+        text = stream.read(_LOOKED_AT_BYTES if stop is None else min(stop - start, _LOOKED_AT_BYTES))
     return any(line.strip(b" \t,;") and not line.startswith(b"#") for line in text.splitlines()[1:])
 
 
-def _open_table(file: File, side: Side, tag: TagLine, stop: int | None) -> BioboxesPart:
-    # The specification's own example has two tabs between names.
-    names = [name.decode(errors="replace") for name in re.split(rb"[\t,; ]+", tag.text[1:].strip(b"\t,; "))]
-    separator = next((byte for byte in (b"\t", b",", b";", b" ") if byte in tag.text.strip()), b"\t")
-    start = tag.start + len(tag.text) + 1
-    part = BioboxesPart(file, Layout(separator, len(names), start, tag.line, names), side.role, stop)
-    part.splittable = not file.is_encoded
-    table = Table(f"{file.name}, line {tag.line + 1}", len(names), names, lambda _: Text.of([]))
-    known: dict[str, int] = {name.upper().lstrip("_"): at for at, name in reversed(list(enumerate(names)))}
+class BioboxesPart(DelimitedPart):
+    """The table of one sample."""
 
-    def column(asked: str | None, option: str, *usual: str) -> int:
-        if asked is not None:
-            return table.find(asked, option)
-        if found := [known[name] for name in usual if name in known]:
-            return int(found[0])
-        raise InputError(f"{table.name}: no column is {quoted(usual[0])}. {table.listing()}. Choose with {option}.")
+    options = ("columns",)
 
-    weighted = side.weight is not None or side.role == "weights" or (side.role == "gold" and "LENGTH" in known)
-    part.selection = Selection(
-        column(side.id, side.option("id"), "SEQUENCEID"),
-        tuple(column(label, side.option("label"), "BINID", "TAXID") for label in side.labels),
-        column(side.weight, "--weight", "LENGTH") if weighted else None,
+    def __init__(
+        self, file: File, side: Side, sample: str, header: _TagLine, stop: int | None, estimated_rows: int
+    ) -> None:
+        # The specification's own example has two tabs between names.
+        fields = re.split(rb"[\t,; ]+", header.text.removeprefix(b"@").strip(b"\t,; "))
+        names = tuple(field.decode(errors="replace") for field in fields)
+        separator = next((mark for mark in _SEPARATORS if mark in header.text.strip()), b"\t")
+        start = header.start + len(b"@") + len(header.text)
+        layout = Layout(separator, len(names), start, header.line, names)
+        super().__init__(file, layout, stop, splittable=not file.is_encoded)
+        self.sample = sample
+        self.estimated_rows = estimated_rows
+        schema = Schema("bioboxes", len(names), names)
+        self.schema = schema._replace(fixed=_selection(f"{file.name}, line {header.line + 1}", schema, side))
+
+
+def _selection(where: str, schema: Schema, side: Side) -> Selection:
+    """The columns that the options name, or else those of the specification."""
+    names = [name.upper().lstrip("_") for name in schema.names or ()]
+
+    def column(wanted: Wanted, *usual: str) -> int:
+        if wanted.name is not None:
+            return find_column(where, schema, wanted.name, wanted.option)
+        for name in usual:
+            if name in names:
+                return names.index(name)
+        raise InputError(
+            f"{where}: no column is {quoted(usual[0])}. {list_columns(schema)}. Choose with {wanted.option}."
+        )
+
+    weight = side.weight
+    if weight is None and side.role is Role.GOLD and "LENGTH" in names:
+        weight = Wanted(None, "--weight")
+    return Selection(
+        id=column(Wanted(side.id, side.option("id")), "SEQUENCEID"),
+        labels=tuple(column(label, "BINID", "TAXID") for label in side.labels),
+        weight=column(weight, "LENGTH") if weight else None,
     )
-    return part

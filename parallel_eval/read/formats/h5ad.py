@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from parallel_eval.data.columns import BadValue, Column, as_text
+from parallel_eval.data.columns import Array, BadValue, Column, Text, as_text
 from parallel_eval.data.convert import to_column
 from parallel_eval.errors import InputError
-from parallel_eval.read.formats.columnar import SlicedPart, Slicer
+from parallel_eval.read.formats.columnar import SlicedPart, Slicer, with_rows
 from parallel_eval.read.io.files import File
+from parallel_eval.read.opening import Opened, Opening, Start, open_each
+from parallel_eval.read.parts import Schema
+
+_BYTES_PER_ROW = 32  # roughly, of the columns that are read
+
+
+def is_hdf5(start: Start) -> bool:
+    return start.has_magic(b"\x89HDF")
+
+
+def open_h5ad(files: Sequence[File], opening: Opening) -> Opened:
+    return open_each(files, lambda file: with_rows(H5adPart(file)))
 
 
 class H5adPart(SlicedPart):
-    format = "h5ad"
     uses_arrow = True
-    row_names = 0
 
     def __init__(self, file: File) -> None:
         self.file: File = file
@@ -26,11 +36,14 @@ class H5adPart(SlicedPart):
         with self._obs() as obs:
             if obs is None or "_index" not in obs.attrs:
                 raise InputError(f"{self.name} has no obs table of AnnData 0.7 or later. Save it again with anndata.")
-            self._keys = [_text(obs.attrs["_index"]), *map(_text, obs.attrs.get("column-order", []))]
-            index = obs[self._keys[0]]
-            self.estimated_rows = len(index if hasattr(index, "dtype") else index.get("values") or index["codes"])
-        self.names = ["obs_names" if self._keys[0] == "_index" else self._keys[0], *self._keys[1:]]
-        self.width, self.size = len(self.names), 32 * self.estimated_rows
+            index_key = _text(obs.attrs["_index"])
+            column_keys = [_text(key) for key in obs.attrs.get("column-order", [])]
+            index = obs[index_key]
+            self.estimated_rows = len(index if _is_dataset(index) else index.get("values") or index["codes"])
+        self._keys = [index_key, *column_keys]
+        names = ("obs_names" if index_key == "_index" else index_key, *column_keys)
+        self.schema = Schema("h5ad", len(names), names, row_names=0)
+        self.size = _BYTES_PER_ROW * self.estimated_rows
 
     @contextmanager
     def _obs(self) -> Iterator[Any]:
@@ -46,37 +59,53 @@ class H5adPart(SlicedPart):
 
     @contextmanager
     def slicer(self) -> Iterator[Slicer]:
-        categories: dict[int, Column] = {}
+        categories: dict[int, Column] = {}  # by column
 
         def read(column: int, start: int, stop: int) -> Any:
             with self.file.reading():
-                stored = obs[self._keys[column]]
-                old_categories = obs.get(f"__categories/{self._keys[column]}")
-                if hasattr(stored, "dtype") and old_categories is None:
-                    return stored[start:stop]
-                if old_categories is None and "mask" in stored:
-                    return _nullable(stored, slice(start, stop))
-                codes = (stored if old_categories is not None else stored["codes"])[start:stop]
-                levels = stored["categories"] if old_categories is None else old_categories
-                if column not in categories:
-                    known = levels[:] if hasattr(levels, "dtype") else _nullable(levels, slice(None))
-            if column not in categories:
-                categories[column] = to_column(known)
-            if codes.max(initial=-1) >= len(categories[column]):
-                raise BadValue(int(codes.argmax()), "a category's code has no name. The file is damaged.")
-            if not len(categories[column]):
-                return np.full(len(codes), np.nan)
-            labels = categories[column][np.maximum(codes, 0)]
-            return labels if codes.min() >= 0 else as_text(labels).only(codes >= 0)
+                stored, stored_categories = _stored_column(obs, self._keys[column])
+                values = _values(stored, slice(start, stop))
+                if stored_categories is None:
+                    return values
+                names = None if column in categories else _values(stored_categories, slice(None))
+            if names is not None:
+                categories[column] = to_column(names)
+            return _decoded(values, categories[column])
 
         with self._obs() as obs:
             yield read
 
 
-def _nullable(stored: Any, rows: slice) -> Any:
+def _is_dataset(stored: Any) -> bool:
+    return hasattr(stored, "dtype")
+
+
+def _stored_column(obs: Any, key: str) -> tuple[Any, Any]:
+    """Its values and None, or its codes and categories. AnnData 0.7 kept the categories in a group of their own."""
+    stored = obs[key]
+    if _is_dataset(stored):
+        return stored, obs.get(f"__categories/{key}")
+    if "mask" in stored:
+        return stored, None
+    return stored["codes"], stored["categories"]
+
+
+def _values(stored: Any, rows: slice) -> Any:
+    if _is_dataset(stored):
+        return stored[rows]
     import pyarrow as pa
 
     return pa.array(stored["values"][rows], mask=stored["mask"][rows])
+
+
+def _decoded(codes: Array, categories: Column) -> Column:
+    """A negative code is a missing value."""
+    if codes.max(initial=-1) >= len(categories):
+        raise BadValue(int(codes.argmax()), "a category's code has no name. The file is damaged.")
+    if not len(categories):
+        return Text.repeated(b"", len(codes))
+    labels = categories[np.maximum(codes, 0)]
+    return labels if codes.min() >= 0 else as_text(labels).only(codes >= 0)
 
 
 def _text(name: str | bytes) -> str:

@@ -4,83 +4,108 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy_format
 
 from parallel_eval.data.columns import Array
 from parallel_eval.errors import InputError
-from parallel_eval.read.formats.columnar import SlicedPart, Slicer
+from parallel_eval.read.formats.columnar import SlicedPart, Slicer, with_rows
 from parallel_eval.read.io.files import File
-from parallel_eval.read.source import Batch, Chunk, Tally
+from parallel_eval.read.opening import Opened, Opening, Start, open_each
+from parallel_eval.read.parts import Batch, Chunk, Progress, Schema, Selection
 from parallel_eval.runtime.tuning import Tuning
 
 
-class NpyPart(SlicedPart):
-    format = "npy"
+def is_npy(start: Start) -> bool:
+    return start.has_magic(b"\x93NUMPY")
 
+
+def open_npy(files: Sequence[File], opening: Opening) -> Opened:
+    as_table = bool(opening.side.named_columns)
+    return open_each(files, lambda file: with_rows(NpyPart(file, as_table=as_table)))
+
+
+class NpyPart(SlicedPart):
     def __init__(self, file: File, *, as_table: bool = False) -> None:
         """With `as_table`, the second axis of a 2-D array gives columns."""
         self.file: File = file
-        self.name, self.size = file.name, file.size
+        self.name = file.name
+        self.size = file.size
         with file.reading(), Path(file.path).open("rb") as stream:
             version = npy_format.read_magic(stream)
             read_header = npy_format.read_array_header_1_0 if version == (1, 0) else npy_format.read_array_header_2_0
-            self.full_shape, fortran, self.dtype = read_header(stream)
+            stored_shape, self._is_fortran, self._dtype = read_header(stream)
             self._start = stream.tell()
-        if self.dtype.hasobject:
+        self._check(stored_shape)
+        names = self._dtype.names
+        self._in_columns = as_table and len(stored_shape) == 2 and not names
+        if self._in_columns:
+            shape, width = stored_shape[:1], stored_shape[1]
+        else:
+            shape, width = tuple(length for length in stored_shape if length != 1), len(names) if names else 1
+        details = (f"{'records' if names else self._dtype.name} of shape {stored_shape}",)
+        self.schema = Schema("npy", width, names, details, shape)
+        self.estimated_rows = math.prod(shape)
+        self.in_fortran_order = self._is_fortran and len(shape) > 1
+        self.uses_arrow = self._dtype.kind not in "biuf"
+
+    def _check(self, shape: tuple[int, ...]) -> None:
+        if self._dtype.hasobject:
             raise InputError(f"{self.name} holds pickled objects, which are unsafe to load. Save it with astype(str).")
-        expected = self._start + math.prod(self.full_shape) * self.dtype.itemsize
-        if file.size < expected:
-            raise InputError(f"{self.name} is truncated: it has {file.size:,} of {expected:,} bytes. Copy it again.")
-        self.names = list(self.dtype.names) if self.dtype.names else None
-        self._in_columns = as_table and len(self.full_shape) == 2 and not self.names
-        self._fortran = fortran
-        self.shape = self.full_shape[:1] if self._in_columns else tuple(n for n in self.full_shape if n != 1)
-        self.order = "F" if fortran and len(self.shape) > 1 else "C"
-        self.width = self.full_shape[1] if self._in_columns else len(self.names or [0])
-        self.estimated_rows = math.prod(self.shape)
-        self.details = (f"{'records' if self.names else self.dtype.name} of shape {self.full_shape}",)
-        self.uses_arrow = self.dtype.kind not in "biuf"
+        expected = self._start + math.prod(shape) * self._dtype.itemsize
+        if self.size < expected:
+            raise InputError(f"{self.name} is truncated: it has {self.size:,} of {expected:,} bytes. Copy it again.")
+
+    def read_whole(self) -> Array:
+        with self.file.reading():
+            return np.asarray(np.load(self.file.path))
 
     @contextmanager
     def slicer(self) -> Iterator[Slicer]:
-        buffers: dict[int, Array] = {}
+        buffers: dict[int, Array] = {}  # by column, since fresh memory is slow
+        names, width = self.schema.names, self.schema.width
 
         def elements(column: int, first: int, count: int) -> Array:
-            # Read, not mapped: mapped pages count against the budget, and a file that shrinks kills the process.
-            if len(buffers.get(column, ())) < count:
-                buffers[column] = np.empty(count, self.dtype)
-            buffer = buffers[column][:count]
-            target, offset = buffer.view(np.uint8), self._start + first * self.dtype.itemsize
-            while len(target):
-                with self.file.reading():
-                    got = os.preadv(stream.fileno(), [target.data], offset)
-                if not got:
-                    raise self.file.changed()
-                target, offset = target[got:], offset + got
-            return buffer
+            if column not in buffers or len(buffers[column]) < count:
+                buffers[column] = np.empty(count, self._dtype)
+            return self._fill(buffers[column][:count], stream, first)
 
         def read(column: int, start: int, stop: int) -> Array:
             if not self._in_columns:
                 values = elements(column, start, stop - start)
-                return values[self.names[column]] if self.names else values
-            if self._fortran:
+                return values[names[column]] if names else values
+            if self._is_fortran:
                 return elements(column, column * self.estimated_rows + start, stop - start)
-            return elements(column, start * self.width, (stop - start) * self.width)[column :: self.width]
+            return elements(column, start * width, (stop - start) * width)[column::width]
 
         with self.file.reading():
             stream = Path(self.file.path).open("rb", buffering=0)  # noqa: SIM115
         with stream:
             yield read
 
-    def batches(self, chunk: Chunk, tally: Tally, tuning: Tuning) -> Iterator[Batch]:
-        for batch in super().batches(chunk, tally, tuning):
-            if self.order == "F" and self.shape:
-                stored = np.arange(batch.rows) + chunk.start + tally.rows
-                numbers = np.ravel_multi_index(np.unravel_index(stored, self.shape, order="F"), self.shape)
-                batch.numbers = numbers - chunk.start
-            yield batch
+    def _fill(self, buffer: Array, stream: IO[bytes], first: int) -> Array:
+        """Read, not mapped: mapped pages count against the budget, and a file that shrinks kills the process."""
+        unfilled, offset = buffer.view(np.uint8), self._start + first * self._dtype.itemsize
+        while len(unfilled):
+            with self.file.reading():
+                count = os.preadv(stream.fileno(), [unfilled.data], offset)
+            if not count:
+                raise self.file.changed()
+            unfilled = unfilled[count:]
+            offset += count
+        return buffer
+
+    def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
+        shape = self.schema.shape
+        for batch in super().batches(chunk, selection, progress, tuning):
+            if self.in_fortran_order and shape:
+                stored_at = np.arange(batch.rows) + chunk.start + progress.rows
+                in_c_order = np.ravel_multi_index(np.unravel_index(stored_at, shape, order="F"), shape)
+                yield batch._replace(row_numbers=in_c_order - chunk.start)
+            else:
+                yield batch

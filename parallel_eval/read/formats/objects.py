@@ -3,78 +3,86 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from parallel_eval.data.convert import to_column
 from parallel_eval.errors import InputError
-from parallel_eval.read.formats.columnar import SAMPLE_ROWS, MemoryPart
-from parallel_eval.read.sniff.columns import Table, choose
-from parallel_eval.read.source import RowCounter, Selection
-from parallel_eval.request.options import InMemory, Side
+from parallel_eval.read.formats.columnar import MemoryPart
+from parallel_eval.read.parts import RowCounter, Schema, Selection
+from parallel_eval.request.inputs import InMemory, Side
+
+_FORMAT = "memory"
 
 
-def open_object(data: InMemory, side: Side, label_options: tuple[str, ...]) -> MemoryPart:
+def open_object(data: InMemory, side: Side) -> MemoryPart:
+    """What this rank holds of it."""
     value = data.value.collect() if type(data.value).__name__ == "LazyFrame" else data.value
     library = type(value).__module__.partition(".")[0]
-    is_table = hasattr(value, "columns") or hasattr(value, "column_names")
-    if is_table:
-        part = _table(data.name, value, library)
-        part.selection, part.row_counter = choose(part.table(), side, label_options)
-        if library == "pandas":
-            for column in {*part.selection.columns(), *(part.row_counter or ())[:1]}:
-                part.columns[column] = as_array(part.columns[column])
-        return part
-    if side.id or side.weight or any(side.labels):
+    if hasattr(value, "columns") or hasattr(value, "column_names"):
+        return _from_frame(data.name, value) if library == "pandas" else _from_table(data.name, value, library)
+    if side.named_columns:
         raise InputError(f"{data.name} is not a table, so it has no columns to choose from.")
     if isinstance(value, Mapping):
-        columns = [as_array(list(value.keys()), are_keys=True), as_array(list(value.values()))]
-    elif library == "pandas" and hasattr(value, "index"):
-        columns = [as_array(value.index, are_keys=True), as_array(value)]
-    elif isinstance(value, Iterable) and not isinstance(value, (set, frozenset, bytes)):
-        columns = [as_array(value)]
-    else:
-        raise InputError(f"{data.name} is a {type(value).__name__}. Give a path, a sequence, a mapping or a table.")
-    part = MemoryPart(data.name, columns)
-    last, id_column = len(columns) - 1, 0 if len(columns) == 2 else None
-    part.selection = Selection(id_column, (), last) if side.role == "weights" else Selection(id_column, (last,))
-    if library == "pandas" and id_column is not None and _counts_rows(value.index):
-        # Against an array such a Series goes by row, and against other keys by key.
-        part.selection, part.row_counter = replace(part.selection, id=None), RowCounter(0, 0)
-    if isinstance(value, np.ndarray):
-        part.shape = tuple(length for length in value.shape if length != 1)
-    return part
+        return _by_key(data.name, side, list(value.keys()), list(value.values()), Selection(id=0))
+    if library == "pandas" and hasattr(value, "index"):
+        # With the default index, a Series goes by row against an array, and by key against other keys.
+        keys = Selection(row_counter=RowCounter(0, 0)) if _counts_rows(value.index) else Selection(id=0)
+        return _by_key(data.name, side, value.index, value, keys)
+    if isinstance(value, Iterable) and not isinstance(value, (set, frozenset, bytes)):
+        shape = tuple(length for length in value.shape if length != 1) if isinstance(value, np.ndarray) else None
+        schema = Schema(_FORMAT, width=1, shape=shape, fixed=_with_values(Selection(), 0, side))
+        return MemoryPart(data.name, [as_array(value)], schema)
+    raise InputError(f"{data.name} is a {type(value).__name__}. Give a path, a sequence, a mapping or a table.")
+
+
+def _by_key(name: str, side: Side, keys: Any, values: Any, selection: Selection) -> MemoryPart:
+    schema = Schema(_FORMAT, fixed=_with_values(selection, 1, side))
+    return MemoryPart(name, [as_array(keys, are_keys=True), as_array(values)], schema)
+
+
+def _with_values(selection: Selection, column: int, side: Side) -> Selection:
+    return selection._replace(labels=(column,)) if side.labels else selection._replace(weight=column)
 
 
 def _counts_rows(index: Any) -> bool:
     return index.dtype.kind in "iu" and bool(np.array_equal(index, np.arange(len(index))))
 
 
-class _PandasPart(MemoryPart):
+class _FrameColumns(Sequence[Any]):
     """Converts only the columns that are looked at: a frame may hold others that Arrow cannot."""
 
-    def table(self) -> Table:
-        return replace(
-            super().table(), sample=lambda at: to_column(as_array(self.columns[at][:SAMPLE_ROWS]), is_number=True)
-        )
+    def __init__(self, columns: list[Any]) -> None:
+        self._columns = columns
+        self._converted: dict[int, Any] = {}
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    def __getitem__(self, column: Any) -> Any:
+        if column not in self._converted:
+            self._converted[column] = as_array(self._columns[column])
+        return self._converted[column]
 
 
-def _table(name: str, table: Any, library: str) -> MemoryPart:
-    if library == "pandas":
-        names = ["" if table.index.name is None else str(table.index.name), *map(str, table.columns)]
-        columns = [table.index, *(table.iloc[:, at].array for at in range(table.shape[1]))]
-        if table.index.name is None and table.shape[1] > 1 and _counts_rows(table.index):
-            del names[0], columns[0]
-        part = _PandasPart(name, columns, names)
-        part.row_names = 0 if len(columns) > table.shape[1] else None
-        return part
+def _from_frame(name: str, frame: Any) -> MemoryPart:
+    names = [str(title) for title in frame.columns]
+    columns = [frame.iloc[:, at].array for at in range(len(names))]
+    index = frame.index
+    keeps_index = index.name is not None or len(names) < 2 or not _counts_rows(index)
+    if keeps_index:
+        names.insert(0, "" if index.name is None else str(index.name))
+        columns.insert(0, index)
+    schema = Schema(_FORMAT, len(names), tuple(names), row_names=0 if keeps_index else None)
+    return MemoryPart(name, _FrameColumns(columns), schema, [len(frame)])
+
+
+def _from_table(name: str, table: Any, library: str) -> MemoryPart:
     import pyarrow as pa
 
     table = table.to_arrow() if library == "polars" else pa.table(table)
-    return MemoryPart(name, table.columns, table.column_names)
+    return MemoryPart(name, table.columns, Schema(_FORMAT, table.num_columns, tuple(table.column_names)))
 
 
 def as_array(values: Any, *, are_keys: bool = False) -> Any:
@@ -113,5 +121,6 @@ def _text(value: Any) -> Any:
         if not float(value).is_integer():
             raise InputError(f"{value} is a measurement, not a label: only whole floats can be.")
         return str(int(value))
-    is_missing = value is None or isinstance(value, (float, np.floating)) or type(value).__name__ == "NAType"
-    return None if is_missing else value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+    if value is None or isinstance(value, (float, np.floating)) or type(value).__name__ == "NAType":
+        return None
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -11,7 +11,7 @@ import numpy as np
 
 from parallel_eval.data.columns import Array
 from parallel_eval.kernels.scanner import follow_states
-from parallel_eval.read.formats.text import Window
+from parallel_eval.read.io.window import Window
 
 _ROW_START, _FIELD_START, _BARE, _QUOTED, _AFTER_QUOTE, _COMMENT = range(6)
 

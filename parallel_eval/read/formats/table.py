@@ -1,9 +1,9 @@
-"""Delimited text, and vsearch's .uc, which is a table with rows to leave out."""
+"""Delimited text as people and tools save it, with a layout that is recognised from its start."""
 
 from __future__ import annotations
 
 import re
-from functools import cache
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,52 +11,146 @@ from parallel_eval.data.codes import MISSING_WORDS
 from parallel_eval.data.columns import Column, Text
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
-from parallel_eval.kernels.scanner import Scanner
 from parallel_eval.kernels.table import TableScanner
 from parallel_eval.read.formats import quotes
-from parallel_eval.read.formats.text import MAX_ROW, NO_ID, RAGGED, UNCLOSED_QUOTE, TextPart, Window, text_start
+from parallel_eval.read.formats.delimited import DelimitedPart
+from parallel_eval.read.formats.text import SHOWN_BYTES, check_is_text, text_start
 from parallel_eval.read.io.files import HEAD_BYTES, File
-from parallel_eval.read.sniff.columns import Table
+from parallel_eval.read.io.window import MAX_ROW, Window
+from parallel_eval.read.opening import Opened, Opening, Start, open_each
+from parallel_eval.read.parts import Chunk, Schema
 from parallel_eval.read.sniff.header import Hints
 from parallel_eval.read.sniff.layout import MAX_COLUMNS, SEPARATORS, Layout, recognise
-from parallel_eval.read.source import Batch, Chunk, Selection
-from parallel_eval.request.options import Side
+from parallel_eval.request.inputs import Role, Side
 from parallel_eval.runtime.tuning import Tuning
 
 _LINE_END = re.compile(rb"[\r\n]+")
+_LEAST_SAMPLED_ROWS = 4
+_LONGEST_HEAD_BYTES = 3 * MAX_ROW
 
 
-class TablePart(TextPart):
-    format = "table"
-    quoting = hash_is_data = True
+def is_table(start: Start) -> bool:
+    """Whatever is of no other format."""
+    return True
 
-    def __init__(self, file: File, layout: Layout, role: str, stop: int | None = None) -> None:
-        super().__init__(file, layout.start, stop)
-        self.layout, self.role = layout, role
-        self.width, self.names, self.first_place = layout.width, layout.names, layout.line + 1
-        self.selection, self.estimated_rows = Selection(), 0
 
-    def scanner(self, chunk: Chunk, tuning: Tuning) -> Scanner:
-        wanted = self.selection.columns()
-        return TableScanner(
-            self.layout.separator,
-            self.width,
-            wanted,
-            max(1, min(tuning.batch_rows, tuning.block_bytes // (2 * self.width))),
-            id_column=-1 if self.selection.id is None else self.selection.id,
-            # Shards joined by `cat` repeat their header.
-            header=self.layout.header if self.width > 1 else b"",
-            quoting=self.quoting,
-            hash_is_data=self.hash_is_data,
-            watch_limit=chunk.in_quotes is None,
-            method="vector" if tuning.vector_scan else "portable",
+def open_tables(files: Sequence[File], opening: Opening) -> Opened:
+    first_shard: TablePart | None = None
+
+    def open_shard(file: File) -> TablePart | None:
+        nonlocal first_shard
+        part = open_table(file, _hints(opening.side, file, first_shard), opening.side.role)
+        first_shard = first_shard or part
+        return part
+
+    return open_each(files, open_shard)
+
+
+def _hints(side: Side, file: File, first_shard: TablePart | None) -> Hints:
+    named = side.named_columns
+    names = [name for name in named if not name.isdecimal()]
+    separator = side.separator
+    if first_shard:
+        names += first_shard.schema.names or ()
+        # A short shard may show too little for its separator to be recognised.
+        if separator is None and first_shard.layout.separator in file.head():
+            separator = first_shard.layout.separator
+    return Hints(
+        names=frozenset(name.casefold() for name in names if name),
+        header=side.header,
+        separator=separator,
+        missing=MISSING_WORDS + side.rules.words,
+        has_columns=not side.labels or len(named) > 1 or any(map(str.isdecimal, named)),
+        has_lineages=bool(side.rules.depth),
+        guess_header=first_shard is None,
+    )
+
+
+def open_table(file: File, hints: Hints, role: Role) -> TablePart | None:
+    """None if the file holds no row."""
+    for head_bytes in (HEAD_BYTES, _LONGEST_HEAD_BYTES):
+        head = file.head(head_bytes)
+        check_is_text(file, head)
+        skipped, is_whole = text_start(head), len(head) < head_bytes
+        layout = recognise(head[skipped:], is_whole, hints)
+        if is_whole or (layout and _has_enough_rows(head[layout.start :])):
+            break
+    if layout is None:
+        if not any(line.strip(b' \t,;|"') and not line.startswith(b"#") for line in head[skipped:].splitlines()):
+            if is_whole:
+                return None
+            raise InputError(f"{file.name} has only comments and empty rows in its first 48 MiB.")
+        layout = Layout(b"", width=1, start=0, line=0)  # its first row is faulty, which the first scan reports
+    if layout.width > MAX_COLUMNS:
+        raise InputError(
+            f"{file.name} has more than {MAX_COLUMNS:,} columns, the limit. "
+            f"If each line is a cluster, give {role.option('format')} groups."
         )
+    part = TablePart(file, layout._replace(start=layout.start + skipped), role, head_bytes)
+    return part if part.estimated_rows else None
 
-    def batch(self, scanner: Scanner, window: Window, rows: int, chunk: Chunk) -> Batch:
-        spans = zip(self.selection.columns(), scanner.spans, strict=True)
-        return self.selection.batch(
-            {at: Text(window.data, column[:rows]) for at, column in spans}, scanner.lines[:rows]
+
+def _has_enough_rows(text: bytes) -> bool:
+    return len(_LINE_END.split(text, _LEAST_SAMPLED_ROWS)) > _LEAST_SAMPLED_ROWS
+
+
+def _details(layout: Layout) -> tuple[str, ...]:
+    separator = SEPARATORS.get(layout.separator, layout.separator.decode(errors="replace"))
+    details = [f"{separator}-separated" if layout.separator else "one column"]
+    if not layout.names:
+        details.append("no header")
+    else:
+        details.append("header in a comment" if layout.header_is_comment else "header row")
+    if layout.titles:
+        details.append(f"{plural(layout.titles, 'title or comment line')} skipped")
+    return tuple(details)
+
+
+class TablePart(DelimitedPart):
+    options = ("columns", "header", "separator")
+    is_free_form = True
+
+    def __init__(self, file: File, layout: Layout, role: Role, head_bytes: int) -> None:
+        """The first `head_bytes` of the file serve as its sample."""
+        super().__init__(file, layout)
+        self._role = role
+        self._head_bytes = head_bytes
+        self.has_quoted_newlines = layout.has_quoted_newlines
+        self.schema = Schema(
+            "table", layout.width, layout.names, _details(layout), names_are_hints=layout.header_is_comment
         )
+        self.estimated_rows = self._estimate_rows()
+
+    def _estimate_rows(self) -> int:
+        head, length = self.file.head_and_length(self._head_bytes)
+        text, is_whole = head[self.start :], len(head) < self._head_bytes
+        rows = len(self._scan(text, is_whole, [0])[0])
+        return rows if is_whole else (rows + 1) * (length - self.start) // max(len(text), 1)
+
+    def first_values(self, column: int) -> Column:
+        head = self.file.head(self._head_bytes)
+        return self._scan(head[self.start :], len(head) < self._head_bytes, [column])[0]
+
+    def read_whole(self) -> list[Text]:
+        """Every column of a table that the master needs whole: a tree or a K×S matrix."""
+        text = self.file.read_from(self.start)
+        if b"\r" in text:
+            text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        return self._scan(text, True, list(range(self.layout.width)))
+
+    def _scan(self, text: bytes, is_whole: bool, columns: list[int]) -> list[Text]:
+        """Whole columns of `text`, which starts at the first data row. A fault in it is reported at once."""
+        layout = self.layout
+        data = np.frombuffer(bytearray(text + b"\n"), np.uint8)
+        most_rows = text.count(b"\n") + 2
+        if b"\n" not in text[:4096]:
+            most_rows += text.count(b"\r")
+        scanner = TableScanner(layout.separator, layout.width, columns, most_rows, header=layout.header)
+        rows = scanner.scan(data, 0, len(text), len(text), is_whole)
+        if scanner.fault:
+            fault = self.fault(scanner, text[scanner.position : scanner.position + SHOWN_BYTES])
+            raise InputError(f"{self.name}, line {self.first_place + fault.place}: {fault.problem}")
+        return [Text(data, spans[:rows]) for spans in scanner.spans]
 
     def skip_foreign_lines(self, window: Window, chunk: Chunk) -> None:
         if chunk.in_quotes:
@@ -64,136 +158,12 @@ class TablePart(TextPart):
 
     def ends_in_quotes(self, chunk: Chunk, tuning: Tuning) -> tuple[bool, bool]:
         with self.window(chunk, tuning) as window:
-            return quotes.ends_in_quotes(window, self.layout.separator) if self.quoting else (False, False)
+            return quotes.ends_in_quotes(window, self.layout.separator)
 
-    def explain(self, scanner: Scanner, line: str) -> str:
-        if scanner.fault == RAGGED:
-            remedy = "Mend or remove the row"
-            if scanner.fields > self.width and self.quoting:
-                remedy += ", and put quotes around values that hold the separator"
-            if self.format == "table" and self.role in ("clustered", "gold") and not self.names:
-                remedy += f". If each line is a cluster, give --{self.role}-format groups"
-            return f"{plural(scanner.fields, 'field')} where the table has {self.width}: {line}. {remedy}."
-        if scanner.fault == UNCLOSED_QUOTE:
-            return f"a quote in {line} is not closed within 1 MiB, or not at the end of a field. Close or remove it."
-        if scanner.fault == NO_ID:
-            return f"the id is empty in {line}. Mend or remove the row."
-        return super().explain(scanner, line)
-
-    def scan_text(self, text: bytes, at_end: bool, columns: list[int]) -> list[Text]:
-        """Whole columns of `text`, which starts at the first data row. A fault in it is reported at once."""
-        data = np.frombuffer(bytearray(text + b"\n"), np.uint8)
-        capacity = text.count(b"\n") + (0 if b"\n" in text[:4096] else text.count(b"\r")) + 2
-        scanner = TableScanner(self.layout.separator, self.width, columns, capacity, header=self.layout.header)
-        rows = scanner.scan(data, 0, len(text), len(text), at_end)
-        if scanner.fault:
-            fault = self.fault(scanner, text[scanner.position :][:400])
-            raise InputError(f"{self.name}, line {self.first_place + fault.place}: {fault.problem}")
-        return [Text(data, spans[:rows]) for spans in scanner.spans]
-
-
-def check_is_text(file: File, head: bytes) -> None:
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{file.name} is a zip archive or a spreadsheet. Unpack it, or save the sheet as CSV.")
-    if b"\0" in head[:4096]:
-        raise InputError(
-            f"{file.name} holds NUL bytes, so it is neither a text table nor a binary format that is known here. "
-            "Save it as UTF-8 text, Parquet or .npy (the last two without further compression)."
-        )
-
-
-def _hints(side: Side, first_shard: TablePart | None) -> Hints:
-    asked = [name for name in (side.id, side.weight, *side.labels) if name]
-    names = [name for name in asked if not name.isdecimal()] + ((first_shard and first_shard.names) or [])
-    rules = side.rules()
-    return Hints(
-        frozenset(name.casefold() for name in names if name),
-        side.header,
-        side.separator_byte(),
-        missing=MISSING_WORDS + rules.words,
-        has_columns=side.role not in ("clustered", "gold") or len(asked) > 1 or any(map(str.isdecimal, asked)),
-        has_lineages=bool(side.depth),
-        guess_header=first_shard is None and side.role != "matrix",
-    )
-
-
-def open_table(file: File, side: Side, first_shard: TablePart | None = None) -> tuple[TablePart, Table] | None:
-    """The table with no columns selected yet, or None if the file holds no row."""
-    hints = _hints(side, first_shard)
-    # A short shard may show too little for its separator to be recognised.
-    if first_shard and hints.separator is None and first_shard.layout.separator in file.head(1 << 16):
-        hints = hints._replace(separator=first_shard.layout.separator)
-    for limit in (HEAD_BYTES, 3 * MAX_ROW):
-        head, length = file.head_and_length(limit)
-        check_is_text(file, head)
-        skipped, at_end = text_start(head), len(head) < limit
-        layout = recognise(head[skipped:], at_end, hints)
-        if at_end or (layout and len(_LINE_END.split(head[layout.start :], 4)) > 4):
-            break
-    if layout is None:
-        if not any(line.strip(b' \t,;|"') and not line.startswith(b"#") for line in head[skipped:].splitlines()):
-            if at_end:
-                return None
-            raise InputError(f"{file.name} has only comments and empty rows in its first 48 MiB.")
-        layout = Layout(b"", 1, 0, 0)  # its first row is faulty, which the sample's scan reports
-    if layout.width > MAX_COLUMNS:
-        raise InputError(
-            f"{file.name} has more than {MAX_COLUMNS:,} columns, the limit. "
-            f"If each line is a cluster, give {side.option('format')} groups."
-        )
-    part = TablePart(file, layout, side.role)
-    part.start += skipped
-    text = head[part.start :]
-
-    @cache
-    def sample(column: int) -> Column:
-        return part.scan_text(text, at_end, [column])[0]
-
-    rows = len(sample(0))
-    if at_end and not rows:
-        return None
-    part.estimated_rows = rows if at_end else (rows + 1) * (length - part.start) // max(len(text), 1)
-    name = SEPARATORS.get(layout.separator, layout.separator.decode(errors="replace"))
-    part.details = (
-        f"{name}-separated" if layout.separator else "one column",
-        f"header {'in a comment' if layout.header_is_comment else 'row'}" if layout.names else "no header",
-        *[f"{plural(layout.titles, 'title or comment line')} skipped"] * bool(layout.titles),
-    )
-    return part, Table(file.name, layout.width, layout.names, sample, layout.header_is_comment)
-
-
-def read_whole(part: TablePart) -> list[Text]:
-    """Every column of a table that the master needs whole: a tree or a K×S matrix."""
-    with part.file.stream_from(part.start) as stream:
-        text = b"".join(iter(lambda: stream.read(MAX_ROW), b""))
-    if b"\r" in text:
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return part.scan_text(text, True, list(range(part.width)))
-
-
-class UcPart(TablePart):
-    """S and H rows are members. C rows repeat the centroids, and N rows found no cluster."""
-
-    format = "uc"
-    quoting = hash_is_data = False
-    numbered_labels = True
-    _KIND, _CLUSTER, _ID = 0, 1, 8
-
-    def __init__(self, file: File, role: str) -> None:
-        head, length = file.head_and_length()
-        super().__init__(file, Layout(b"\t", 10, text_start(head), 0), role)
-        self.selection = Selection(self._ID, (self._CLUSTER,))
-        self.estimated_rows = head.count(b"\n") * length // max(len(head), 1)
-
-    def scanner(self, chunk: Chunk, tuning: Tuning) -> Scanner:
-        return TablePart.scanner(self.selecting(Selection(self._ID, (self._KIND, self._CLUSTER))), chunk, tuning)
-
-    def batch(self, scanner: Scanner, window: Window, rows: int, chunk: Chunk) -> Batch:
-        kinds, clusters, ids = (Text(window.data, spans[:rows]) for spans in scanner.spans)
-        kind = kinds.first_bytes()
-        keep = kind != ord("C")
-        columns: dict[int, Column] = {
-            self._ID: ids[keep].cut_at(b" "),
-            self._CLUSTER: clusters.only(kind != ord("N"))[keep],
-        }
-        return self.selection.batch(columns, scanner.lines[:rows][keep])
+    def remedy_for_ragged_row(self, fields: int) -> str:
+        remedy = super().remedy_for_ragged_row(fields)
+        if fields > self.layout.width:
+            remedy += ", and put quotes around values that hold the separator"
+        if self._role.has_options and not self.layout.names:
+            remedy += f". If each line is a cluster, give {self._role.option('format')} groups"
+        return remedy

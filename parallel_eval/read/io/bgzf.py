@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _MAGIC = b"\x1f\x8b\x08\x04"
-_HEADER_BYTES = 18
+HEADER_BYTES = 18
 _LARGEST_BLOCK = 1 << 16
 _END_BYTES = 28
 
 
 def is_block(header: bytes) -> bool:
-    return header.startswith(_MAGIC) and header[10:16] == b"\x06\0BC\x02\0" and len(header) >= _HEADER_BYTES
+    return header.startswith(_MAGIC) and header[10:16] == b"\x06\0BC\x02\0" and len(header) >= HEADER_BYTES
 
 
 def is_complete(path: str) -> bool:
@@ -29,13 +29,13 @@ def blocks(path: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
     with Path(path).open("rb", buffering=0) as file:
         at = start
         if start:
-            near = os.pread(file.fileno(), _LARGEST_BLOCK + _HEADER_BYTES, start)
+            near = os.pread(file.fileno(), _LARGEST_BLOCK + HEADER_BYTES, start)
             found = near.find(_MAGIC)
-            while found >= 0 and not is_block(near[found : found + _HEADER_BYTES]):
+            while found >= 0 and not is_block(near[found : found + HEADER_BYTES]):
                 found = near.find(_MAGIC, found + 1)
             at = start + (found if found >= 0 else len(near))
         while at < stop:
-            header = os.pread(file.fileno(), _HEADER_BYTES, at)
+            header = os.pread(file.fileno(), HEADER_BYTES, at)
             if not is_block(header):
                 raise ValueError(f"no BGZF block at byte {at}")
             following = at + int.from_bytes(header[16:], "little") + 1

@@ -16,6 +16,7 @@ from parallel_eval.read.io import bgzf
 
 _MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd", b"\xfd7zXZ\0": "xz"}
 _MAGIC.update({b"BZh%d1AY&SY" % level: "bzip2" for level in range(1, 10)})
+_MOST_PARKED_STREAMS = 3
 HEAD_BYTES = 1 << 20
 UTF8_BOM = b"\xef\xbb\xbf"
 
@@ -24,7 +25,8 @@ class Stream:
     """A file's text from some offset on, decompressed and in UTF-8."""
 
     def __init__(self, file: File, raw_offset: int = 0) -> None:
-        self.file, self.offset = file, 0 if file.is_encoded else raw_offset
+        self.file = file
+        self.offset = 0 if file.is_encoded else raw_offset
         with file.reading():
             self._raw: IO[bytes] = Path(file.path).open("rb", buffering=0)  # noqa: SIM115
             self._raw.seek(raw_offset)
@@ -74,6 +76,8 @@ def _decoded(raw: IO[bytes], file: File) -> Any:
 
 @dataclass
 class File:
+    """An input file as it was when it was opened."""
+
     path: str
     size: int
     modified_ns: int
@@ -94,7 +98,7 @@ class File:
                 "so save it to a file first; compressed files are read as they are."
             )
         file = cls(path, status.st_size, status.st_mtime_ns, (status.st_dev, status.st_ino))
-        start = file.head(18)
+        start = file.head(bgzf.HEADER_BYTES)
         file.compression = next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
         if bgzf.is_block(start):
             file.compression = "BGZF"
@@ -116,7 +120,8 @@ class File:
 
     @property
     def encodings(self) -> list[str]:
-        return [*filter(None, [self.compression]), *["UTF-16"] * self.utf16]
+        names = [self.compression] if self.compression else []
+        return [*names, "UTF-16"] if self.utf16 else names
 
     @property
     def plain_name(self) -> str:
@@ -132,9 +137,16 @@ class File:
         stream = Stream(self)
         try:
             head = stream.read(count if self.is_encoded else min(count, self.size))
-            return head, len(head) if len(head) < count else self.size * count // max(stream.raw_offset(), 1)
+            if len(head) < count:
+                return head, len(head)
+            return head, self.size * count // max(stream.raw_offset(), 1)
         finally:
             stream.close()
+
+    def read_from(self, offset: int) -> bytes:
+        """All the rest of its text."""
+        with self.stream_from(offset) as stream:
+            return b"".join(iter(lambda: stream.read(HEAD_BYTES), b""))
 
     @contextmanager
     def stream_from(self, offset: int, *, keep: bool = False) -> Iterator[Stream]:
@@ -149,7 +161,7 @@ class File:
             stream.skip_to(offset)
             yield stream
         finally:
-            if keep and self.is_encoded and len(self._parked) < 3:
+            if keep and self.is_encoded and len(self._parked) < _MOST_PARKED_STREAMS:
                 self._parked.append(stream)
             else:
                 stream.close()
@@ -190,31 +202,3 @@ class File:
                 f"{self.name} is missing or of another size on {os.uname().nodename}, where rank {rank} runs. "
                 "Put the inputs, complete, on a file system that all nodes share."
             )
-
-
-def list_files(paths: tuple[str, ...]) -> list[str]:
-    """The paths, with each directory replaced by its files. Hidden files and markers such as _SUCCESS are left out."""
-    found = []
-    for path in paths:
-        if not Path(path).is_dir():
-            found.append(path)
-            continue
-        inside = sorted(_files_under(Path(path)))
-        if not inside:
-            raise InputError(f"{shown_path(path)} is a directory with no files in it.")
-        found += inside
-    return found
-
-
-def _files_under(folder: Path) -> Iterator[str]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{shown_path(error.filename)}: {error.strerror}.")
-
-    markers = ("_SUCCESS", "_metadata", "_common_metadata", "_temporary", "_started_", "_committed_", "__MACOSX", ".")
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(markers)]
-        yield from (str(Path(parent, name)) for name in names if not name.startswith(markers))
-
-
-def input_name(paths: tuple[str, ...]) -> str:
-    return shown_path(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from parallel_eval.data.codes import MISSING_WORDS
-from parallel_eval.read.sniff.names import IDS, is_usual, plain
+from parallel_eval.read.sniff.names import is_id_name, is_usual
 
 _HEADER_WITHIN = 10  # rows of the table's own width that can still be titles
 _COMPARED_COLUMNS = 64
@@ -45,10 +45,10 @@ def _text(field: bytes) -> str:
 
 
 def names_ids(field: bytes) -> bool:
-    return any(plain(_text(field)) in names for names in IDS)
+    return is_id_name(_text(field))
 
 
-class Top:
+class FirstRows:
     """The first rows of a table. `rows` are `all_rows` without the comments."""
 
     def __init__(self, all_rows: list[Row], rows: list[Row], width: int, hints: Hints) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from parallel_eval.kernels.table import split_rows
-from parallel_eval.read.sniff.header import Hints, Row, Top
+from parallel_eval.read.sniff.header import FirstRows, Hints, Row
 
 SEPARATORS = {b"\t": "tab", b",": "comma", b";": "semicolon", b"|": "|", b" ": "blank"}
 MAX_COLUMNS = 100_000
@@ -14,13 +14,12 @@ _SAMPLE_ROWS = 200
 _ALSO_IN_LABELS = (b";", b"|", b" ")
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     separator: bytes  # b" " for runs of blanks; b"" for one column
     width: int
     start: int  # of the data, in bytes
     line: int  # of the data, from 0
-    names: list[str] | None = None
+    names: tuple[str, ...] | None = None
     header: bytes = b""
     header_is_comment: bool = False
     header_is_short: bool = False
@@ -73,7 +72,7 @@ class _Sample:
         commonest = max(counts, key=lambda count: (counts[count], count), default=1)
         # Spreadsheets pad rows with separators.
         filled = max((row.filled for row in rows if len(row.fields) == commonest), default=1)
-        self.top = top = Top(self.all_rows, rows, max(filled, min(commonest, 2)), hints)
+        self.top = top = FirstRows(self.all_rows, rows, max(filled, min(commonest, 2)), hints)
         body = rows[top.first :]
         self.agreement = sum(map(top.fits, body)) / max(len(body), 1)
         if top.first > len(body) and not top.opens_with_known_names():
@@ -120,7 +119,7 @@ class _Sample:
             self.top.width,
             start,
             line,
-            [name.decode(errors="surrogateescape") for name in names] if head else None,
+            tuple(name.decode(errors="surrogateescape") for name in names) if head else None,
             self.text[head.start : head.stop].rstrip(b"\r\n") if head else b"",
             header_is_comment=bool(head and head.is_comment),
             header_is_short=bool(head and len(head.fields) < self.top.width),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 # Of each kind, a name from the first set wins over one from the second.
 IDS = (
@@ -29,7 +30,11 @@ def is_usual(name: str) -> bool:
     return plain(name) in _USUAL
 
 
-def bearing(names: list[str], kind: tuple[set[str], ...], among: list[int]) -> list[int]:
+def is_id_name(name: str) -> bool:
+    return any(plain(name) in names for names in IDS)
+
+
+def best_named(names: Sequence[str], kind: tuple[set[str], ...], among: list[int]) -> list[int]:
     """The columns with the best names of a kind."""
     for usual in kind:
         if found := [column for column in among if plain(names[column]) in usual]:

@@ -8,37 +8,45 @@ import resource
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from parallel_eval.data.wording import shown_size
 from parallel_eval.errors import InputError
 
+MIB = 1 << 20
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
-_SAFE_SHARE = 0.8  # the rest is for the launcher, MPI's shared segments and the page cache
+SAFE_SHARE = 0.8  # the rest is for the launcher, MPI's shared segments and the page cache
 
 
 def default_budget(ranks_on_host: int, environment: Mapping[str, str] = os.environ) -> int:
     """This rank's share of the tightest of SLURM's allocation, the control group's limit and free memory."""
     limits = [_available() + resident_bytes() * ranks_on_host, *_group_limits()]
     if per_node := int(environment.get("SLURM_MEM_PER_NODE", 0)):
-        limits.append(per_node << 20)
+        limits.append(per_node * MIB)
     if per_cpu := int(environment.get("SLURM_MEM_PER_CPU", 0)):
         cpus = int(environment.get("SLURM_CPUS_PER_TASK", 1)) * ranks_on_host
-        limits.append(per_cpu * int(environment.get("SLURM_CPUS_ON_NODE", cpus)) << 20)
-    return int(min(limits) * _SAFE_SHARE) // ranks_on_host
+        limits.append(per_cpu * int(environment.get("SLURM_CPUS_ON_NODE", cpus)) * MIB)
+    return int(min(limits) * SAFE_SHARE) // ranks_on_host
 
 
-def check_master_can_hold(name: str, budget: int | None, size: int) -> None:
-    """For what is read whole while planning, before there is a ledger."""
-    if budget is not None and resident_bytes() + size > budget:
-        needed = shown_size(1.2 * (resident_bytes() + size) + (128 << 20))
-        raise InputError(f"The master holds the whole of {name}. That needs --memory {needed} or more.")
+class MasterBudget(NamedTuple):
+    """For an input that the master reads whole while planning, before there is a ledger."""
+
+    input_name: str
+    memory: int | None
+
+    def require(self, size: int) -> None:
+        """Refuses the input if `size` more bytes would not fit."""
+        if self.memory is not None and resident_bytes() + size > self.memory:
+            needed = shown_size(1.2 * (resident_bytes() + size) + 128 * MIB)
+            raise InputError(f"The master holds the whole of {self.input_name}. That needs --memory {needed} or more.")
 
 
 def keep_freed_buffers() -> None:
     """glibc would give each batch's megabyte or two back to the system, and fault it in again for the next."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_TRIM_THRESHOLD, 8 << 20)
-        mallopt(_MMAP_THRESHOLD, 4 << 20)
+        mallopt(_TRIM_THRESHOLD, 8 * MIB)
+        mallopt(_MMAP_THRESHOLD, 4 * MIB)
 
 
 def default_scratch() -> str:

@@ -6,15 +6,17 @@ import os
 import weakref
 from array import array
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import WORD_BYTES, as_rows
 from parallel_eval.kernels.records import scatter
 from parallel_eval.runtime.memory.workspace import Workspace
 
 _LARGEST_SLAB = 16 << 20
+_MOST_BUCKETS = 4096
 _LEAST_BUCKET_ROWS = 256
 _SPILLING_BUCKET_ROWS = 8192
 
@@ -83,30 +85,38 @@ class Store:
                 data = data[os.write(self._file.fileno(), data.data) :]
 
 
+class BucketKey(NamedTuple):
+    """What decides a row's bucket: the low half of one word, times a multiplier."""
+
+    word: int
+    multiplier: int
+
+
 class Buckets:
     """Records of `width` words, split by a hash. Each bucket fills its own stretch of one array.
 
     That array is sized to hold everything if the budget allows. A bucket that fills up moves to a Store.
     """
 
-    def __init__(self, workspace: Workspace, count: int, width: int, expected: int, key: tuple[int, int]) -> None:
-        """`key` is the word whose low half decides the bucket, and a multiplier for it."""
+    def __init__(self, workspace: Workspace, count: int, width: int, expected: int, key: BucketKey) -> None:
+        """`expected` is the number of rows in all buckets together."""
         self.count, self.width, self.rows = count, width, 0
         self._workspace, self._key = workspace, key
         self._store = Store(workspace)
         self._extents = [array("q") for _ in range(count)]  # offset, length, offset, ...
         self._filled = np.zeros(count, np.int64)
-        self._expected = int(1.02 * expected / count + 5 * (expected / count) ** 0.5) + 8
+        mean = expected / count
+        self._expected = int(1.02 * mean + 5 * mean**0.5) + 8  # five standard deviations to spare
         self._area: Array | None = None
         workspace.can_spill(self)
 
     @staticmethod
     def most(workspace: Workspace, width: int) -> int:
         """The most buckets whose smallest buffers take no more than an eighth of the budget."""
-        return max(1, min(4096, workspace.usable // (8 * 8 * width * _LEAST_BUCKET_ROWS)))
+        return max(1, min(_MOST_BUCKETS, workspace.usable // (8 * WORD_BYTES * width * _LEAST_BUCKET_ROWS)))
 
     def _new_area(self) -> Array:
-        row_bytes = self.count * self.width * 8
+        row_bytes = self.count * self.width * WORD_BYTES
         room = self._workspace.free_for_records // row_bytes
         rows = self._expected
         if rows > room or any(self._extents):
@@ -140,7 +150,7 @@ class Buckets:
         # By index, since a spill while the caller works adds an extent.
         extents, at = self._extents[bucket], 0
         while at < len(extents):
-            yield self._store.read(extents[at], extents[at + 1]).view(np.uint64).reshape(-1, self.width)
+            yield as_rows(self._store.read(extents[at], extents[at + 1]), self.width)
             at += 2
         if self._area is not None and self._filled[bucket]:
             yield self._area[bucket, : self._filled[bucket]]

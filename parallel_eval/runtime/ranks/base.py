@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import NoReturn, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import NoReturn, TypeVar, cast
 
 import numpy as np
 
@@ -38,11 +38,16 @@ class Ranks:
         """The master's value."""
         return value
 
+    def from_master(self, work: Callable[[], T]) -> T:
+        """What `work` returns on the master, which alone runs it."""
+        return cast(T, self.broadcast(work() if self.is_master else None))
+
     def gather(self, value: T) -> list[T]:
         """Every rank's value on the master; an empty list elsewhere."""
         return [value]
 
     def allgather(self, value: T) -> list[T]:
+        """Every rank's value, on every rank."""
         return self.broadcast(self.gather(value))
 
     def exchange(self, rows: Array, counts: Array) -> Iterator[Array]:
@@ -62,6 +67,7 @@ class Ranks:
             yield as_bytes(array)
 
     def fail(self, error: BaseException) -> NoReturn:
+        """Raises the error here, and on the other ranks too."""
         raise error
 
     def abort(self, status: int) -> None:

@@ -7,7 +7,7 @@ import pickle
 import sys
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import mpi4py
 import numpy as np
@@ -18,6 +18,23 @@ from parallel_eval.runtime.ranks.base import Ranks, as_bytes
 
 T = TypeVar("T")
 _END = -1
+_SUSPECT_AFTER_SECONDS = 2
+
+
+class _Patience(NamedTuple):
+    spin_seconds: float
+    longest_sleep_seconds: float
+
+
+_WHILE_DATA_MOVES = _Patience(2e-3, 5e-4)
+_WHILE_OTHERS_WORK = _Patience(2e-4, 4e-3)
+
+
+class _Neighbour(NamedTuple):
+    """The next rank on this host, whose process this one watches."""
+
+    rank: int
+    pid: int
 
 
 def load_library() -> Any:
@@ -52,43 +69,46 @@ class MpiRanks(Ranks):
         self._inbox = np.empty(0, np.uint8)
         self._unread: Iterator[Array] = iter(())
         self._agreed: BaseException | None = None
-        self._neighbour: tuple[int, int] | None = None
+        self._neighbour: _Neighbour | None = None
         self._crowded = True
         self._meet_neighbours()
 
     def _meet_neighbours(self) -> None:
         host = os.uname().nodename
         everyone = self.allgather((host, os.getpid()))
-        here = [(rank, pid) for rank, (other, pid) in enumerate(everyone) if other == host]
+        here = [_Neighbour(rank, pid) for rank, (other, pid) in enumerate(everyone) if other == host]
         self.on_this_host = len(here)
         self._crowded = len(here) > (os.cpu_count() or 1)
-        following = here[(here.index((self.rank, os.getpid())) + 1) % len(here)]
-        if _is_running(following[1]):
+        following = here[(here.index(_Neighbour(self.rank, os.getpid())) + 1) % len(here)]
+        if _is_running(following.pid):
             self._neighbour = following
 
     def _wait(self, request: Any, *, moving_data: bool = False) -> None:
         """Polls and sleeps: MPI's own waits spin, which takes the CPU from ranks that have work."""
         started, cpu = time.perf_counter(), time.process_time()
-        spin_for = 0.0 if self._crowded else 2e-3 if moving_data else 2e-4
+        patience = _WHILE_DATA_MOVES if moving_data else _WHILE_OTHERS_WORK
+        spin_for = 0.0 if self._crowded else patience.spin_seconds
         while not request.Test():
             waited = time.perf_counter() - started
             if waited > spin_for:
-                time.sleep(min(waited / 16, 5e-4 if moving_data else 4e-3))
-            if waited > 2 and self._neighbour and not _is_running(self._neighbour[1]):
+                time.sleep(min(waited / 16, patience.longest_sleep_seconds))
+            if waited > _SUSPECT_AFTER_SECONDS and self._neighbour and not _is_running(self._neighbour.pid):
                 # srun lets the other tasks wait for ever unless it was given --kill-on-bad-exit.
-                print(f"parallel-eval: error: rank {self._neighbour[0]} died (out of memory?).", file=sys.stderr)
+                print(f"parallel-eval: error: rank {self._neighbour.rank} died (out of memory?).", file=sys.stderr)
                 self.abort(1)
         if not moving_data:
             self.waiting_cpu_seconds += time.process_time() - cpu
 
     def _open(self, *columns: int | Array, error: BaseException | None = None) -> Array:
+        """Tells every rank up to three integers, and returns what each told this one. Raises if any has failed."""
         told = np.zeros((self.size, 4), np.int64)
         for place, column in enumerate((error is not None, *columns)):
             told[:, place] = column
         heard = np.empty_like(told)
         self._wait(self._comm.Ialltoall(told, heard))
-        if heard[:, 0].any():
-            first = self._from_rank(int(heard[:, 0].argmax()), error)
+        has_failed = heard[:, 0]
+        if has_failed.any():
+            first = self._from_rank(int(has_failed.argmax()), error)
             assert first is not None
             self._agreed = first
             raise first
@@ -132,8 +152,7 @@ class MpiRanks(Ranks):
         most = max(1, self.message_bytes // (self.size * row_bytes))
         while True:
             now = np.minimum(counts, most)
-            heard = self._open(now, int((counts > now).any()))
-            arriving = heard[:, 0]
+            arriving, has_more = self._open(now, int((counts > now).any())).T
             outgoing, offsets = rows, starts
             if rows.nbytes > 4 * self.message_bytes:
                 # Offsets into a large array would overflow the C int that some MPI libraries keep them in.
@@ -147,7 +166,7 @@ class MpiRanks(Ranks):
             self._wait(request, moving_data=True)
             self.bytes_sent += int(now.sum() - now[self.rank]) * row_bytes
             yield inbox.view(rows.dtype).reshape(-1, *rows.shape[1:]), arriving
-            if not heard[:, 1].any():
+            if not has_more.any():
                 return
             starts, counts = starts + now, counts - now
 

@@ -2,140 +2,139 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Generator, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.count.matrix import SummedMatrix, rows_and_columns
+from parallel_eval.count.matrix import LocalMatrix, Matrix
 from parallel_eval.data.codes import UNLABELLED
-from parallel_eval.data.columns import Array, as_text
+from parallel_eval.data.columns import Array, Text, as_text
+from parallel_eval.data.layouts import cell_classes, cell_clusters
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.sweep import Sweep
-from parallel_eval.kernels.tree import effective_heights, highest_joined
 from parallel_eval.kernels.values import exact_sum
-from parallel_eval.read.trees import BYTES_PER_LEAF, Dendrogram
-from parallel_eval.request.options import Options
+from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF, Dendrogram
+from parallel_eval.request.kinds import CutWeights, TreeRequest, Unclustered
+from parallel_eval.request.outputs import Output
+from parallel_eval.results.hierarchy import TreeScores
 from parallel_eval.runtime.job import Job
-from parallel_eval.score.hierarchy.curve import Curve, CurveWriter, Cuts
-from parallel_eval.score.hierarchy.regroup import Hierarchy, regrouped
-from parallel_eval.score.statistics import pairs_among
+from parallel_eval.score.hierarchy.curve import Curve, Cuts
+from parallel_eval.score.hierarchy.cuts import OrderedTree, in_order
+from parallel_eval.score.hierarchy.regroup import Flat, ScoredHierarchy, regrouped
+from parallel_eval.score.products import TableRows
+from parallel_eval.score.sums import PairCounts, pairs_among
 
 _CUTS_AT_A_TIME = 1 << 14
-
-
-@dataclass(frozen=True)
-class _Tree:
-    """One root, and inner nodes numbered by heights that never fall towards it."""
-
-    parent: Array
-    height: Array
-    leaves: int
-    inversions: int
-
-    def clusters_at(self, height: float) -> tuple[Array, int]:
-        """Each leaf's cluster, numbered from 0 in the order of the nodes, and how many there are."""
-        below = self.leaves + int(np.searchsorted(self.height, height, "right")) * (height > -np.inf)
-        joins = (self.parent >= 0) & (self.parent < below)
-        top = highest_joined(self.parent, joins[self.leaves :].view(np.uint8), self.leaves) + self.leaves
-        above = top[self.parent[: self.leaves] - self.leaves]
-        nodes = np.where(joins[: self.leaves], above, np.arange(self.leaves, dtype=np.int32))
-        numbers = np.cumsum(~joins[:below], dtype=np.uint32)
-        return numbers[nodes] - 1, int(numbers[-1])
-
-
-def _normalised(dendrogram: Dendrogram, keep_ties: bool) -> _Tree:
-    parent, height, leaves = dendrogram.parent, dendrogram.height, dendrogram.leaves
-    if np.count_nonzero(parent < 0) > 1:
-        parent = np.append(np.where(parent < 0, len(parent), parent), -1).astype(np.int32)
-        height = np.append(height, np.inf)
-    effective = effective_heights(parent, height, leaves)
-    inversions = int(np.count_nonzero(effective > height))
-    above = parent[leaves:-1] - leaves
-    tied = np.append((height[:-1] == height[above]) & (effective[:-1] == effective[above]) & (not keep_ties), False)
-    del above
-    if not tied.any() and (effective[1:] >= effective[:-1]).all():
-        return _Tree(parent, effective, leaves, inversions)
-    kept = np.flatnonzero(~tied).astype(np.int32)
-    kept = kept[np.argsort(effective[kept], kind="stable")]
-    number = np.empty(len(height), np.int32)
-    number[kept] = np.arange(leaves, leaves + len(kept), dtype=np.int32)
-    number = number[highest_joined(parent, tied.view(np.uint8), leaves)]
-    parents = np.concatenate([parent[:leaves], parent[leaves:][kept[:-1]]])
-    return _Tree(np.append(number[parents - leaves], np.int32(-1)), effective[kept], leaves, inversions)
-
-
-def _cut_weights(clusters: Array, before: int, finest: int, kind: str) -> Array:
-    """Each k from 2 to finest - 1 gives its weight to the first cut with at most k clusters."""
-    if finest <= 2:
-        return np.asarray(clusters == finest, np.float64)
-    ends = np.maximum(np.concatenate([[before], clusters]), 2)
-    steps = ends[:-1] - ends[1:]
-    return np.asarray(np.log1p(steps / ends[1:]) / np.log(finest / 2) if kind == "log" else steps / (finest - 2))
+_HELD_BYTES_PER_LEAF = 30  # the part of BYTES_PER_LEAF that the dendrogram took before the budget was drawn up
+_NO_CLASS = -1
 
 
 def score_dendrogram(
-    job: Job, dendrogram: Dendrogram, matrix: SummedMatrix, options: Options, write: CurveWriter | None
-) -> Hierarchy:
-    job.workspace.require((BYTES_PER_LEAF - 30) * dendrogram.leaves, "the sweep over the tree")
-    leaf_class = np.full(dendrogram.leaves, -1, np.int32)
-    for block in matrix.blocks():
-        rows, columns = rows_and_columns(block)
-        leaf_class[rows[rows < UNLABELLED]] = columns[rows < UNLABELLED]
-    class_size = np.bincount(leaf_class + 1, minlength=matrix.class_limit + 1)[1:]
+    job: Job, request: TreeRequest, dendrogram: Dendrogram, matrix: Matrix
+) -> Generator[TableRows, None, ScoredHierarchy]:
+    """Yields the rows of the curve, and returns the scores."""
+    job.workspace.require((BYTES_PER_LEAF - _HELD_BYTES_PER_LEAF) * dendrogram.leaves, "the sweep over the tree")
+    leaf_class = _classes_of_leaves(matrix, dendrogram.leaves)
+    class_size = np.bincount(leaf_class - _NO_CLASS, minlength=matrix.class_limit + 1)[1:]
     objects = int(class_size.sum())
     if objects < 2:
         raise InputError(f"Only {objects} of {dendrogram.name}'s leaves have a gold label; at least two must.")
-    tree = _normalised(dendrogram, options.keep_ties)
-    sweep = Sweep(tree.parent, tree.height, leaf_class, class_size)
     sizes = class_size[class_size > 0]
     same_class = int((sizes * (sizes - 1) // 2).sum())
-    curve = Curve(objects, exact_sum(sizes * np.log1p((objects - sizes) / sizes)) / objects, write)
-    heights_for: dict[int, float] = {}
-    before = objects
+    class_entropy = exact_sum(sizes * np.log1p((objects - sizes) / sizes)) / objects
+
+    tree = in_order(dendrogram, keep_ties=request.keep_ties)
+    sweep = Sweep(tree.parent, tree.height, leaf_class, class_size)
+    curve = Curve(objects, class_entropy)
+    height_for: dict[int, float] = {}  # of the cut for each number of clusters that was asked for
+    clusters_left = objects
     job.activity.begin("sweeping the cuts", objects, "clusters")
-    while True:
-        (clusters, together, ss, *maxima), (height, *reals) = sweep.next_cuts(_CUTS_AT_A_TIME)
-        if not len(clusters):
-            break
-        dd = pairs_among(objects) - same_class - together + ss
-        cuts = Cuts(clusters, height, ss, together - ss, same_class - ss, dd, *maxima, *reals)
-        curve.add(cuts, _cut_weights(clusters, before, objects, options.cut_weights))
-        before = int(clusters[-1])
-        job.activity.done = objects - before
-        for wanted in options.cuts:
-            if before <= wanted:
-                heights_for.setdefault(wanted, float(height[(clusters <= wanted).argmax()]))
+    for cuts in _batches_of_cuts(sweep, objects, same_class):
+        weights = _cut_weights(cuts.clusters, clusters_left, objects, request.cut_weights)
+        yield TableRows(Output.CURVE, dict(curve.add(cuts, weights)))
+        clusters_left = int(cuts.clusters[-1])
+        job.activity.done = objects - clusters_left
+        for wanted in request.cuts:
+            if clusters_left <= wanted:
+                height_for.setdefault(wanted, float(cuts.height[(cuts.clusters <= wanted).argmax()]))
+
     pure_pairs, class_f = sweep.totals()
-    scores = {
+    scores: TreeScores = {
         "objects": objects,
         "levels": curve.levels,
         "leaves": tree.leaves,
         "inversions": tree.inversions,
         "dendrogram_purity": min(pure_pairs / same_class, 1.0) if same_class else None,
         "f_score": exact_sum(class_size * class_f) / objects,
-        **curve.summary(),
+        **curve.finish(),
     }
-    named = [(f"cut for {plural(wanted, 'cluster')}", heights_for[wanted]) for wanted in options.cuts]
-    named += [(f"cut at height {height:g}", height) for height in options.cut_heights]
-    flat = _flat_cuts(job, tree, matrix, named or [("best cut", curve.best["height"])], options)
-    return Hierarchy(scores, curve.outline, flat)
+    named_heights = [(f"cut for {plural(wanted, 'cluster')}", height_for[wanted]) for wanted in request.cuts]
+    named_heights += [(f"cut at height {height:g}", height) for height in request.cut_heights]
+    flats = _flat_cuts(job, tree, matrix, named_heights or [("best cut", curve.best_height)], request.unclustered_as)
+    return ScoredHierarchy(scores, curve.outline, flats, warnings=[])
+
+
+def _classes_of_leaves(matrix: Matrix, leaves: int) -> Array:
+    leaf_class = np.full(leaves, _NO_CLASS, np.int32)
+    for block in matrix.row_blocks():
+        rows = cell_clusters(block)
+        is_leaf = rows < UNLABELLED
+        leaf_class[rows[is_leaf]] = cell_classes(block)[is_leaf]
+    return leaf_class
+
+
+def _batches_of_cuts(sweep: Sweep, objects: int, same_class: int) -> Iterator[Cuts]:
+    while True:
+        integers, reals = sweep.next_cuts(_CUTS_AT_A_TIME)
+        clusters, same_cluster, ss, row_maxima, column_maxima = integers
+        height, merge_spread, split_spread, cubed_precision, cubed_recall = reals
+        if not len(clusters):
+            return
+        dd = pairs_among(objects) - same_class - same_cluster + ss
+        pairs = PairCounts(ss, same_cluster - ss, same_class - ss, dd)
+        yield Cuts(
+            clusters,
+            height,
+            pairs,
+            row_maxima,
+            column_maxima,
+            merge_spread,
+            split_spread,
+            cubed_precision,
+            cubed_recall,
+        )
+
+
+def _cut_weights(clusters: Array, clusters_before: int, objects: int, kind: CutWeights) -> Array:
+    """Each k from 2 to objects - 1 gives its weight to the first cut with at most k clusters."""
+    if objects <= 2:
+        return np.asarray(clusters == objects, np.float64)
+    ends = np.maximum(np.concatenate([[clusters_before], clusters]), 2)
+    steps = ends[:-1] - ends[1:]
+    if kind is CutWeights.LOG:
+        return np.asarray(np.log1p(steps / ends[1:]) / np.log(objects / 2))
+    return np.asarray(steps / (objects - 2))
+
+
+class _NumberedClusters(NamedTuple):
+    """The labels of a cut: its clusters count from 1."""
+
+    limit: int
+
+    def text_of(self, code: int) -> bytes:
+        return b"%d" % (code + 1)
+
+    def all_text(self) -> Text:
+        return as_text(np.arange(self.limit) + 1)
 
 
 def _flat_cuts(
-    job: Job, tree: _Tree, matrix: SummedMatrix, heights: list[tuple[str, float]], options: Options
-) -> Iterator[tuple[str, SummedMatrix, dict[str, int]]]:
-    for name, height in heights:
-        cluster_of, count = tree.clusters_at(height)
-        blocks, _ = regrouped(job, matrix, cluster_of, count, lone_rows=options.unclustered == "singletons")
-        cut = replace(
-            matrix,
-            blocks=blocks.rows_to_master,
-            cells=blocks.cells,
-            column_blocks=blocks.columns_to_master,
-            cluster_limit=count,
-            cluster_label=lambda code: b"%d" % (code + 1),
-            cluster_labels=lambda count=count: as_text(np.arange(count) + 1),  # type: ignore[misc]
-        )
-        yield name, cut, {}
+    job: Job, tree: OrderedTree, leaves: Matrix, named_heights: list[tuple[str, float]], unclustered_as: Unclustered
+) -> Iterator[Flat]:
+    for name, height in named_heights:
+        grouping = tree.cut_at(height)
+        blocks, _ = regrouped(job, leaves, leaves.row_blocks(), grouping, unclustered_as)
+        matrix = LocalMatrix(blocks, _NumberedClusters(grouping.cluster_limit), leaves, leaves.left_out)
+        yield Flat(name, matrix, missing_in_clustering={})

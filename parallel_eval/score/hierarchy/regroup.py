@@ -2,51 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from parallel_eval.count.matrix import COUNT, WEIGHT, SummedMatrix, measure_of, rows_and_columns
-from parallel_eval.count.partial import Census, PartialMatrix
+from parallel_eval.align.objects import AlignedObjects
+from parallel_eval.count.matrix import Matrix
+from parallel_eval.count.partial import PartialMatrix
 from parallel_eval.count.total import SummedBlocks
+from parallel_eval.data.census import Census
 from parallel_eval.data.codes import ABSENT, UNLABELLED
 from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
+from parallel_eval.request.kinds import Unclustered
+from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.runtime.job import Job
 
 
-@dataclass
-class Hierarchy:
-    """`flat` makes each cut's or level's name, matrix and missing labels in turn, so that one is held at a time."""
+class Flat(NamedTuple):
+    """A matrix that gets a result of its own: a clustering, or one cut or level of a hierarchy."""
 
-    scores: dict[str, Any]
+    name: str
+    matrix: Matrix
+    missing_in_clustering: dict[str, int]
+
+
+class ScoredHierarchy(NamedTuple):
+    scores: Hierarchy
     outline: dict[str, list[float]]
-    flat: Iterator[tuple[str, SummedMatrix, dict[str, int]]]
-    warnings: list[str] = field(default_factory=list)
+    flats: Iterator[Flat]  # made in turn, so that one is held at a time
+    warnings: list[str]
+
+
+class Grouping(NamedTuple):
+    """Row r of a fine matrix belongs to cluster_of[r], which may be a missing code."""
+
+    cluster_of: Array
+    cluster_limit: int
 
 
 def regrouped(
     job: Job,
-    fine: SummedMatrix,
-    cluster_of: Array,
-    cluster_limit: int,
+    fine: Matrix,
+    blocks: Iterable[Array],
+    grouping: Grouping,
+    unclustered_as: Unclustered,
     *,
-    lone_rows: bool = False,
-    classless_column: bool = False,
-    keep: Callable[[Array], Array] | None = None,
+    has_classless_column: bool = False,
 ) -> tuple[SummedBlocks, Census]:
-    """Row r of `fine` goes to cluster_of[r], which may be a missing code. `keep` picks cells by their rows.
+    """Sums `blocks`, which hold some or all of the cells of `fine`, by the grouping. The master does it alone.
 
-    With `classless_column`, column 0 of `fine` holds the objects that have no class.
+    With `has_classless_column`, column 0 of `fine` holds the objects that have no class.
     """
-    partial = PartialMatrix(job.alone(), fine.cells, weighted=fine.weighted, lone_rows=lone_rows)
-    partial.fit(cluster_limit, fine.class_limit - classless_column)
-    for block in fine.blocks():
-        if keep:
-            block = block[keep(rows_and_columns(block)[0])]
-        rows, columns = rows_and_columns(block)
-        clusters = cluster_of.take(rows, mode="clip")
+    first_class = 1 if has_classless_column else 0
+    partial = PartialMatrix(job.alone(), fine.cells, weighted=fine.weighted, unclustered_as=unclustered_as)
+    for block in blocks:
+        rows = cell_clusters(block)
+        clusters = grouping.cluster_of.take(rows, mode="clip")
         clusters[rows >= UNLABELLED] = ABSENT
-        weights = measure_of(block, WEIGHT) if fine.weighted else None
-        # Less one, column 0 wraps round to ABSENT.
-        partial.add(clusters, columns - int(classless_column), weights, measure_of(block, COUNT))
+        objects = AlignedObjects(
+            clusters=clusters,
+            classes=cell_classes(block) - first_class,  # a classless column wraps round to ABSENT
+            cluster_limit=grouping.cluster_limit,
+            class_limit=fine.class_limit - first_class,
+            weights=cell_amounts(block, Measure.WEIGHT) if fine.weighted else None,
+            counts=cell_amounts(block, Measure.COUNT),
+        )
+        partial.add(objects)
     return SummedBlocks(job.alone(), partial), partial.census()

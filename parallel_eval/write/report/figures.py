@@ -14,7 +14,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
-from parallel_eval.results.result import Overview, Scores
+from parallel_eval.results.scores import Overview, Scores
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
@@ -28,6 +28,7 @@ _STYLE = {
     "legend.frameon": False,
 }
 _LABEL_LENGTH = 30
+_COLOUR_BAR_INCHES = 1.5
 _CURVE_NAMES = {
     "ari": "ARI",
     "nmi": "NMI",
@@ -55,13 +56,18 @@ def _svg(figure: Figure) -> str:
 
 def _short(label: str) -> str:
     """Lineages and paths differ at their ends."""
-    return label if len(label) <= _LABEL_LENGTH else "…" + label[1 - _LABEL_LENGTH :].rstrip(";").rpartition(";")[2]
+    if len(label) <= _LABEL_LENGTH:
+        return label
+    _, _, last_part = label[1 - _LABEL_LENGTH :].rstrip(";").rpartition(";")
+    return "…" + last_part
 
 
 def _compact(count: float, _: object = None) -> str:
+    """Such as 1.2k. As a tick formatter, it is also given the tick's place."""
     for size, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
         if count >= size:
-            return f"{count / size:.{int(count < 9.95 * size and count % size > 0)}f}{suffix}"
+            decimals = 1 if count < 9.95 * size and count % size > 0 else 0
+            return f"{count / size:.{decimals}f}{suffix}"
     return f"{count:g}"
 
 
@@ -76,6 +82,7 @@ def _logarithmic(axes: Any, which: str) -> None:
 
 
 def heat_map(overview: Overview) -> str:
+    """The largest clusters against the largest classes, each cell coloured by its share of the class."""
     cells = np.array(overview.cells, np.float64)
     rows = np.array([*map(_short, overview.clusters), "(other clusters)", "(unclustered)"], object)
     columns = np.array([*map(_short, overview.classes), "(other classes)"], object)
@@ -84,8 +91,9 @@ def heat_map(overview: Overview) -> str:
     cells, shares, rows, columns = cells[kept], shares[kept], rows[kept[0].ravel()], columns[kept[1].ravel()]
     side = 0.3 if max(cells.shape) > 12 else 0.45
     width, height = side * len(columns), side * len(rows)
-    figure = Figure((width + 1, max(height, 1.5)))
-    axes = figure.add_axes((0, 1 - height / max(height, 1.5), width / (width + 1), height / max(height, 1.5)))
+    full_width, full_height = width + 1, max(height, _COLOUR_BAR_INCHES)
+    figure = Figure((full_width, full_height))
+    axes = figure.add_axes((0, 1 - height / full_height, width / full_width, height / full_height))
     colours = LinearSegmentedColormap.from_list("share", ["#eef4fa", "#6baed6", "#08306b"]).with_extremes(bad="white")
     image = axes.imshow(
         np.ma.masked_equal(shares, 0), cmap=colours, vmin=0, vmax=1, interpolation="none", aspect="auto"
@@ -98,14 +106,14 @@ def heat_map(overview: Overview) -> str:
     axes.tick_params(top=True, bottom=False, labeltop=True, labelbottom=False, length=2)
     axes.set(xlabel="gold classes", ylabel="clusters")
     axes.spines[:].set(visible=True, color="#bbbbbb")
-    bar = figure.add_axes(
-        ((width + 0.2) / (width + 1), 1 - 1.5 / max(height, 1.5), 0.15 / (width + 1), 1.5 / max(height, 1.5))
-    )
+    bar_height = _COLOUR_BAR_INCHES / full_height
+    bar = figure.add_axes(((width + 0.2) / full_width, 1 - bar_height, 0.15 / full_width, bar_height))
     figure.colorbar(image, bar, label="share of the class", format="{x:.0%}")
     return _svg(figure)
 
 
 def size_distributions(overview: Overview) -> str:
+    """The sizes of the clusters and of the classes, by rank."""
     figure = Figure((6, 2.6))
     axes = figure.add_subplot()
     for points, name, colour in zip(
@@ -121,6 +129,7 @@ def size_distributions(overview: Overview) -> str:
 
 
 def side_by_side(results: list[Scores], names: list[str]) -> str:
+    """A row for each result, with a marker for each of the named indices."""
     figure = Figure((6.5, 0.6 + 0.35 * len(results)))
     axes = figure.add_subplot()
     for name, colour, marker in zip(names, _COLOURS, _MARKERS, strict=False):
@@ -134,6 +143,7 @@ def side_by_side(results: list[Scores], names: list[str]) -> str:
 
 
 def recovered_genomes(results: list[Scores]) -> str:
+    """A panel for each level of contamination, with nested bars for the three of completeness."""
     figure = Figure((7, 0.7 + 0.4 * len(results)))
     tables = [scores.binning["recovered"] for scores in results if scores.binning]
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
@@ -154,6 +164,7 @@ def recovered_genomes(results: list[Scores]) -> str:
 
 
 def cut_curve(outline: dict[str, list[float]], best_clusters: int) -> str:
+    """A few indices against the number of clusters in the cut."""
     figure = Figure((6.5, 3.2))
     axes = figure.add_subplot()
     clusters = outline["clusters"]

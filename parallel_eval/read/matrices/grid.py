@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from parallel_eval.data.columns import Array, Column, Text, real_numbers, value_at, whole_numbers, why_not_whole
@@ -11,25 +9,36 @@ from parallel_eval.data.convert import to_column
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import MemoryPart
-from parallel_eval.read.formats.objects import as_array
-from parallel_eval.read.formats.table import TablePart, read_whole
+from parallel_eval.read.formats.table import TablePart
+from parallel_eval.read.io.files import File
+from parallel_eval.read.parts import Schema, Selection
 from parallel_eval.read.sniff.header import names_ids, shape
 from parallel_eval.read.sniff.names import is_usual
-from parallel_eval.read.source import Part, Selection
+from parallel_eval.read.source import Shard
 
-_CELLS = Selection(None, (0, 1), None, 2)
+_CELLS = Selection(labels=(0, 1), counts=2)
 _MARGINS = (b"all", b"sum", b"total")
 
 
-def _cells(name: str, counts: Array, clusters: Column, classes: Column, details: tuple[str, ...] = ()) -> Part:
+def cells_shard(
+    name: str, clusters: Column, classes: Column, counts: Array, schema: Schema, file: File | None = None
+) -> Shard:
+    """From three columns with an entry for each cell."""
+    return Shard(
+        MemoryPart(name, [classes, clusters, counts], schema._replace(width=3, fixed=_CELLS), file=file), _CELLS
+    )
+
+
+def _cells(name: str, counts: Array, clusters: Column, classes: Column, details: list[str], file: File | None) -> Shard:
     rows, columns = np.nonzero(counts)
-    part = MemoryPart(name, [classes[columns], clusters[rows], counts[rows, columns]])
-    part.selection = _CELLS
-    part.format, part.details = "matrix", (f"{counts.shape[0]} × {counts.shape[1]}", *details)
-    return part
+    schema = Schema("matrix", details=(f"{counts.shape[0]} × {counts.shape[1]}", *details))
+    return cells_shard(name, clusters[rows], classes[columns], counts[rows, columns], schema, file)
 
 
-def from_array(name: str, values: Array, labels: tuple[Column, Column] | None = None) -> Part:
+def from_array(
+    name: str, values: Array, labels: tuple[Column, Column] | None = None, file: File | None = None
+) -> Shard:
+    """Without `labels`, the clusters and classes count from 1."""
     if values.ndim != 2 or values.dtype.kind not in "iuf" or not values.size:
         raise InputError(
             f"{name} is no matrix, which has a row of counts for each cluster. Its shape is {values.shape}."
@@ -39,42 +48,46 @@ def from_array(name: str, values: Array, labels: tuple[Column, Column] | None = 
         row, column = np.argwhere(counts < 0)[0] + 1
         raise InputError(f"{name}, row {row}, column {column}: a count must be a whole number from 0 up.")
     clusters, classes = labels or (np.arange(length) + 1 for length in values.shape)
-    return _cells(name, _without_margins(counts, clusters, classes), clusters, classes)
+    return _cells(name, _without_margins(counts, clusters, classes), clusters, classes, [], file)
 
 
-def from_object(name: str, matrix: Any) -> Part:
-    """A pandas.crosstab keeps its labels, so that its margins and its -1 count as they do in a file."""
-    if hasattr(matrix, "tocoo"):
-        cells = matrix.tocoo()
-        part = MemoryPart(name, [cells.col + 1, cells.row + 1, cells.data])
-        part.selection = _CELLS
-        return part
-    if not hasattr(matrix, "iloc") or matrix.ndim != 2:
-        return from_array(name, np.asarray(matrix))
-    clusters, classes = (to_column(as_array(axis)) for axis in matrix.axes)
-    return from_array(name, matrix.to_numpy(), (clusters, classes))
-
-
-def from_text(table: TablePart) -> Part:
-    name, columns = table.name, read_whole(table)
-    header = _recognised_header(table, columns[0])
-    if header is None and _opens_with_header(name, columns):
-        header, columns = [value_at(column, 0) for column in columns], [column[1:] for column in columns]
-    if header is not None and header[0] and not is_usual(header[0].decode(errors="replace")):
-        _check_holds_labels(name, header[0], columns[0])
-    is_labelled = header is not None or _are_words(columns[0]).all()
+def from_text(table: TablePart) -> Shard:
+    """With or without labels in the first row and the first column."""
+    name = table.name
+    header, columns = _split_off_header(table)
+    is_labelled = header is not None or bool(_are_words(columns[0]).all())
     clusters: Column = columns.pop(0) if is_labelled else np.arange(len(columns[0])) + 1
     if not columns or not len(clusters):
         raise InputError(f"{name} has labels but no counts. A matrix has a row of counts for each cluster.")
     if len(columns) == 1 and is_labelled and (header is None or names_ids(header[0])):
         raise InputError(f"{name} looks like ids and labels, not like a matrix of counts. Give it with -c or -g.")
-    if (
-        not is_labelled
-        and len(columns) > 2
-        and all(value_at(column, 0) == b"%d" % at for at, column in enumerate(columns))
-    ):
+    first_row_counts_up = all(value_at(column, 0) == b"%d" % at for at, column in enumerate(columns))
+    if not is_labelled and len(columns) > 2 and first_row_counts_up:
         raise _ambiguous(name, "the first row holds counts or the column names that pandas makes up")
     classes: Column = np.arange(len(columns)) + 1 if header is None else Text.of(header[1:])
+    counts = _counts(name, columns)
+    kept = _without_margins(counts, clusters, classes)
+    if header:
+        details = ["labels in the first row and column"]
+    else:
+        details = ["labels in the first column" if is_labelled else "no labels"]
+    if kept.shape != counts.shape:
+        details.append("margins left out")
+    return _cells(name, kept, clusters, classes, details, table.file)
+
+
+def _split_off_header(table: TablePart) -> tuple[list[bytes] | None, list[Text]]:
+    """The row of class names with its corner cell, if there is one, and the columns below it."""
+    columns = table.read_whole()
+    header = _recognised_header(table, columns[0])
+    if header is None and _opens_with_header(table.name, columns):
+        header, columns = [value_at(column, 0) for column in columns], [column[1:] for column in columns]
+    if header is not None and header[0] and not is_usual(header[0].decode(errors="replace")):
+        _check_holds_labels(table.name, header[0], columns[0])
+    return header, columns
+
+
+def _counts(name: str, columns: list[Text]) -> Array:
     counts = np.stack([whole_numbers(column) for column in columns], axis=1)
     if (counts < 0).any():
         row, column = np.argwhere(counts < 0)[0]
@@ -83,11 +96,7 @@ def from_text(table: TablePart) -> Part:
             f"{name}, row {row + 1} and column {column + 1} of the counts: {quoted(value)} {why_not_whole(value)}. "
             "A matrix holds whole numbers from 0 up, in plain digits; for a file of ids and labels, use -c and -g."
         )
-    kept = _without_margins(counts, clusters, classes)
-    labels = (
-        "labels in the first row and column" if header else "labels in the first column" if is_labelled else "no labels"
-    )
-    return _cells(name, kept, clusters, classes, (labels, *["margins left out"] * (kept.shape != counts.shape)))
+    return counts
 
 
 def _are_words(column: Text) -> Array:
@@ -95,6 +104,7 @@ def _are_words(column: Text) -> Array:
 
 
 def _recognised_header(table: TablePart, first_column: Text) -> list[bytes] | None:
+    """The header that any table would be given, unless it is a title here."""
     layout = table.layout
     if layout.names is None or layout.header_is_comment:
         return None
@@ -133,15 +143,13 @@ def _opens_with_header(name: str, columns: list[Text]) -> bool:
 
 
 def _check_holds_labels(name: str, title: bytes, first_column: Text) -> None:
+    """Below a name that says nothing, numbers are labels only if they are sorted, as numbers or as text."""
     numbers = real_numbers(first_column)
     if len(numbers) and value_at(first_column, len(numbers) - 1).lower() in _MARGINS:
         numbers = numbers[:-1]
     as_text = [value_at(first_column, row) for row in range(min(len(numbers), 100))]
-    if (
-        not np.isnan(numbers).any()
-        and (np.diff(numbers) <= 0).any()
-        and (len(as_text) < 10 or as_text != sorted(set(as_text)))
-    ):
+    is_sorted = not (np.diff(numbers) <= 0).any() or (len(as_text) >= 10 and as_text == sorted(set(as_text)))
+    if not np.isnan(numbers).any() and not is_sorted:
         raise _ambiguous(name, f"the column {quoted(title)} holds cluster labels or counts")
 
 
@@ -153,6 +161,7 @@ def _ambiguous(name: str, question: str) -> InputError:
 
 
 def _without_margins(counts: Array, clusters: Column, classes: Column) -> Array:
+    """Without a last row, or a last column, that is named like a sum and is one."""
     for labels in (clusters, classes):
         if value_at(labels, len(labels) - 1).lower() in _MARGINS and (counts[:-1].sum(axis=0) == counts[-1]).all():
             counts = counts[:-1]

@@ -1,0 +1,87 @@
+"""Counts two columns of small integers by their values, before any label has a code: the path for arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.columns import Array
+from parallel_eval.kernels.counting import count_values, counted_values
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.tuning import worthwhile_dense_cells
+
+_BYTES_PER_CELL = 9
+_INT64 = np.iinfo(np.int64)
+
+
+class CountedPairs(NamedTuple):
+    clusters: Array  # the values themselves
+    classes: Array
+    counts: Array
+
+
+class ValuePairs:
+    """A dense table over a window of cluster values and one of class values. Both widen as needed."""
+
+    def __init__(self, job: Job, expected_rows: int) -> None:
+        self._job = job
+        worthwhile = worthwhile_dense_cells(expected_rows // job.ranks.size)
+        quarter_of_budget = job.workspace.usable // (4 * _BYTES_PER_CELL)
+        self._most_cells = min(2 * job.tuning.dense_cells, worthwhile, quarter_of_budget)
+        self._clusters = self._classes = range(0)
+        # A count is low + 256 × high.
+        self._low = np.zeros((0, 0), np.uint8)
+        self._high = np.zeros((0, 0), np.uint64)
+
+    def add(self, clusters: Array, classes: Array) -> int:
+        """Returns how many rows it took; the rest lie too far apart."""
+        taken = self._count(clusters, classes)
+        if taken < len(clusters) and self._widen(_widened(self._clusters, clusters), _widened(self._classes, classes)):
+            taken += self._count(clusters[taken:], classes[taken:])
+        return taken
+
+    def _count(self, clusters: Array, classes: Array) -> int:
+        return count_values(clusters, classes, self._low, self._high, self._clusters.start, self._classes.start)
+
+    def _widen(self, clusters: range, classes: range) -> bool:
+        """Moves the counts into a table for these windows, if they are new and not too wide."""
+        shape = (clusters.stop - clusters.start, classes.stop - classes.start)  # len() overflows at 2^63
+        if shape[0] * shape[1] > self._most_cells or shape == self._low.shape:
+            return False
+        low = self._job.workspace.zeros(shape, self._low.dtype, "the matrix")
+        high = self._job.workspace.zeros(shape, self._high.dtype, "the matrix")
+        if self._low.size:
+            top, left = self._clusters.start - clusters.start, self._classes.start - classes.start
+            old = np.s_[top : top + len(self._clusters), left : left + len(self._classes)]
+            low[old] = self._low
+            high[old] = self._high
+        self._low, self._high = low, high
+        self._clusters, self._classes = clusters, classes
+        return True
+
+    def pairs(self) -> Iterator[CountedPairs]:
+        """The pairs that occurred, in batches."""
+        if not self._low.size:
+            return
+        batch_rows, table_rows = self._job.tuning.batch_rows, len(self._clusters)
+        step = max(1, batch_rows // len(self._classes))
+        for start in range(0, table_rows, step):
+            rows, columns, counts = counted_values(self._low, self._high, start, min(start + step, table_rows))
+            for first in range(0, len(rows), batch_rows):
+                batch = slice(first, first + batch_rows)
+                yield CountedPairs(
+                    rows[batch] + self._clusters.start, columns[batch] + self._classes.start, counts[batch]
+                )
+
+
+def _widened(window: range, values: Array) -> range:
+    start, stop = int(values.min()), int(values.max()) + 1
+    if not window:
+        return range(start, stop)
+    # With room to spare, since sorted labels would otherwise widen it at every batch.
+    spare = len(window) // 8
+    start = window.start if start >= window.start else max(start - spare, _INT64.min)
+    stop = window.stop if stop <= window.stop else min(stop + spare, _INT64.max + 1)
+    return range(start, stop)

@@ -1,0 +1,82 @@
+"""The errors that a join finds, told with the ids' text and lines."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.wording import quoted
+from parallel_eval.errors import InputError
+from parallel_eval.read.passes import Reading
+from parallel_eval.read.search import Found, rows_with_ids
+from parallel_eval.read.source import Source
+from parallel_eval.request.inputs import Role
+from parallel_eval.request.kinds import Duplicates
+from parallel_eval.runtime.job import Job
+
+NO_ID = (1 << 64) - 1
+
+
+class FaultyIds(NamedTuple):
+    """The short fingerprint of an id with each kind of fault, or NO_ID."""
+
+    two_classes: int
+    two_clusters: int
+    two_weights: int
+    no_weight: int
+
+
+def check_faults(
+    job: Job,
+    faulty: FaultyIds,
+    duplicates: Duplicates,
+    gold: Reading,
+    clustering: Reading | None,
+    weights: Reading | None,
+) -> None:
+    """Raises the first fault, for whose rows all ranks search."""
+    for reading, fingerprint in ((gold, faulty.two_classes), (clustering, faulty.two_clusters)):
+        if reading is None or fingerprint == NO_ID:
+            continue
+        if reading.source.role is Role.TREE:
+            leaf = _row_of(job, reading, fingerprint)
+            raise InputError(
+                f"{reading.source.name}: two leaves are named {quoted(leaf.id)}. Give each leaf its own name."
+            )
+        if duplicates is Duplicates.ERROR:
+            first = _row_of(job, reading, fingerprint)
+            others = rows_with_ids(job, reading, np.array([fingerprint], np.uint64), 1, unlike=first.value)
+            raise _two_labels(reading.source, first, others[0] if others else first)
+    if faulty.two_weights != NO_ID:
+        row = _row_of(job, weights or gold, faulty.two_weights)
+        raise InputError(f"{row.where}: {quoted(row.id)} comes again with another weight. Keep one row for it.")
+    if faulty.no_weight != NO_ID and weights:
+        row = _row_of(job, gold, faulty.no_weight)
+        raise InputError(
+            f"{weights.source.name} has no weight for {quoted(row.id)} ({row.where}). "
+            "Every object with a gold label needs one; add it, or use --trim-ids if the ids differ in a suffix."
+        )
+
+
+def _row_of(job: Job, reading: Reading, fingerprint: int) -> Found:
+    (row,) = rows_with_ids(job, reading, np.array([fingerprint], np.uint64), 1)
+    return row
+
+
+def _two_labels(source: Source, first: Found, second: Found) -> InputError:
+    remedies = []
+    if first.shard != second.shard and source.role is Role.CLUSTERING:
+        remedies.append("Files after one -c are shards of one clustering; to compare clusterings, repeat -c.")
+    elif source.schema.has_columns and source.schema.width == 2 and source.selection.id == 0:
+        swapped = f"{source.role.option('id')} 2 {source.role.option('label')} 1"
+        remedies.append(f"If the label comes first (MMseqs2, VAMB), give {swapped}.")
+    if hint := source.hint_about_id(first.id):
+        remedies.append(hint)
+    if source.trim_at:
+        remedies.append("--trim-ids may have made two ids the same.")
+    remedies.append("To score such objects as having no label, give --duplicates drop.")
+    return InputError(
+        f"{second.where}: the id {quoted(first.id)} has the label {quoted(second.value)}, "
+        f"but {quoted(first.value)} at {first.where}. {' '.join(remedies)}"
+    )

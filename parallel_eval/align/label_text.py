@@ -1,0 +1,74 @@
+"""The text of the labels that this rank met first, kept until the master asks for it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.columns import Array, Text, value_at
+from parallel_eval.kernels.values import pack_text
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.store import Store
+
+_NUMBER_BYTES = 4
+
+
+class _Parcel(NamedTuple):
+    """Some labels. Stored and sent, it is one run of bytes: their number, and then these three."""
+
+    codes: Array
+    lengths: Array
+    text: Array
+
+    def to_bytes(self) -> Array:
+        numbers = np.concatenate([[len(self.codes)], self.codes, self.lengths], dtype=np.uint32, casting="unsafe")
+        return np.concatenate([numbers.view(np.uint8), self.text])
+
+    @classmethod
+    def from_bytes(cls, raw: Array) -> _Parcel:
+        count = int(raw[:_NUMBER_BYTES].view(np.uint32)[0])
+        text_start = _NUMBER_BYTES * (1 + 2 * count)
+        codes, lengths = raw[_NUMBER_BYTES:text_start].view(np.uint32).reshape(2, count)
+        return cls(codes, lengths, raw[text_start:])
+
+
+class LabelText:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._store = Store(job.workspace)
+        self._extents: list[tuple[int, int]] = []  # each parcel's offset and length
+        self._text_bytes = 0
+
+    def keep(self, codes: Array, labels: Text) -> None:
+        _, text = pack_text(labels.data, labels.spans)
+        raw = _Parcel(codes, labels.lengths(), text).to_bytes()
+        self._extents.append((self._store.append(raw), len(raw)))
+        self._text_bytes += len(text)
+
+    def _stored(self) -> Iterator[Array]:
+        return (self._store.read(offset, length) for offset, length in self._extents)
+
+    def one(self, code: int) -> bytes:
+        """All ranks look for the label, and the master gets it."""
+        found = b""
+        for parcel in map(_Parcel.from_bytes, self._stored()):
+            for row in np.flatnonzero(parcel.codes == code):
+                found = value_at(Text.packed(parcel.text, parcel.lengths), row)
+        return b"".join(self._job.ranks.gather(found))
+
+    def all(self, limit: int) -> Text:
+        """All ranks send theirs, and the master gets them by code."""
+        ranks, workspace = self._job.ranks, self._job.workspace
+        text_bytes = int(ranks.share(self._text_bytes).sum())
+        if not ranks.is_master:
+            text_bytes = limit = 0
+        data = workspace.zeros((text_bytes,), np.uint8, "the labels' text")
+        spans = workspace.zeros((limit,), np.uint64, "the labels' text")
+        used = 0
+        for parcel in map(_Parcel.from_bytes, ranks.stream_to_master(self._stored())):
+            data[used : used + len(parcel.text)] = parcel.text
+            spans[parcel.codes] = Text.packed(data, parcel.lengths, used).spans
+            used += len(parcel.text)
+        return Text(data, spans)

@@ -1,0 +1,70 @@
+"""What aligning gives: batches of objects with both of their labels, for a sink to take."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
+
+from parallel_eval.align.labels import LabelCodes
+from parallel_eval.data.codes import MISSING, TOO_SHORT
+from parallel_eval.data.columns import Array
+from parallel_eval.plan.model import Comparison
+from parallel_eval.read.passes import Reading
+from parallel_eval.read.source import SourceKey
+from parallel_eval.runtime.job import Job
+
+
+class AlignedObjects(NamedTuple):
+    """Arrays with an entry for each object. They are valid only until the sink returns."""
+
+    clusters: Array  # label codes; see data.codes
+    classes: Array
+    cluster_limit: int  # the codes of real labels lie below these, in this batch and in all before it
+    class_limit: int
+    weights: Array | None = None
+    counts: Array | None = None  # where an entry stands for several like objects
+    origins: Array | None = None  # in a join, each id's short fingerprint, by which its rows can be found again
+
+    def drop_lighter_than(self, min_length: int) -> None:
+        """--min-length takes objects out of the gold standard."""
+        if min_length and self.weights is not None:
+            np.putmask(self.classes, (self.weights < min_length) & (self.classes < MISSING), TOO_SHORT)
+
+
+class Sink(Protocol):
+    """Takes the aligned objects of one comparison on one rank. Each object reaches exactly one rank's sink."""
+
+    def add(self, objects: AlignedObjects) -> None: ...
+
+
+AnySink = TypeVar("AnySink", bound=Sink)
+# Takes the job and the rows to expect on all ranks. Reading may start over, and then asks for a new sink.
+NewSink: TypeAlias = Callable[[Job, int], AnySink]
+
+
+class Joined(NamedTuple):
+    """What a join keeps so that ids can be named later, by reading their rows again."""
+
+    gold: Reading
+    clustering: Reading | None
+    unclustered: Array  # the sorted short fingerprints of some such ids
+    not_in_gold: Array
+
+
+class SideBySide(NamedTuple):
+    """The same for rows that were already paired: their table, with the class and this cluster as its labels."""
+
+    table: Reading
+
+
+class Alignment(NamedTuple, Generic[AnySink]):
+    """One comparison, after all its objects have gone to the sink."""
+
+    comparison: Comparison
+    sink: AnySink
+    clusters: LabelCodes
+    classes: LabelCodes
+    rows_read: dict[SourceKey, int]
+    trail: Joined | SideBySide

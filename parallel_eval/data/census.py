@@ -1,0 +1,45 @@
+"""Where the objects of one comparison went."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from parallel_eval.data.codes import ABSENT, reason_of
+from parallel_eval.data.columns import Array
+
+
+class Census(NamedTuple):
+    """Over all ranks. The last two count the objects by the reason why they have no label."""
+
+    objects: int
+    in_both: int  # listed by both sides, with or without labels
+    not_in_gold: int
+    without_class: Array
+    without_cluster: Array
+
+    @property
+    def in_gold(self) -> int:
+        return self.objects - int(self.without_class[reason_of(ABSENT)])
+
+    @property
+    def in_clustering(self) -> int:
+        return self.objects - int(self.without_cluster[reason_of(ABSENT)])
+
+    @property
+    def with_class(self) -> int:
+        return self.objects - int(self.without_class.sum())
+
+    @property
+    def unclustered(self) -> int:
+        without_either = int(self.without_class.sum()) - self.not_in_gold
+        return int(self.without_cluster.sum()) - without_either
+
+
+class LeftOut(NamedTuple):
+    """The objects that a matrix knows of, but that none of its cells holds."""
+
+    not_in_gold: int = 0
+    classless_unclustered: int = 0  # from --unclustered-count, which does not give their classes
+
+    def plus(self, other: LeftOut) -> LeftOut:
+        return LeftOut(self.not_in_gold + other.not_in_gold, self.classless_unclustered + other.classless_unclustered)

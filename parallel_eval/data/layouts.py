@@ -1,0 +1,62 @@
+"""Where the fields of records and cells lie. Both are rows of 64-bit words, and kernels/native.pxd mirrors them.
+
+record  word 0: 64 bits of the id's fingerprint
+        word 1: 32 more bits of it, then the label's code
+        word 2: the weight, where there is one
+
+cell    word 0: the cluster's code, then the class's
+        word 1: the count
+        word 2: the weight, where there is one
+"""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+import numpy as np
+
+from parallel_eval.data.columns import Array
+
+WORD_BYTES = 8
+PLAIN_WIDTH, WEIGHTED_WIDTH = 2, 3
+# A cell on its way to its column: the codes, the amount, and the amount of the row that it came from.
+TRANSPOSED_WIDTH = 3
+
+FINGERPRINT_WORD, CODE_WORD, WEIGHT_WORD = 0, 1, 2
+LABELS_WORD = 0
+_CODE_HALF_WORD = 3
+_CLUSTER_HALF_WORD, _CLASS_HALF_WORD = 0, 1
+
+
+class Measure(IntEnum):
+    """What a cell can be measured by. The value is the word that holds it."""
+
+    COUNT = 1
+    WEIGHT = 2
+
+
+def width_for(*, weighted: bool) -> int:
+    """The words in a record or a cell."""
+    return WEIGHTED_WIDTH if weighted else PLAIN_WIDTH
+
+
+def as_rows(raw: Array, width: int) -> Array:
+    """Records or cells again, after they were stored or sent as bytes."""
+    return raw.view(np.uint64).reshape(-1, width)
+
+
+def record_codes(records: Array) -> Array:
+    """A view, through which the codes can also be written."""
+    return records.view(np.uint32)[:, _CODE_HALF_WORD]
+
+
+def cell_clusters(cells: Array) -> Array:
+    return cells.view(np.uint32)[:, _CLUSTER_HALF_WORD]
+
+
+def cell_classes(cells: Array) -> Array:
+    return cells.view(np.uint32)[:, _CLASS_HALF_WORD]
+
+
+def cell_amounts(cells: Array, measure: Measure) -> Array:
+    return cells[:, measure].astype(np.int64)

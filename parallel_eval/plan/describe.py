@@ -1,0 +1,85 @@
+"""How the plan reads each input, for the summary and the JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from parallel_eval.data.wording import plural, printable, shown_path
+from parallel_eval.plan.model import Plan
+from parallel_eval.read.source import Source, SourceKey
+from parallel_eval.request.inputs import Role
+from parallel_eval.results.provenance import ColumnNames, InputRecord
+
+_NOTABLE_STREAM_BYTES = 16 << 20
+
+
+def sources_by_input(plan: Plan) -> list[list[Source]]:
+    """Each input's samples and label columns together."""
+    inputs: dict[tuple[Role, str], list[Source]] = {}
+    for source in plan.sources():
+        inputs.setdefault((source.role, source.name), []).append(source)
+    return list(inputs.values())
+
+
+def describe_input(sources: list[Source], rows_read: Mapping[SourceKey, int]) -> InputRecord:
+    """`rows_read` is empty before the input has been read."""
+    first = sources[0]
+    samples = {source.key for source in sources}
+    files = {file.path: file for source in sources for file in source.files}
+    streamed = [part for source in sources for part in source.parts if part.is_streamed]
+    rows = sum(rows_read.get(key, 0) for key in samples) if first.key in rows_read else None
+    columns = _column_names(sources) if first.schema.has_columns and first.role is not Role.MATRIX else None
+
+    clauses = [_format_in_words(first)]
+    if columns:
+        clauses.append(_columns_in_words(columns))
+    if not first.has_ids and first.role is not Role.MATRIX:
+        clauses.append("paired by row")
+    if len(files) > 1:
+        clauses.append(plural(len(files), "file"))
+    if len(samples) > 1:
+        clauses.append(plural(len(samples), "sample"))
+    clauses += first.notes
+    if any(part.size > _NOTABLE_STREAM_BYTES for part in streamed):
+        clauses.append("cannot be split, so one rank streams it")
+    if rows is not None:
+        clauses.append(_rows_in_words(rows, first.role))
+    return InputRecord(
+        role=first.role.value,
+        name=first.name,
+        paths=[shown_path(path) for path in files],
+        bytes=sum(file.size for file in files.values()),
+        format=first.schema.format,
+        columns=columns,
+        rows=rows,
+        splittable=not streamed,
+        description="; ".join(clauses),
+    )
+
+
+def _column_names(sources: list[Source]) -> ColumnNames:
+    schema, selection = sources[0].schema, sources[0].selection
+
+    def names(*columns: int | None) -> list[str]:
+        return [printable(schema.column_name(column)) for column in columns if column is not None]
+
+    labels = dict.fromkeys(column for source in sources for column in source.selection.labels)
+    return ColumnNames(id=names(selection.id), label=names(*labels), weight=names(selection.weight))
+
+
+def _format_in_words(source: Source) -> str:
+    words = source.files[0].encodings if source.files else []
+    if not source.is_delimited_text:  # whose details say what it is
+        words.append(source.schema.format)
+    return ", ".join([*words, *source.schema.details])
+
+
+def _columns_in_words(columns: ColumnNames) -> str:
+    kinds = (("id", columns["id"]), ("label", columns["label"]), ("weight", columns["weight"]))
+    return ", ".join(f"{kind} in column {' and '.join(names)}" for kind, names in kinds if names)
+
+
+def _rows_in_words(rows: int, role: Role) -> str:
+    if role is Role.TREE:
+        return f"{rows:,} leaves"
+    return plural(rows, "cell" if role is Role.MATRIX else "row")

@@ -1,0 +1,64 @@
+"""Plans a job on ready matrices. Those of one clustering and sample are summed by label."""
+
+from __future__ import annotations
+
+from parallel_eval.data.census import LeftOut
+from parallel_eval.errors import InputError
+from parallel_eval.plan.model import Comparison, Group, Plan
+from parallel_eval.read.io.listing import input_name, open_files
+from parallel_eval.read.matrices.cells import MatrixPart
+from parallel_eval.read.matrices.objects import from_object
+from parallel_eval.read.registry import MATRIX_FORMATS, recognise
+from parallel_eval.read.source import Source
+from parallel_eval.request.inputs import InMemory, Paths, Role
+from parallel_eval.request.kinds import MatrixRequest, Unclustered
+from parallel_eval.runtime.memory.allocation import MasterBudget
+from parallel_eval.runtime.ranks.base import Ranks
+
+
+def plan_matrices(ranks: Ranks, request: MatrixRequest) -> Plan:
+    data = request.matrix.data
+    if isinstance(data, InMemory):
+        name, matrices = data.name, ranks.from_master(lambda: [from_object(data)])
+    else:
+        name, matrices = input_name(data.paths), ranks.from_master(lambda: _open(data, request.resources.memory))
+    to_sum: dict[tuple[int, str | None], list[MatrixPart]] = {}
+    for matrix in matrices:
+        to_sum.setdefault((matrix.position, matrix.sample), []).append(matrix)
+    if request.unclustered_count and len(to_sum) > 1:
+        raise InputError("--unclustered-count goes with a single matrix, but these files hold several.")
+    return Plan(tuple(_group(name, terms, request) for terms in to_sum.values()))
+
+
+def _open(data: Paths, memory: int | None) -> list[MatrixPart]:
+    matrices = []
+    for file in open_files(data.paths):
+        open_matrices = recognise(file, MATRIX_FORMATS).open_matrices
+        assert open_matrices is not None
+        matrices += open_matrices(file, MasterBudget(file.name, memory))
+    return matrices
+
+
+def _group(name: str, terms: list[MatrixPart], request: MatrixRequest) -> Group:
+    first = terms[0]
+    left_out = LeftOut(classless_unclustered=request.unclustered_count)
+    for term in terms:
+        _check_can_be_summed(first, term)
+        left_out = left_out.plus(term.left_out)
+    if left_out.classless_unclustered and request.unclustered_as is not Unclustered.DROP:
+        raise InputError(f"{name} does not hold the unclustered objects' classes, which --unclustered needs.")
+    rules = (request.columns.rules, request.rows.rules)
+    if first.is_saved:
+        rules = (rules[0].without_defaults(), rules[1].without_defaults())
+    source = Source(name, Role.MATRIX, tuple(term.shard for term in terms), rules)
+    shared_name = first.name if all(term.name == first.name for term in terms) else None
+    comparison = Comparison(shared_name or name, first.position, first.sample, None, left_out=left_out)
+    return Group(source, (comparison,), paired=source)
+
+
+def _check_can_be_summed(first: MatrixPart, other: MatrixPart) -> None:
+    both = f"Of {first.shard.part.name} and {other.shard.part.name}"
+    if (first.shard.selection.weight is None) != (other.shard.selection.weight is None):
+        raise InputError(f"{both}, only one has weights, so they cannot be summed.")
+    if first.is_saved != other.is_saved:
+        raise InputError(f"{both}, only one is a saved matrix. Save both first.")

@@ -1,0 +1,38 @@
+"""Refuses the options that suit the kind of job, but that the inputs give nothing to act on."""
+
+from __future__ import annotations
+
+from parallel_eval.errors import InputError
+from parallel_eval.plan.model import Plan
+from parallel_eval.read.source import Source
+from parallel_eval.request.inputs import Side
+from parallel_eval.request.kinds import Duplicates, LevelsRequest, ObjectsRequest, Unclustered
+
+
+def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
+    is_weighted = plan.groups[0].weighted
+    if request.min_length and not is_weighted:
+        raise InputError("--min-length needs the lengths: give --weight or --weights, or a gold file with _LENGTH.")
+    if isinstance(request, LevelsRequest) and request.unclustered_as is Unclustered.SINGLETONS and is_weighted:
+        raise InputError("--levels sums the weights of like objects, so it cannot go with --unclustered singletons.")
+    if not any(group.gold.has_ids and group.paired is None for group in plan.groups):
+        if request.pairing.trim_at:
+            raise _no_ids("--trim-ids")
+        if request.pairing.duplicates is Duplicates.DROP:
+            raise _no_ids("--duplicates")
+    for side in request.sides():
+        _check_layout_options(side, [source for source in plan.sources() if source.role is side.role])
+
+
+def _no_ids(option: str) -> InputError:
+    return InputError(f"{option} acts on ids, but these inputs are paired by row. Leave it out.")
+
+
+def _check_layout_options(side: Side, sources: list[Source]) -> None:
+    """Among several clusterings of different formats, an option need act on only one."""
+    parts = [part for source in sources for part in source.parts]
+    for name in side.layout_options:
+        acts = any(part.file if name == "format" else name in part.options for part in parts)
+        if parts and not acts:
+            kind = f"in the {parts[0].schema.format} format" if parts[0].file else "no file"
+            raise InputError(f"{side.option(name)} does not apply to {parts[0].name}, which is {kind}. Leave it out.")

@@ -1,0 +1,63 @@
+"""What the formats of rows and fields share: plain tables, bioboxes and .uc."""
+
+from __future__ import annotations
+
+from parallel_eval.data.columns import Column, Text
+from parallel_eval.data.wording import plural
+from parallel_eval.kernels.scanner import Scanner
+from parallel_eval.kernels.table import TableScanner
+from parallel_eval.read.formats.text import Fault, TextPart
+from parallel_eval.read.io.files import File
+from parallel_eval.read.io.window import Window
+from parallel_eval.read.parts import Batch, Chunk, Selection
+from parallel_eval.read.sniff.layout import Layout
+from parallel_eval.runtime.tuning import Tuning
+
+_NO_COLUMN = -1
+
+
+class DelimitedPart(TextPart):
+    # Whether quotes enclose fields, and a `#` line of the right width is data. Tools' own formats have neither.
+    is_free_form = False
+
+    def __init__(self, file: File, layout: Layout, stop: int | None = None, *, splittable: bool = True) -> None:
+        super().__init__(file, layout.start, stop, splittable=splittable)
+        self.layout = layout
+        self.first_place = layout.line + 1
+
+    def scanner(self, chunk: Chunk, selection: Selection, tuning: Tuning) -> Scanner:
+        layout = self.layout
+        most_rows_in_block = tuning.block_bytes // (2 * layout.width)
+        return TableScanner(
+            layout.separator,
+            layout.width,
+            selection.columns(),
+            max(1, min(tuning.batch_rows, most_rows_in_block)),
+            id_column=_NO_COLUMN if selection.id is None else selection.id,
+            # Shards joined by `cat` repeat their header.
+            header=layout.header if layout.width > 1 else b"",
+            quoting=self.is_free_form,
+            hash_is_data=self.is_free_form,
+            watch_limit=chunk.in_quotes is None,
+            method="vector" if tuning.vector_scan else "portable",
+        )
+
+    def batch(self, scanner: Scanner, window: Window, rows: int, chunk: Chunk, selection: Selection) -> Batch:
+        columns: dict[int, Column] = {
+            column: Text(window.data, spans[:rows])
+            for column, spans in zip(selection.columns(), scanner.spans, strict=True)
+        }
+        return selection.batch(columns, scanner.lines[:rows])
+
+    def explain(self, scanner: Scanner, line: str) -> str:
+        if scanner.fault == Fault.RAGGED:
+            counts = f"{plural(scanner.fields, 'field')} where the table has {self.layout.width}"
+            return f"{counts}: {line}. {self.remedy_for_ragged_row(scanner.fields)}."
+        if scanner.fault == Fault.UNCLOSED_QUOTE:
+            return f"a quote in {line} is not closed within 1 MiB, or not at the end of a field. Close or remove it."
+        if scanner.fault == Fault.NO_ID:
+            return f"the id is empty in {line}. Mend or remove the row."
+        return super().explain(scanner, line)
+
+    def remedy_for_ragged_row(self, fields: int) -> str:
+        return "Mend or remove the row"

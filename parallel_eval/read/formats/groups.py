@@ -1,0 +1,64 @@
+"""One cluster a line, as MCL, swarm and SNAP write it. A cluster's label is its line number."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from parallel_eval.data.columns import Text
+from parallel_eval.kernels.scanner import GroupScanner, Scanner
+from parallel_eval.read.formats.text import MembersPart, has_text
+from parallel_eval.read.io.files import File
+from parallel_eval.read.io.window import Window
+from parallel_eval.read.opening import Opened, Opening, Start, open_each
+from parallel_eval.read.parts import Batch, Chunk, Schema, Selection
+from parallel_eval.runtime.tuning import Tuning
+
+# With --mothur, swarm writes all clusters on one line, with tabs between them.
+_MOTHUR_OPENING = re.compile(rb"swarm_\d+\t\d+\t")
+
+
+def is_groups(start: Start) -> bool:
+    return bool(_MOTHUR_OPENING.match(start.line(0))) or start.is_named(".cmty.txt", ".swarms", ".mcl")
+
+
+def open_groups(files: Sequence[File], opening: Opening) -> Opened:
+    return open_each(files, lambda file: GroupsPart(file, opening.side.separator) if has_text(file) else None)
+
+
+def _separator_of(text: bytes) -> bytes:
+    """Ids may hold blanks in a file with tabs, and commas in a file with blanks."""
+    if b"\t" in text:
+        return b"\t"
+    if b", " in text or (b"," in text and b" " not in text):
+        return b","
+    return b" "
+
+
+class GroupsPart(MembersPart):
+    options = ("separator",)
+    has_numbered_labels = True
+    needs_line_numbers = True
+
+    def __init__(self, file: File, separator: bytes | None) -> None:
+        text = b"\n".join(line.strip() for line in file.head().splitlines() if not line.startswith(b"#"))
+        if mothur := _MOTHUR_OPENING.match(text):
+            self._between_members, self._between_groups = b",", b"\t"
+            schema = Schema("groups", details=("swarm's mothur layout",))
+            super().__init__(file, schema, member_marks=b",\t\n", skipped=mothur.end(), splittable=False)
+        else:
+            separator = separator or _separator_of(text)
+            self._between_members = b" \t" if separator == b" " else separator
+            self._between_groups = b""
+            schema = Schema("groups", details=("one cluster a line",))
+            super().__init__(file, schema, member_marks=self._between_members + b"\n")
+
+    def scanner(self, chunk: Chunk, selection: Selection, tuning: Tuning) -> Scanner:
+        return GroupScanner(self._between_members, self._between_groups, tuning.batch_rows)
+
+    def batch(self, scanner: Scanner, window: Window, rows: int, chunk: Chunk, selection: Selection) -> Batch:
+        ids, groups = scanner.spans[:, :rows]
+        line_numbers = groups.view(np.int64) + (chunk.first_place + 1)
+        return selection.batch({0: Text(window.data, ids), 1: line_numbers}, scanner.lines[:rows])

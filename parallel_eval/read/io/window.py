@@ -1,0 +1,74 @@
+"""A window that slides over the text of a chunk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from parallel_eval.kernels.scanner import find_line_end
+from parallel_eval.read.io.files import Stream
+
+MAX_ROW = 16 << 20
+ENDLESS = 1 << 62  # the length of text that ends only where its stream does
+
+
+class RowTooLong(Exception):
+    pass
+
+
+class Window:
+    """The unread text is data[position:end]."""
+
+    def __init__(self, stream: Stream, length: int, available: int, block_bytes: int) -> None:
+        """The chunk is `length` bytes long, and its last row may reach up to `available`."""
+        self.stream = stream
+        self.length = length
+        self._available = available
+        self._origin = 0  # the offset of data[0] within the chunk
+        self.data = np.empty(max(min(block_bytes, available + 1), 2), np.uint8)
+        self.position = self.end = 0
+        self.at_end = False
+        self.refill()
+
+    @property
+    def offset(self) -> int:
+        """Of `position` within the chunk."""
+        return self._origin + self.position
+
+    @property
+    def limit(self) -> int:
+        """The last position at which a line that the chunk owns can start."""
+        return self.length - self._origin
+
+    def refill(self) -> None:
+        """Moves the unread text to the front and reads on. The window grows if one row fills it."""
+        unread = self.data[self.position : self.end]
+        if len(unread) == len(self.data):
+            if len(unread) >= MAX_ROW:
+                raise RowTooLong
+            self.data = np.empty(2 * len(unread), np.uint8)
+        self.data[: len(unread)] = unread
+        self._origin = self.offset
+        self.position, self.end = 0, len(unread)
+        while self.end < len(self.data) and not self.at_end:
+            wanted = min(len(self.data), self._available - self._origin)
+            count = self.stream.readinto(self.data[self.end : wanted].data) if wanted > self.end else 0
+            self.end += count
+            self.at_end = count == 0
+
+    def line_pieces(self) -> Iterator[memoryview]:
+        """Passes the rest of the current line, however long, and yields its text."""
+        while True:
+            stop, following = find_line_end(self.data, self.position, self.end, self.at_end)
+            yield self.data[self.position : stop].data
+            if following >= 0:
+                self.position = following
+                return
+            self.position = stop
+            self.refill()
+
+    def skip_line(self) -> None:
+        for _ in self.line_pieces():
+            if self.position > self.limit:
+                return

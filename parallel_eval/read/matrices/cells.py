@@ -1,0 +1,45 @@
+"""A matrix as a table with one cell a row, which is the form that all others are turned into."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from parallel_eval.data.census import LeftOut
+from parallel_eval.read.parts import Selection
+from parallel_eval.read.sniff.names import plain
+from parallel_eval.read.source import Shard
+
+# docs/outputs.md describes saved matrices, which every later release must still read.
+SAVED_KEY = b"parallel_eval.matrix"
+SAVED_VERSION = 1
+CELL_COLUMNS = ("cluster", "class", "count")
+NAMES_IN_R = {"var1": "cluster", "var2": "class", "freq": "count"}  # as.data.frame(table(clusters, classes))
+
+
+class HeldCells(NamedTuple):
+    """A ConfusionMatrix's content: an Arrow table in the saved form, whose cells may repeat."""
+
+    cells: Any
+    left_out: LeftOut
+
+
+class MatrixPart(NamedTuple):
+    """One matrix, with what a saved one says of itself."""
+
+    shard: Shard
+    is_saved: bool = False  # its labels are final: no default rule may take one for missing
+    name: str | None = None
+    position: int = 0
+    sample: str | None = None
+    left_out: LeftOut = LeftOut()
+
+
+def cell_selection(titles: Sequence[str] | None) -> Selection | None:
+    """None unless the columns are those of a table of cells. As in any paired table, the class comes first."""
+    names = [NAMES_IN_R.get(plain(title), plain(title)) for title in titles or ()]
+    if not set(CELL_COLUMNS) <= set(names):
+        return None
+    clusters, classes, counts = map(names.index, CELL_COLUMNS)
+    weight = names.index("weight") if "weight" in names else None
+    return Selection(labels=(classes, clusters), weight=weight, counts=counts)

@@ -1,0 +1,82 @@
+"""The matrices that a file of each format holds."""
+
+from __future__ import annotations
+
+import json
+
+from parallel_eval.data.census import LeftOut
+from parallel_eval.errors import InputError
+from parallel_eval.read.formats.arrow import IpcPart, ParquetPart
+from parallel_eval.read.formats.npy import NpyPart
+from parallel_eval.read.formats.table import open_table
+from parallel_eval.read.io.files import File
+from parallel_eval.read.matrices import grid
+from parallel_eval.read.matrices.cells import (
+    CELL_COLUMNS,
+    NAMES_IN_R,
+    SAVED_KEY,
+    SAVED_VERSION,
+    MatrixPart,
+    cell_selection,
+)
+from parallel_eval.read.parts import Part, Selection
+from parallel_eval.read.sniff.header import Hints
+from parallel_eval.read.source import Shard
+from parallel_eval.request.inputs import Role
+from parallel_eval.runtime.memory.allocation import MasterBudget
+
+_HINTS = Hints(frozenset((*CELL_COLUMNS, *NAMES_IN_R)), has_columns=True, guess_header=False)
+_BYTES_PER_CELL = 64  # while a K×S matrix is turned into cells
+
+
+def from_npy(file: File, budget: MasterBudget) -> list[MatrixPart]:
+    part = NpyPart(file)
+    budget.require(_BYTES_PER_CELL * part.estimated_rows)
+    return [MatrixPart(grid.from_array(file.name, part.read_whole(), file=file))]
+
+
+def from_text(file: File, budget: MasterBudget) -> list[MatrixPart]:
+    table = open_table(file, _HINTS, Role.MATRIX)
+    if table is None:
+        raise InputError(f"{file.name} has no rows of counts.")
+    if selection := cell_selection(table.schema.names):
+        return [MatrixPart(Shard(table, selection))]
+    budget.require(3 * table.size + _BYTES_PER_CELL * table.estimated_rows * table.schema.width)
+    return [MatrixPart(grid.from_text(table))]
+
+
+def from_ipc(file: File, budget: MasterBudget) -> list[MatrixPart]:
+    part = IpcPart(file)
+    return [MatrixPart(Shard(part, _cell_columns(part)))]
+
+
+def from_parquet(file: File, budget: MasterBudget) -> list[MatrixPart]:
+    whole = ParquetPart(file)
+    selection = _cell_columns(whole)
+    if SAVED_KEY not in whole.own_metadata:
+        return [MatrixPart(Shard(whole, selection))]
+    with file.reading():
+        saved = json.loads(whole.own_metadata[SAVED_KEY])
+        if saved["format_version"] > SAVED_VERSION:
+            raise InputError(f"{file.name} has matrix format {saved['format_version']}, from a later release. Upgrade.")
+        matrices = [
+            MatrixPart(
+                Shard(whole.only(range(*entry["row_groups"]), details=("saved matrix",)), selection),
+                is_saved=True,
+                name=entry["name"],
+                position=entry["position"],
+                sample=entry["sample"],
+                left_out=LeftOut(entry["not_in_gold"], entry["unclustered_count"]),
+            )
+            for entry in saved["matrices"]
+        ]
+        if sum(matrix.shard.part.estimated_rows for matrix in matrices) != whole.estimated_rows:
+            raise ValueError("its row groups were rewritten")
+    return matrices
+
+
+def _cell_columns(part: Part) -> Selection:
+    selection = cell_selection(part.schema.names)
+    if selection is None:
+        raise InputError(f"{part.name} is no matrix: it lacks the columns cluster, class and count.")
+    return selection

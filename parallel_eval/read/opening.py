@@ -1,0 +1,58 @@
+"""What a format's functions are given, and what they give back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from parallel_eval.data.wording import plural
+from parallel_eval.read.io.files import UTF8_BOM, File
+from parallel_eval.read.parts import Part
+from parallel_eval.request.inputs import Side
+from parallel_eval.runtime.ranks.base import Ranks
+
+_START_BYTES = 1 << 16
+_START_LINES = 1000
+
+
+class Start(NamedTuple):
+    """The start of a file, by which its format is recognised."""
+
+    file: File
+    data: bytes
+    lines: list[bytes]  # without empty lines and comments
+
+    @classmethod
+    def of(cls, file: File) -> Start:
+        data = file.head(_START_BYTES)
+        lines = data.removeprefix(UTF8_BOM).splitlines()[:_START_LINES]
+        return cls(file, data, [line for line in lines if line.strip() and not line.startswith(b"#")])
+
+    def line(self, number: int) -> bytes:
+        """Counted from 0, and empty past the last."""
+        return self.lines[number] if number < len(self.lines) else b""
+
+    def has_magic(self, *magics: bytes) -> bool:
+        """Binary formats are read in place, so they cannot be compressed."""
+        return self.data.startswith(magics) and not self.file.is_encoded
+
+    def is_named(self, *endings: str) -> bool:
+        return self.file.plain_name.lower().endswith(endings)
+
+
+class Opening(NamedTuple):
+    side: Side
+    ranks: Ranks
+    start_only: bool = False  # for --check: read no further than a file's start
+
+
+class Opened(NamedTuple):
+    parts: list[Part]
+    notes: list[str]  # on the files that were left out
+
+
+def open_each(files: Sequence[File], open_one: Callable[[File], Part | None]) -> Opened:
+    """For a format with a part for each file. A file that holds no row is left out."""
+    parts = [part for part in map(open_one, files) if part is not None]
+    empty = len(files) - len(parts)
+    return Opened(parts, [f"{plural(empty, 'file')} without rows"] if empty else [])

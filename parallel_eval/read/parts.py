@@ -1,0 +1,166 @@
+"""The terms that all formats share. Nothing here changes once a part has been opened."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from parallel_eval.data.columns import Array, Column
+from parallel_eval.read.io.files import File
+from parallel_eval.runtime.tuning import Tuning
+
+
+class RowCounter(NamedTuple):
+    """A column that merely counts the rows. It serves as ids only against an input that has them."""
+
+    column: int
+    first: int
+
+
+class Batch(NamedTuple):
+    """Some rows of a chunk. Its arrays are valid until the next batch is asked for."""
+
+    rows: int
+    ids: Column | None
+    labels: list[Column]
+    weights: Column | None = None
+    counts: Column | None = None
+    places: Array | None = None  # each row's line within the chunk, in text
+    row_numbers: Array | None = None  # each row's number within the chunk, where they do not come in order
+
+
+class Selection(NamedTuple):
+    """Which columns to read, numbered from 0."""
+
+    id: int | None = None
+    labels: tuple[int, ...] = ()
+    weight: int | None = None
+    counts: int | None = None  # in a matrix, the objects that a row stands for
+    row_counter: RowCounter | None = None  # not read
+
+    def columns(self) -> list[int]:
+        return sorted({column for column in (self.id, *self.labels, self.weight, self.counts) if column is not None})
+
+    def batch(self, columns: dict[int, Column], places: Array | None = None) -> Batch:
+        """The columns that were read, in their roles."""
+        rows = len(next(iter(columns.values())))
+        ids, weights, counts = (None if at is None else columns[at] for at in (self.id, self.weight, self.counts))
+        return Batch(rows, ids, [columns[at] for at in self.labels], weights, counts, places)
+
+
+ID_AND_LABEL = Selection(id=0, labels=(1,))
+
+
+class Schema(NamedTuple):
+    """What a part holds."""
+
+    format: str
+    width: int = 2
+    names: tuple[str, ...] | None = None
+    details: tuple[str, ...] = ()  # how it was read, for the summary
+    shape: tuple[int, ...] | None = None  # of an array
+    row_names: int | None = None  # the column of a data frame's index, whatever it is called
+    names_are_hints: bool = False  # they come from a comment, so the file may also count as having no header
+    fixed: Selection | None = None  # where the format itself says what each column is for
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether users see it as a table, whose columns they can name."""
+        return self.names is not None or (self.fixed is None and self.width > 1)
+
+    def column_name(self, column: int) -> str:
+        if self.names and self.names[column]:
+            return self.names[column]
+        return str(column + 1)
+
+
+class Chunk(NamedTuple):
+    """A range of one part, in the part's own unit: bytes, rows or row groups."""
+
+    start: int
+    stop: int
+    size: int  # in bytes, to deal the work evenly
+    rows: int | None = None  # where known before reading
+    rank: int | None = None
+    shard: int = 0
+    first_row: int = 0  # where the rows or lines must be numbered through the whole input
+    first_place: int = 0
+    in_quotes: bool | None = None  # whether its first line starts inside a quoted field, where known
+
+
+class Progress:
+    """What reading a chunk has covered so far."""
+
+    def __init__(self, rows: int = 0) -> None:
+        self.rows = rows
+        self.places = 0  # lines of text, or rows
+        self.share = 0.0
+        # The chunk's length less the bytes of the rows that it owns. Over a whole part, these must add up to 0.
+        self.unclaimed_bytes = 0
+
+
+class Misplaced(Exception):
+    """A chunk ends inside a quoted field, so the next one started in the wrong state."""
+
+
+class BadRow(Exception):
+    """A fault at a line or row, counted from the start of the chunk."""
+
+    def __init__(self, place: int, problem: str) -> None:
+        super().__init__(place, problem)
+        self.place = place
+        self.problem = problem
+
+
+class Part(ABC):
+    """One file, one sample of a file, or data in memory."""
+
+    # The options of a side that act on this kind of part: columns, header, separator.
+    options: tuple[str, ...] = ()
+
+    name: str
+    size: int
+    estimated_rows: int
+    schema: Schema
+    file: File | None = None
+    sample: str | None = None
+    place_name = "row"  # what a message calls a place in it
+    first_place = 1
+    has_numbered_labels = False  # its labels count its clusters, so they mean nothing in another file
+    needs_line_numbers = False
+    has_quoted_newlines = False
+    uses_arrow = False
+
+    @property
+    def is_streamed(self) -> bool:
+        """Whether one rank must read all of it."""
+        return False
+
+    @abstractmethod
+    def chunks(self, size: int) -> list[Chunk]:
+        """Chunks of about `size` bytes where the format allows."""
+
+    @abstractmethod
+    def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
+        """Reads the selected columns of a chunk."""
+
+    def first_values(self, column: int) -> Column:
+        """The start of a column, for deciding what it holds. Only parts without a fixed selection need it."""
+        raise NotImplementedError
+
+    def ends_in_quotes(self, chunk: Chunk, tuning: Tuning) -> tuple[bool, bool]:
+        """Whether the chunk ends inside a quoted field: if it starts outside one, and if it starts inside."""
+        return False, False
+
+    def hint_about_id(self, name: bytes) -> str | None:
+        """What this format's producer may have done to an id that repeats or does not match."""
+        return None
+
+
+def even_ranges(start: int, stop: int, size: int) -> list[tuple[int, int]]:
+    """start..stop in equal pieces of at most about `size`."""
+    length = stop - start
+    count = max(1, math.ceil(length / max(size, 1)))
+    return [(start + length * piece // count, start + length * (piece + 1) // count) for piece in range(count)]

@@ -1,0 +1,138 @@
+"""Reads a whole input: the master deals its chunks, all ranks read theirs, and the master checks that all add up."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from parallel_eval.errors import Failure, InputError
+from parallel_eval.read.parts import Batch, Chunk, Misplaced, Progress
+from parallel_eval.read.rounds import Consumer, Pass
+from parallel_eval.read.source import Source
+from parallel_eval.runtime.job import Job
+
+AnyConsumer = TypeVar("AnyConsumer", bound=Consumer)
+_MOST_CHUNKS_A_RANK = 128
+
+
+class Reading(NamedTuple):
+    """What a pass over a source has learned. With it, the source can be searched."""
+
+    source: Source
+    chunks: list[Chunk]
+    rows: int
+
+
+def read(
+    job: Job, source: Source, new_consumer: Callable[[], AnyConsumer], *, number_rows: bool = False
+) -> tuple[Reading, AnyConsumer]:
+    """Feeds every row to a consumer on one rank, exactly once. All ranks call it.
+
+    Chunks are first assumed to start outside quotes. If one turns out not to, all start again with a new consumer.
+    With `number_rows`, the consumer is told each batch's place in the whole input.
+    """
+    chunks = job.ranks.from_master(lambda: _deal(job, source))
+    if not any(part.has_quoted_newlines for part in source.parts):
+        try:
+            return _read_chunks(job, source, chunks, new_consumer, number_rows)
+        except Misplaced:
+            pass
+    return _read_chunks(job, source, _with_quotes_known(job, source, chunks), new_consumer, number_rows)
+
+
+def _deal(job: Job, source: Source) -> list[Chunk]:
+    """The chunks in the order of the input, each given to the rank that has had least so far."""
+    ranks, tuning = job.ranks.size, job.tuning
+    total = sum(part.size for part in source.parts)
+    chunks_a_rank = min(math.ceil(total / (ranks * tuning.chunk_bytes)), _MOST_CHUNKS_A_RANK)
+    size = max(math.ceil(total / (ranks * max(chunks_a_rank, 1))), tuning.least_chunk_bytes)
+    loads = [(0, rank) for rank in range(ranks)]  # a heap
+    dealt = []
+    for shard, part in enumerate(source.parts):
+        for chunk in part.chunks(size):
+            rank = chunk.rank
+            if rank is None:
+                load, rank = loads[0]
+                heapq.heapreplace(loads, (load + max(chunk.size, 1), rank))
+            dealt.append(chunk._replace(shard=shard, rank=rank))
+    return dealt
+
+
+def _read_chunks(
+    job: Job, source: Source, chunks: list[Chunk], new_consumer: Callable[[], AnyConsumer], number_rows: bool
+) -> tuple[Reading, AnyConsumer]:
+    chunks = _numbered(job, source, chunks, number_rows)
+    unit = "B" if source.files else "rows"
+    job.activity.begin(f"reading {source.name}", sum(part.size for part in source.parts), unit)
+    consumer = new_consumer()
+    progress = Pass(job, source, chunks).run(consumer)
+    rows = job.ranks.from_master(lambda: _verified_rows(source, chunks, progress))
+    return Reading(source, chunks, rows), consumer
+
+
+def _verified_rows(source: Source, chunks: list[Chunk], progress: dict[int, Progress]) -> int:
+    for file in source.files:
+        file.check_unchanged()
+    unclaimed_bytes: Counter[int] = Counter()  # by shard
+    for index, chunk in enumerate(chunks):
+        if index not in progress or chunk.rows not in (None, progress[index].rows):
+            name = source.shards[chunk.shard].part.name
+            raise InputError(f"{name} is damaged: it does not hold as many rows as it says. Write or copy it again.")
+        unclaimed_bytes[chunk.shard] += progress[index].unclaimed_bytes
+    for shard, difference in unclaimed_bytes.items():
+        if difference:
+            name = source.shards[shard].part.name
+            raise Failure(f"The bytes read from {name} are {difference:,} off its length, so it was not scored.")
+    return sum(each.rows for each in progress.values())
+
+
+def _with_quotes_known(job: Job, source: Source, chunks: list[Chunk]) -> list[Chunk]:
+    """Each rank finds how its chunks end from either start, and the outcomes are chained."""
+    ranks = job.ranks
+    job.activity.begin(f"following the quotes in {source.name}")
+    own_endings = {}
+    for index, chunk in enumerate(chunks):
+        if chunk.rank == ranks.rank and chunk.in_quotes is None:
+            own_endings[index] = source.shards[chunk.shard].part.ends_in_quotes(chunk, job.tuning)
+        if (index + 1) % ranks.size == 0:
+            ranks.share()  # so that a failure elsewhere is heard of soon
+    endings = {index: ending for known in ranks.allgather(own_endings) for index, ending in known.items()}
+    known_chunks: list[Chunk] = []
+    in_quotes = False
+    for index, chunk in enumerate(chunks):
+        if known_chunks and known_chunks[-1].shard != chunk.shard:
+            in_quotes = False
+        known_chunks.append(chunk._replace(in_quotes=in_quotes))
+        from_outside, from_inside = endings.get(index, (False, False))
+        in_quotes = from_inside if in_quotes else from_outside
+    return known_chunks
+
+
+class _Skim:
+    """Takes nothing, for a pass that only counts."""
+
+    def take(self, batch: Batch, first_row: int) -> bool:
+        return False
+
+    def settle(self, share_read: float) -> None:
+        pass
+
+
+def _numbered(job: Job, source: Source, chunks: list[Chunk], number_rows: bool) -> list[Chunk]:
+    """Tells each chunk how many rows and lines lie above it, by a pass of its own if no metadata says."""
+    needs_lines = len(chunks) > len(source.shards) and any(part.needs_line_numbers for part in source.parts)
+    needs_rows = number_rows and any(chunk.rows is None for chunk in chunks[:-1])
+    counted: dict[int, Progress] = {}
+    if needs_lines or needs_rows:
+        job.activity.begin(f"counting the rows of {source.name}", sum(chunk.size for chunk in chunks), "B")
+        counted = job.ranks.broadcast(Pass(job, source, chunks[:-1]).run(_Skim()))
+    numbered = chunks[:1]
+    for index, chunk in enumerate(chunks[1:]):
+        above = numbered[-1]
+        in_above = counted.get(index) or Progress(above.rows or 0)
+        first_place = above.first_place + in_above.places if above.shard == chunk.shard else 0
+        numbered.append(chunk._replace(first_row=above.first_row + in_above.rows, first_place=first_place))
+    return numbered

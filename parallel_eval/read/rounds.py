@@ -1,0 +1,131 @@
+"""One pass of all ranks over the chunks of an input. Each reads its own, and all meet at the end of every round.
+
+After a fault the ranks still finish the chunks that come before it. So the one reported is the first in the
+file at any rank count, and the lines above it have all been counted.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import Protocol
+
+from parallel_eval.data.columns import BadValue
+from parallel_eval.errors import InputError
+from parallel_eval.read.parts import BadRow, Batch, Chunk, Misplaced, Progress
+from parallel_eval.read.source import Source
+from parallel_eval.runtime.job import Job
+
+_LONGEST_ROUND_SECONDS = 1.0
+_NOWHERE = 1 << 62
+
+
+class Consumer(Protocol):
+    def take(self, batch: Batch, first_row: int) -> bool:
+        """Returns whether the round should end."""
+
+    def settle(self, share_read: float) -> None:
+        """All ranks call it after each round."""
+
+
+class Enough(Exception):
+    """A consumer raises it to end the pass at its place, without a fault."""
+
+
+class Pass:
+    def __init__(self, job: Job, source: Source, chunks: Sequence[Chunk]) -> None:
+        self._job = job
+        self._source = source
+        self._chunks = chunks
+        self._progress: dict[int, Progress] = {}  # by chunk
+        self._last_needed = _NOWHERE  # the first chunk, on any rank, that has ended the pass
+        self._bytes_finished = 0
+        self.chunk_in_hand = 0
+
+    def run(self, consumer: Consumer) -> dict[int, Progress]:
+        """Raises the first fault on all ranks. Otherwise the master gets what was read of every chunk."""
+        ranks, activity = self._job.ranks, self._job.activity
+        total_bytes = max(sum(chunk.size for chunk in self._chunks), 1)
+        feed = self._feed(consumer)
+        fault: Exception | None = None
+        while True:
+            try:
+                is_done = _run_round(feed)
+            except (BadRow, Misplaced, InputError, Enough) as error:
+                fault, is_done = error.with_traceback(None), True
+            stopped_at = self.chunk_in_hand if fault else _NOWHERE
+            are_done, stops, bytes_read = ranks.share(is_done, stopped_at, self._bytes_read()).T
+            self._last_needed = int(stops.min())
+            share_read = min(int(bytes_read.sum()) / total_bytes, 1.0)
+            activity.done = share_read * activity.total
+            consumer.settle(share_read)
+            if are_done.all():
+                return self._conclude(fault if self.chunk_in_hand == self._last_needed else None)
+
+    def _feed(self, consumer: Consumer) -> Iterator[bool]:
+        """Gives the consumer one batch at each step, and yields whether it is full."""
+        for index, chunk in enumerate(self._chunks):
+            if chunk.rank != self._job.ranks.rank or index > self._last_needed:
+                continue
+            self.chunk_in_hand = index
+            progress = self._progress[index] = Progress()
+            try:
+                for batch in self._source.batches(chunk, progress, self._job.tuning):
+                    yield self._give(consumer, batch, chunk, progress)
+                    if index > self._last_needed:
+                        return
+            except BadValue as bad:
+                raise BadRow(progress.places + bad.row, bad.problem) from None
+            self._bytes_finished += chunk.size
+            progress.share = 0
+
+    def _give(self, consumer: Consumer, batch: Batch, chunk: Chunk, progress: Progress) -> bool:
+        first_row = chunk.first_row + progress.rows if batch.row_numbers is None else chunk.first_row
+        try:
+            is_full = consumer.take(batch, first_row)
+        except BadValue as bad:
+            raise BadRow(self.place_of(batch, bad.row), bad.problem) from None
+        progress.rows += batch.rows
+        if batch.places is None:
+            progress.places = progress.rows
+        return is_full
+
+    def _bytes_read(self) -> int:
+        in_hand = self._progress.get(self.chunk_in_hand)
+        if in_hand is None:
+            return self._bytes_finished
+        return self._bytes_finished + int(in_hand.share * self._chunks[self.chunk_in_hand].size)
+
+    def _conclude(self, own_fault: Exception | None) -> dict[int, Progress]:
+        everyone = self._job.ranks.gather((self._progress, own_fault))
+        self._progress = {index: progress for known, _ in everyone for index, progress in known.items()}
+        fault = next((fault for _, fault in everyone if fault and not isinstance(fault, Enough)), None)
+        if fault is not None:
+            for file in self._source.files:
+                file.check_unchanged()
+            if isinstance(fault, BadRow):
+                raise InputError(f"{self.where(self._last_needed, fault.place)}: {fault.problem}")
+            if not isinstance(fault, Misplaced):
+                raise fault
+        if self._job.ranks.broadcast(isinstance(fault, Misplaced)):
+            raise Misplaced
+        return self._progress
+
+    def place_of(self, batch: Batch, row: int) -> int:
+        """The line or row, within the chunk in hand, of a row of the batch in hand."""
+        if batch.places is None:
+            return self._progress[self.chunk_in_hand].rows + row
+        return int(batch.places[row])
+
+    def where(self, chunk: int, place: int) -> str:
+        """A place within a chunk, as a message names it. On the master, after the run."""
+        shard = self._chunks[chunk].shard
+        part = self._source.shards[shard].part
+        above = sum(self._progress[index].places for index in range(chunk) if self._chunks[index].shard == shard)
+        return f"{part.name}, {part.place_name} {part.first_place + above + place}"
+
+
+def _run_round(feed: Iterator[bool]) -> bool:
+    """Returns whether this rank has read all of its chunks."""
+    deadline = time.monotonic() + _LONGEST_ROUND_SECONDS
+    return not any(is_full or time.monotonic() > deadline for is_full in feed)

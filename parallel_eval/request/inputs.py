@@ -1,0 +1,84 @@
+"""An input as the user gave it: where its data is, and how to read it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, NamedTuple, TypeAlias
+
+from parallel_eval.data.codes import LabelRules
+
+
+class InMemory(NamedTuple):
+    """A Python object in place of files. With a communicator, each rank holds its own part."""
+
+    name: str
+    value: Any
+
+
+class Paths(NamedTuple):
+    """Files or directories, which are the shards of one input."""
+
+    paths: tuple[str, ...]
+
+
+Data: TypeAlias = Paths | InMemory
+
+
+class Role(StrEnum):
+    """What an input is for. The value is the prefix of its options, and its `role` in the JSON."""
+
+    CLUSTERING = "clustered"
+    GOLD = "gold"
+    WEIGHTS = "weights"
+    TREE = "tree"
+    MATRIX = "matrix"
+
+    def option(self, name: str) -> str:
+        return f"--{self}-{name}"
+
+    @property
+    def has_options(self) -> bool:
+        """Whether there are options such as --gold-id for it, which a message may then suggest."""
+        return self in (Role.CLUSTERING, Role.GOLD)
+
+
+class Wanted(NamedTuple):
+    """A column that must be read."""
+
+    name: str | None  # or its number from 1; None leaves the choice to the evidence
+    option: str  # the one that names it
+
+
+@dataclass(frozen=True)
+class Side:
+    """How to read one input. Whatever is None is worked out from the data."""
+
+    role: Role
+    id: str | None = None
+    labels: tuple[Wanted, ...] = ()
+    weight: Wanted | None = None
+    format: str | None = None
+    header: bool | None = None
+    separator: bytes | None = None  # empty for a single column
+    rules: LabelRules = field(default_factory=LabelRules)
+    uses_ids: bool = True
+
+    def option(self, name: str) -> str:
+        return self.role.option(name)
+
+    @property
+    def named_columns(self) -> list[str]:
+        wanted = [*self.labels, self.weight] if self.weight else self.labels
+        return [name for name in (self.id, *(column.name for column in wanted)) if name]
+
+    @property
+    def layout_options(self) -> list[str]:
+        """Those of the options about a file's layout that were given."""
+        settings = {"format": self.format, "header": self.header, "separator": self.separator}
+        return [name for name, setting in settings.items() if setting is not None]
+
+
+class Input(NamedTuple):
+    data: Data
+    side: Side

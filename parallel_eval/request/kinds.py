@@ -1,0 +1,135 @@
+"""A request for each kind of job. A kind has a field for each option that applies to it, and for no other."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from parallel_eval.request.inputs import Input, Paths, Side
+from parallel_eval.request.outputs import OutputFiles
+
+
+class Unclustered(StrEnum):
+    """What becomes of the objects that have a class but no cluster."""
+
+    DROP = "drop"
+    SINGLETONS = "singletons"
+    ONE_CLUSTER = "one-cluster"
+
+
+class Duplicates(StrEnum):
+    """What becomes of an id with two labels."""
+
+    ERROR = "error"
+    DROP = "drop"
+
+
+class CutWeights(StrEnum):
+    """How a tree's cuts weigh in the means."""
+
+    LOG = "log"
+    UNIFORM = "uniform"
+
+
+class Resources(NamedTuple):
+    """What a rank may use. None stands for what the machine and the scheduler allow."""
+
+    memory: int | None
+    scratch: str | None
+
+
+class Pairing(NamedTuple):
+    """How an object of one input is found in another."""
+
+    by_row: bool = False
+    trim_at: bytes = b""  # ids end at the first of these bytes
+    duplicates: Duplicates = Duplicates.ERROR
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Request(ABC):
+    """What all kinds share."""
+
+    indices: tuple[str, ...] | None
+    unclustered_as: Unclustered
+    outputs: OutputFiles
+    resources: Resources
+    as_given: dict[str, Any]  # the options, for the record of the run
+
+    @abstractmethod
+    def inputs(self) -> list[Input]: ...
+
+    def sides(self) -> list[Side]:
+        return [given.side for given in self.inputs()]
+
+    def input_paths(self) -> list[str]:
+        return [path for given in self.inputs() if isinstance(given.data, Paths) for path in given.data.paths]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ObjectsRequest(Request):
+    """A job that reads objects, and so has a gold standard to pair them with."""
+
+    gold: Input
+    weights: Input | None
+    min_length: int
+    pairing: Pairing
+
+    @abstractmethod
+    def scored(self) -> tuple[Input, ...]:
+        """What is compared with the gold standard."""
+
+    def inputs(self) -> list[Input]:
+        return [given for given in (*self.scored(), self.gold, self.weights) if given]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FlatRequest(ObjectsRequest):
+    """Clusterings, with a result for each label column of each."""
+
+    clusterings: tuple[Input, ...]
+
+    def scored(self) -> tuple[Input, ...]:
+        return self.clusterings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LevelsRequest(ObjectsRequest):
+    """One table whose label columns, or the depths of whose lineages, are the levels of a hierarchy."""
+
+    clustering: Input
+
+    def scored(self) -> tuple[Input, ...]:
+        return (self.clustering,)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TreeRequest(ObjectsRequest):
+    """A dendrogram, scored at every cut."""
+
+    tree: Input
+    cuts: tuple[int, ...]
+    cut_heights: tuple[float, ...]
+    keep_ties: bool
+    cut_weights: CutWeights
+
+    def scored(self) -> tuple[Input, ...]:
+        return (self.tree,)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MatrixRequest(Request):
+    """Matrices that are already counted."""
+
+    matrix: Input
+    rows: Side  # for the rules of its clusters' labels
+    columns: Side  # and of its classes'
+    unclustered_count: int
+
+    def inputs(self) -> list[Input]:
+        return [self.matrix]
+
+    def sides(self) -> list[Side]:
+        return [self.rows, self.columns]

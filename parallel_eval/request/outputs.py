@@ -1,0 +1,67 @@
+"""The files that a run is asked to write."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple
+
+from parallel_eval.data.wording import shown_path
+from parallel_eval.errors import InputError
+
+
+class Output(StrEnum):
+    """A kind of output. The value is its keyword."""
+
+    SCORES = "output"
+    PER_CLUSTER = "per_cluster"
+    PER_CLASS = "per_class"
+    CURVE = "curve"
+    SAVED_MATRIX = "save_matrix"
+    REPORT = "report"
+
+    @property
+    def option(self) -> str:
+        return "--" + self.replace("_", "-")
+
+
+_TABLE_SUFFIXES = (".parquet", ".tsv", ".csv")
+_SUFFIXES = {
+    Output.SCORES: (".json", ".tsv", ".csv"),
+    Output.PER_CLUSTER: _TABLE_SUFFIXES,
+    Output.PER_CLASS: _TABLE_SUFFIXES,
+    Output.CURVE: _TABLE_SUFFIXES,
+}
+
+
+class OutputFile(NamedTuple):
+    kind: Output
+    path: str
+
+    @property
+    def suffix(self) -> str:
+        return Path(self.path).suffix.lower()
+
+
+class OutputFiles:
+    """All of them. `kind in outputs` says whether one of a kind is wanted."""
+
+    def __init__(self, files: Iterable[OutputFile]) -> None:
+        self.files = tuple(files)
+        for file in self.files:
+            allowed = _SUFFIXES.get(file.kind)
+            if allowed and file.suffix not in allowed:
+                raise InputError(f"{file.kind.option} {shown_path(file.path)}: end the name in {' or '.join(allowed)}.")
+
+    def __contains__(self, kind: Output) -> bool:
+        return any(file.kind is kind for file in self.files)
+
+    @property
+    def show_labels(self) -> bool:
+        """Whether the master will need the text of every label."""
+        return any(file.kind not in (Output.SCORES, Output.CURVE) for file in self.files)
+
+    @property
+    def use_arrow(self) -> bool:
+        return any(file.kind not in (Output.SCORES, Output.REPORT) for file in self.files)

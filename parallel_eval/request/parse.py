@@ -1,0 +1,208 @@
+"""From the options to the request for their kind of job. Whatever is wrong without a look at the data fails here."""
+
+from __future__ import annotations
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from parallel_eval.data.codes import MAX_MISSING_LABELS, LabelRules
+from parallel_eval.data.wording import quoted
+from parallel_eval.errors import InputError
+from parallel_eval.request.inputs import Input, Role, Side, Wanted
+from parallel_eval.request.kinds import (
+    CutWeights,
+    Duplicates,
+    FlatRequest,
+    LevelsRequest,
+    MatrixRequest,
+    Pairing,
+    Request,
+    Resources,
+    TreeRequest,
+    Unclustered,
+)
+from parallel_eval.request.options import Options, flag
+from parallel_eval.request.outputs import Output, OutputFile, OutputFiles
+
+_BYTE_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "blank": " ", "blanks": " ", "comma": ",", "semicolon": ";"}
+_GOES_WITH = {
+    "cuts": "--tree",
+    "cut_heights": "--tree",
+    "keep_ties": "--tree",
+    "cut_weights": "--tree",
+    "curve": "--tree or --levels",
+    "unclustered_count": "--matrix",
+    "levels": "one -c",
+}
+
+
+def parse_request(values: Mapping[str, Any]) -> Request:
+    """`values` holds the options by the keywords of `evaluate`."""
+    options = Options(values)
+    if sum(keyword in options for keyword in ("clustered", "tree", "matrix")) != 1:
+        raise InputError("Give one of -c (a clustering), --tree and --matrix. --help has examples.")
+    request: Request
+    if "matrix" in options:
+        request, subject = _matrix_request(options), "a matrix"
+    elif "tree" in options:
+        request, subject = _tree_request(options), "a tree"
+    elif "levels" in options:
+        request, subject = _levels_request(options), "a table of levels"
+    else:
+        request, subject = _flat_request(options), "a flat clustering"
+    for keyword in options.left_over():
+        remedy = f"It goes with {_GOES_WITH[keyword]}." if keyword in _GOES_WITH else "Leave it out."
+        raise InputError(f"{flag(keyword)} does not apply to {subject}. {remedy}")
+    return request
+
+
+def _flat_request(options: Options) -> FlatRequest:
+    return FlatRequest(**_common(options), **_objects(options), clusterings=_clusterings(options))
+
+
+def _levels_request(options: Options) -> LevelsRequest:
+    options.take("levels")
+    clustering, *others = _clusterings(options)
+    if others:
+        raise InputError("--levels needs one -c, whose label columns are the levels.")
+    if len(clustering.side.labels) > 1 and clustering.side.rules.depth:
+        raise InputError("--clustered-depth cuts one lineage column; it cannot go with several --levels columns.")
+    return LevelsRequest(**_common(options, has_curve=True), **_objects(options), clustering=clustering)
+
+
+def _tree_request(options: Options) -> TreeRequest:
+    cuts, heights = options.take_all("cuts"), options.take_all("cut_heights")
+    if any(cut < 1 for cut in cuts):
+        raise InputError("--cuts takes numbers of clusters, from 1.")
+    if any(map(math.isnan, heights)):
+        raise InputError("--cut-heights takes numbers, not NaN.")
+    return TreeRequest(
+        **_common(options, has_curve=True),
+        **_objects(options),
+        tree=Input(options.take("tree"), Side(Role.TREE)),
+        cuts=cuts,
+        cut_heights=heights,
+        keep_ties=options.take("keep_ties"),
+        cut_weights=options.take_choice("cut_weights", CutWeights),
+    )
+
+
+def _matrix_request(options: Options) -> MatrixRequest:
+    if "goldstandard" in options:
+        raise InputError("--matrix takes the place of both -c and -g.")
+    request = MatrixRequest(
+        **_common(options),
+        matrix=Input(options.take("matrix"), Side(Role.MATRIX)),
+        rows=Side(Role.CLUSTERING, rules=_label_rules(options, Role.CLUSTERING)),
+        columns=Side(Role.GOLD, rules=_label_rules(options, Role.GOLD)),
+        unclustered_count=_not_negative(options, "unclustered_count"),
+    )
+    if request.unclustered_count and request.unclustered_as is not Unclustered.DROP:
+        raise InputError("--unclustered needs the objects' classes, which --unclustered-count does not give.")
+    return request
+
+
+def _common(options: Options, *, has_curve: bool = False) -> dict[str, Any]:
+    """The fields of every Request."""
+    kinds = [kind for kind in Output if has_curve or kind is not Output.CURVE]
+    return {
+        "indices": options.take("indices"),
+        "unclustered_as": options.take_choice("unclustered", Unclustered),
+        "outputs": OutputFiles(OutputFile(kind, options.take(kind)) for kind in kinds if kind in options),
+        "resources": Resources(_size(options.take("memory")), options.take("scratch")),
+        "as_given": options.record(),
+    }
+
+
+def _objects(options: Options) -> dict[str, Any]:
+    """The fields that an ObjectsRequest adds."""
+    if "goldstandard" not in options:
+        raise InputError("Give the gold standard with -g.")
+    gold_side, weight = _side(options, Role.GOLD), Wanted(options.take("weight"), "--weight")
+    if len(gold_side.labels) > 1:
+        raise InputError("Give --gold-label once: run again for another gold standard.")
+    weights = None
+    if "weights" in options:
+        weights = Input(options.take("weights"), Side(Role.WEIGHTS, weight=weight))
+    elif weight.name is not None:
+        gold_side = replace(gold_side, weight=weight)
+    return {
+        "gold": Input(options.take("goldstandard"), gold_side),
+        "weights": weights,
+        "min_length": _not_negative(options, "min_length"),
+        "pairing": Pairing(
+            by_row=options.take("by_row"),
+            trim_at=_trim_bytes(options.take("trim_ids")),
+            duplicates=options.take_choice("duplicates", Duplicates),
+        ),
+    }
+
+
+def _clusterings(options: Options) -> tuple[Input, ...]:
+    side = _side(options, Role.CLUSTERING)
+    return tuple(Input(data, side) for data in options.take_all("clustered"))
+
+
+def _side(options: Options, role: Role) -> Side:
+    labels = options.take_all(f"{role}_label") or (None,)
+    return Side(
+        role,
+        id=options.take(f"{role}_id"),
+        labels=tuple(Wanted(name, role.option("label")) for name in labels),
+        format=options.take(f"{role}_format"),
+        header=options.take(f"{role}_header"),
+        separator=_separator(options.take(f"{role}_separator"), role.option("separator")),
+        rules=_label_rules(options, role),
+        uses_ids="by_row" not in options,
+    )
+
+
+def _label_rules(options: Options, role: Role) -> LabelRules:
+    missing, depth = options.take_all(f"{role}_missing"), options.take(f"{role}_depth")
+    if depth is not None and depth < 1:
+        raise InputError(f"{role.option('depth')} counts a lineage's parts from 1.")
+    if len(missing) > MAX_MISSING_LABELS:
+        raise InputError(f"{role.option('missing')} can be given at most {MAX_MISSING_LABELS} times.")
+    return LabelRules.of(missing, minus_one=role is Role.CLUSTERING, depth=depth or 0)
+
+
+def _not_negative(options: Options, keyword: str) -> int:
+    number: int = options.take(keyword)
+    if number < 0:
+        raise InputError(f"{flag(keyword)} cannot be negative.")
+    return number
+
+
+def _size(size: str | int | None) -> int | None:
+    """In bytes."""
+    if size is None or isinstance(size, int):
+        return size
+    match = re.fullmatch(r"(\d+(?:\.\d*)?|\.\d+) *([KMGT])(?:I?B)?", size.strip().upper())
+    if not match:
+        raise InputError(f"--memory takes a size with a unit, such as 300M or 4G, not {quoted(size)}.")
+    number, unit = match.groups()
+    return int(float(number) * 1024 ** ("KMGT".index(unit) + 1))
+
+
+def _separator(text: str | None, option: str) -> bytes | None:
+    if text is None:
+        return None
+    return b"" if text == "none" else _one_byte(text, option)
+
+
+def _trim_bytes(text: str | None) -> bytes:
+    if text is None:
+        return b""
+    stop = _one_byte(text, "--trim-ids")
+    return b" \t" if stop == b" " else stop
+
+
+def _one_byte(text: str, option: str) -> bytes:
+    value = os.fsencode(_BYTE_NAMES.get(text, text))
+    if len(value) != 1 or value in b'"\r\n':
+        raise InputError(f"{option} takes one ASCII character, or tab or space, not {quoted(text)}.")
+    return value

@@ -1,0 +1,38 @@
+"""Everything that a run found, as plain data. `Result` adds the ways to show and convert it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from parallel_eval.results.hierarchy import Hierarchy
+from parallel_eval.results.provenance import InputRecord, RunRecord
+from parallel_eval.results.scores import Scores
+
+
+class IndexNote(NamedTuple):
+    """What a summary needs to know of an index."""
+
+    meaning: str
+    headline: bool
+
+
+@dataclass(repr=False)
+class Findings:
+    results: list[Scores]
+    hierarchy: Hierarchy | None
+    inputs: list[InputRecord]
+    warnings: list[str]
+    run: RunRecord = field(compare=False)
+    curve_outline: dict[str, list[float]] | None = field(compare=False)  # a few hundred of the cuts
+    legend: dict[str, IndexNote] = field(compare=False)  # for each index that was computed
+    indices_are_named: bool = field(compare=False)
+
+    def shown_indices(self) -> list[str]:
+        """Those that were named; by default the headline ones."""
+        if self.indices_are_named:
+            return list(self.legend)
+        names = [name for name, note in self.legend.items() if note.headline]
+        if not any(scores.counts["unclustered"] for scores in self.results):
+            names.remove("ari_all")  # it equals the ARI then
+        return names

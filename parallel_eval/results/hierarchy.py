@@ -1,0 +1,42 @@
+"""The scores of a tree or of a table of levels as a whole. docs/hierarchies.md defines them."""
+
+from __future__ import annotations
+
+from typing import TypeAlias, TypedDict, final
+
+
+class BestCut(TypedDict):
+    clusters: int
+    height: float | None  # None where it is infinite
+    ari: float
+
+
+class CurveScores(TypedDict):
+    """What follows from the indices at every cut."""
+
+    pair_auc: float | None
+    pair_average_precision: float | None
+    best_cut: BestCut
+    mean: dict[str, float | None]
+    closeness: dict[str, float | None]
+
+
+class HierarchyScores(CurveScores):
+    objects: int
+    levels: int
+    dendrogram_purity: float | None
+    f_score: float
+
+
+@final
+class TreeScores(HierarchyScores):
+    leaves: int
+    inversions: int
+
+
+@final
+class LevelsScores(HierarchyScores):
+    nested: bool
+
+
+Hierarchy: TypeAlias = TreeScores | LevelsScores

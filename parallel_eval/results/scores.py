@@ -1,0 +1,154 @@
+"""The scores of one clustering. The TypedDicts are plain dicts, with the keys of the JSON output."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple, TypedDict
+
+
+class Counts(TypedDict):
+    objects: int
+    unclustered: int
+    not_in_gold: int | None  # None among weighted counts: such objects have no weight
+    clusters: int
+    classes: int
+    cells: int
+
+
+class Pairs(TypedDict):
+    """Unordered pairs. The first letter is for the cluster and the second for the class: same or different."""
+
+    ss: int
+    sd: int
+    ds: int
+    dd: int
+
+
+class Recovered(TypedDict):
+    """How many bins are more complete and less contaminated than these shares."""
+
+    completeness: float
+    contamination: float
+    bins: int
+
+
+class Binning(TypedDict):
+    """AMBER's scores, by base pairs and by sequences. docs/binning.md defines them."""
+
+    percentage_of_assigned_bps: float | None
+    accuracy_bp: float | None
+    misclassification_bp: float | None
+    precision_weighted_bp: float | None
+    recall_weighted_bp: float | None
+    f1_score_per_bp: float | None
+    precision_avg_bp: float | None
+    precision_avg_bp_sem: float | None
+    recall_avg_bp: float | None
+    recall_avg_bp_sem: float | None
+    f1_score_bp: float | None
+    recall_avg_bp_cami1: float | None
+    f1_score_bp_cami1: float | None
+    rand_index_bp: float | None
+    adjusted_rand_index_bp: float | None
+    percentage_of_assigned_seqs: float | None
+    accuracy_seq: float | None
+    misclassification_seq: float | None
+    precision_weighted_seq: float | None
+    recall_weighted_seq: float | None
+    f1_score_per_seq: float | None
+    precision_avg_seq: float | None
+    precision_avg_seq_sem: float | None
+    recall_avg_seq: float | None
+    recall_avg_seq_sem: float | None
+    f1_score_seq: float | None
+    recall_avg_seq_cami1: float | None
+    f1_score_seq_cami1: float | None
+    rand_index_seq: float | None
+    adjusted_rand_index_seq: float | None
+    recovered: list[Recovered]
+
+
+@dataclass
+class Measures:
+    """The numbers of one matrix, by count or by weight."""
+
+    counts: Counts
+    pairs: Pairs
+    indices: dict[str, float | None]
+
+
+@dataclass
+class LargestCluster:
+    label: str | None  # None where several are as large
+    size: int
+    ties: int
+
+
+@dataclass
+class Account:
+    """What became of the objects, beyond the counts. It names labels, so it stands apart from the scores."""
+
+    unclustered_as: str = "drop"
+    largest_cluster: LargestCluster | None = None
+    unclustered_examples: list[str] = field(default_factory=list)
+    not_in_gold_examples: list[str] = field(default_factory=list)
+    missing_in_clustering: dict[str, int] = field(default_factory=dict)  # objects, by spelling
+    missing_in_gold: dict[str, int] = field(default_factory=dict)
+
+
+class Mistake(NamedTuple):
+    """A cluster that merges classes, or a class that is split over clusters."""
+
+    label: str
+    size: int
+    parts: int
+    main_part: str
+    main_size: int
+
+
+class Overview(NamedTuple):
+    """What the report draws of one matrix."""
+
+    clusters: list[str]
+    classes: list[str]
+    cells: list[list[int]]  # with a last column for other classes, and last rows for other clusters and for none
+    cluster_sizes: list[tuple[int, int]]
+    class_sizes: list[tuple[int, int]]
+    merges: list[Mistake]
+    splits: list[Mistake]
+
+
+@dataclass
+class Scores(Measures):
+    """The result for one clustering, sample, level or cut."""
+
+    name: str
+    sample: str | None
+    weighted: Measures | None = None
+    binning: Binning | None = None
+    account: Account = field(default_factory=Account, repr=False, compare=False)
+    overview: Overview | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({self.sample})" if self.sample else self.name
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its entry under `results` in the JSON."""
+        entry = {"name": self.name, "sample": self.sample, **asdict(Measures(self.counts, self.pairs, self.indices))}
+        if self.weighted is not None:
+            entry["weighted"] = asdict(self.weighted)
+            entry["binning"] = self.binning
+        return entry
+
+    def to_row(self) -> dict[str, Any]:
+        """The same as one flat row of a table."""
+        row = {"name": self.name, "sample": self.sample, **self.counts, **self.pairs, **self.indices}
+        if self.weighted and self.binning:
+            weighted = {**self.weighted.counts, **self.weighted.pairs, **self.weighted.indices}
+            row |= {f"weighted_{key}": value for key, value in weighted.items() if key != "not_in_gold"}
+            row |= {key: value for key, value in self.binning.items() if key != "recovered"}
+            for entry in self.binning["recovered"]:
+                thresholds = f"{100 * entry['completeness']:.0f}_{100 * entry['contamination']:.0f}"
+                row[f"recovered_{thresholds}"] = entry["bins"]
+        return row

@@ -1,0 +1,50 @@
+"""The few operations that differ between one clustering's numbers and arrays of many clusterings'.
+
+With these, one formula serves both. Single counts are Python integers, whose ratios are correctly rounded at any size.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+# An int, a float, or an array of floats. What is undefined is None alone, and NaN in an array.
+Number: TypeAlias = Any
+
+
+def ratio(numerator: Number, denominator: Number, otherwise: float | None = None) -> Number:
+    """The quotient, or `otherwise` for 0/0."""
+    if not isinstance(numerator, np.ndarray):
+        return numerator / denominator if denominator else otherwise
+    with np.errstate(invalid="ignore", divide="ignore"):
+        quotient = numerator / denominator
+    if otherwise is not None:
+        np.copyto(quotient, otherwise, where=denominator == 0)
+    return quotient
+
+
+def over_root(numerator: Number, square: Number) -> Number:
+    """numerator / √square, or 0 for 0/0."""
+    if isinstance(numerator, np.ndarray):
+        return ratio(numerator, np.sqrt(square), otherwise=0.0)
+    # The integers are divided before anything is rounded.
+    return math.sqrt(ratio(numerator * numerator, square, otherwise=0.0))
+
+
+def where(condition: Number, if_true: Number, if_false: Number) -> Number:
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, if_true, if_false)
+    return if_true if condition else if_false
+
+
+def at_most_one(share: Number) -> Number:
+    """Rounding can lift a share just over 1."""
+    if isinstance(share, np.ndarray):
+        return np.minimum(share, 1.0)
+    return min(share, 1.0)
+
+
+def harmonic_mean(first: Number, second: Number) -> Number:
+    return ratio(2 * first * second, first + second, otherwise=0.0)

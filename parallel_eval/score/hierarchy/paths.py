@@ -1,0 +1,69 @@
+"""The matrix of a table of levels, and the levels that it holds.
+
+The ranks count each object's labels as one path, so the matrix has a row for each distinct path. Column 0
+holds the objects with no class. Every level's matrix follows from it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from parallel_eval.align.labels import LabelCodes, number_labels
+from parallel_eval.count.matrix import LocalMatrix, Matrix
+from parallel_eval.data.codes import LabelRules
+from parallel_eval.data.columns import Array, Text
+from parallel_eval.errors import InputError
+from parallel_eval.kernels.values import most_of_byte, split_text
+from parallel_eval.read.source import LEVEL_QUOTED, LEVEL_SEPARATOR, Source
+from parallel_eval.request.kinds import Unclustered
+from parallel_eval.runtime.job import Job
+from parallel_eval.score.hierarchy.regroup import Flat, Grouping, regrouped
+
+MAX_DEPTH = 100
+_BYTES_PER_PATH_AND_LEVEL = 12
+
+
+class Level(NamedTuple):
+    name: str
+    code_of_path: Array
+    labels: LabelCodes
+
+    def flat(self, job: Job, paths: Matrix, blocks: Iterable[Array], unclustered_as: Unclustered) -> Flat:
+        """This level's matrix, from some or all of the blocks of `paths`."""
+        grouping = Grouping(self.code_of_path, self.labels.limit)
+        summed, census = regrouped(job, paths, blocks, grouping, unclustered_as, has_classless_column=True)
+        matrix = LocalMatrix(summed, self.labels, paths, paths.left_out._replace(not_in_gold=census.not_in_gold))
+        return Flat(self.name, matrix, self.labels.spelled(census.without_cluster))
+
+
+def split_into_levels(job: Job, source: Source, paths: Text, rules: LabelRules) -> list[Level]:
+    """A level for each label column, or for each depth of a single column of lineages."""
+    job.workspace.require(_BYTES_PER_PATH_AND_LEVEL * len(paths) * source.levels, "the levels' labels")
+    spans = split_text(paths.data, paths.spans, source.levels, ord(LEVEL_SEPARATOR), ord(LEVEL_QUOTED))
+    if spans is None:
+        raise InputError(f"{source.name}: with --levels, a label cannot hold the control character 0x1F.")
+    columns = [Text(paths.data, column_spans) for column_spans in spans]
+    if len(columns) == 1:
+        return _depths(job, source, columns[0], rules)
+    return [
+        Level(name, *number_labels(job.alone(), column, rules))
+        for name, column in zip(source.label_names, columns, strict=True)
+    ]
+
+
+def _depths(job: Job, source: Source, lineages: Text, rules: LabelRules) -> list[Level]:
+    deepest = most_of_byte(lineages.data, lineages.spans, ord(";")) + 1
+    if rules.depth:
+        deepest = min(deepest, rules.depth)
+    if deepest > MAX_DEPTH:
+        raise InputError(f"{source.name} has a lineage of over {MAX_DEPTH} parts. Cut it with --clustered-depth.")
+    levels = [
+        Level(f"depth {depth}", *number_labels(job.alone(), lineages, replace(rules, depth=depth)))
+        for depth in range(1, deepest + 1)
+    ]
+    # Lineages that end in a semicolon have nothing at their last depth.
+    while len(levels) > 1 and not levels[-1].labels.limit:
+        levels.pop()
+    return levels

@@ -1,0 +1,28 @@
+"""What scoring hands on as it goes, because it is too large to keep for the result."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+from parallel_eval.count.matrix import Matrix
+from parallel_eval.data.columns import Columns
+from parallel_eval.request.outputs import Output
+
+
+class TableRows(NamedTuple):
+    """The next rows of one of the tables."""
+
+    table: Output
+    columns: Columns
+
+
+class ScoredMatrix(NamedTuple):
+    """The matrix behind one result. It can be read until the next product is asked for."""
+
+    matrix: Matrix
+    name: str
+    position: int  # of its clustering among the options, or of its cut or level
+    sample: str | None
+
+
+Product: TypeAlias = TableRows | ScoredMatrix

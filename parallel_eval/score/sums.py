@@ -1,0 +1,57 @@
+"""The sums that most indices follow from. Each is one number for a clustering, or an array for a tree's cuts."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from parallel_eval.score.arithmetic import Number
+
+
+def pairs_among(objects: int) -> int:
+    return objects * (objects - 1) // 2
+
+
+class PairCounts(NamedTuple):
+    """Unordered pairs of objects. The first letter is for the cluster and the second for the class: same, different."""
+
+    ss: Number
+    sd: Number
+    ds: Number
+    dd: Number
+
+    @property
+    def same_cluster(self) -> Number:
+        return self.ss + self.sd
+
+    @property
+    def same_class(self) -> Number:
+        return self.ss + self.ds
+
+    @property
+    def all_agree(self) -> Number:
+        """Whether the two partitions are identical."""
+        return self.sd + self.ds == 0
+
+
+class Entropies(NamedTuple):
+    """In nats. Some follow from others, but whoever holds the sums knows the way that loses the fewest digits."""
+
+    clusters: Number
+    classes: Number
+    both: Number  # the sum of those two
+    mutual: Number
+    merge: Number  # H(class | cluster)
+    split: Number  # H(cluster | class)
+    variation: Number  # the sum of those two
+
+
+class Sums(NamedTuple):
+    """With n a cell, a the size of its cluster and b that of its class."""
+
+    objects: int
+    pairs: PairCounts
+    entropies: Entropies
+    row_maxima: Number  # Σ over clusters of the largest n
+    column_maxima: Number  # Σ over classes of the largest n
+    cubed_precision: Number  # Σ n² / a
+    cubed_recall: Number  # Σ n² / b

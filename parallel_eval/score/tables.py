@@ -1,0 +1,72 @@
+"""The rows of the per-cluster and per-class tables, largest first and a batch at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+
+from parallel_eval.data.columns import Array, Columns, Text
+from parallel_eval.data.layouts import Measure
+from parallel_eval.results.scores import Scores
+from parallel_eval.score.matches import Details, Matches, SortedLabels, shares
+
+_BATCH_ROWS = 1 << 15
+
+
+def cluster_table(scores: Scores, details: Details) -> Iterator[Columns]:
+    sizes = details.matches(Measure.COUNT).clusters.full_size
+    return _table("cluster", details.clusters, sizes, _cluster_columns, scores, details)
+
+
+def class_table(scores: Scores, details: Details) -> Iterator[Columns]:
+    sizes = details.matches(Measure.COUNT).classes.full_size
+    return _table("class", details.classes, sizes, _class_columns, scores, details)
+
+
+def _table(
+    title: str,
+    labels: SortedLabels,
+    sizes: Array,
+    describe: Callable[[Details, Matches, Array], Columns],
+    scores: Scores,
+    details: Details,
+) -> Iterator[Columns]:
+    order = labels.largest_first(sizes)
+    # A table without rows still gets one batch, for its header.
+    for start in range(0, max(len(order), 1), _BATCH_ROWS):
+        codes = order[start : start + _BATCH_ROWS]
+        columns = {title: labels.text[codes], **describe(details, details.matches(Measure.COUNT), codes)}
+        if details.matrix.weighted:
+            weighted = describe(details, details.matches(Measure.WEIGHT), codes)
+            columns |= {f"weighted_{name}": column for name, column in weighted.items() if name != "clusters"}
+        columns["name"] = Text.repeated(scores.name.encode(), len(codes))
+        columns["sample"] = Text.repeated((scores.sample or "").encode(), len(codes))
+        yield columns
+
+
+def _cluster_columns(details: Details, matches: Matches, codes: Array) -> Columns:
+    clusters, classes = matches.clusters, matches.classes
+    main_class, shared = clusters.best[codes], clusters.best_size[codes]
+    return {
+        "size": clusters.size[codes],
+        "dominant_class": details.classes.text[main_class],
+        "purity": shares(shared, clusters.size[codes]),
+        "entropy_bits": matches.entropy[codes] / math.log(2),
+        "completeness": shares(shared, classes.size[main_class] + classes.unclustered_size[main_class]),
+    }
+
+
+def _class_columns(details: Details, matches: Matches, codes: Array) -> Columns:
+    classes, cluster_labels = matches.classes, details.clusters.text
+    size = classes.size[codes] + classes.unclustered_size[codes]
+    if len(cluster_labels):
+        best_cluster = cluster_labels[classes.best[codes]].only(classes.parts[codes] > 0)
+    else:
+        best_cluster = Text.repeated(b"", len(codes))
+    return {
+        "size": size,
+        "unclustered": classes.unclustered_size[codes],
+        "best_cluster": best_cluster,
+        "recall": shares(classes.best_size[codes], size),
+        "clusters": classes.parts[codes],
+    }
