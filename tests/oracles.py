@@ -6,6 +6,20 @@ from decimal import Decimal, localcontext
 from fractions import Fraction
 from itertools import combinations
 
+from sklearn import metrics
+
+SKLEARN = {
+    "rand": metrics.rand_score,
+    "ari": metrics.adjusted_rand_score,
+    "mi_nats": metrics.mutual_info_score,
+    "nmi": metrics.normalized_mutual_info_score,
+    "ami": metrics.adjusted_mutual_info_score,
+    "homogeneity": metrics.homogeneity_score,
+    "completeness": metrics.completeness_score,
+    "v_measure": metrics.v_measure_score,
+    "fowlkes_mallows": metrics.fowlkes_mallows_score,
+}
+
 
 def margins(cells):
     rows, columns = Counter(), Counter()
@@ -28,11 +42,32 @@ def adjusted_rand(ss, sd, ds, dd):
     return float((Fraction(ss) - expected) / (Fraction(2 * ss + sd + ds) / 2 - expected))
 
 
+def harmonic_mean(first, second):
+    return 2 * first * second / (first + second) if first or second else 0.0
+
+
+def pair_indices(ss, sd, ds, dd):
+    if not sd and not ds:
+        return dict.fromkeys(
+            ("rand", "ari", "jaccard", "fowlkes_mallows", "pair_precision", "pair_recall", "pair_f1"), 1.0
+        )
+    precision = ss / (ss + sd) if ss + sd else None
+    recall = ss / (ss + ds) if ss + ds else None
+    return {
+        "rand": (ss + dd) / (ss + sd + ds + dd),
+        "ari": adjusted_rand(ss, sd, ds, dd),
+        "jaccard": ss / (ss + sd + ds),
+        "fowlkes_mallows": math.sqrt(precision * recall) if ss else 0.0,
+        "pair_precision": precision,
+        "pair_recall": recall,
+        "pair_f1": harmonic_mean(precision, recall) if ss else 0.0,
+    }
+
+
 def flat_indices(cells, unclustered=0):
     """In exact fractions and 50-digit logarithms, for a matrix that is not degenerate."""
     rows, columns = margins(cells)
     total = rows.total()
-    ss, sd, ds, dd = pair_counts(cells).values()
     row_best = sum(max(n for (r, _), n in cells.items() if r == row) for row in rows)
     column_best = sum(max(n for (_, c), n in cells.items() if c == column) for column in columns)
     with localcontext(prec=50):
@@ -40,13 +75,16 @@ def flat_indices(cells, unclustered=0):
             sum(Decimal(n) / total * (Decimal(total) / n).ln() for n in counts.values())
             for counts in (cells, rows, columns)
         )
-        information = of_rows + of_columns - joint
+        information = round(of_rows + of_columns - joint, 45)  # so that independent sides give exactly 0
         logarithmic = {
             "mi_nats": information,
             "nmi": 2 * information / (of_rows + of_columns),
             "homogeneity": information / of_columns,
             "completeness": information / of_rows,
+            "v_measure": harmonic_mean(information / of_columns, information / of_rows),
             "entropy_bits": (joint - of_rows) / Decimal(2).ln(),
+            "vi_merge_nats": joint - of_rows,
+            "vi_split_nats": joint - of_columns,
             "vi_nats": joint - information,
         }
     best_f = {
@@ -58,13 +96,16 @@ def flat_indices(cells, unclustered=0):
         "recall": Fraction(column_best, total + unclustered),
         "inverse_purity": Fraction(column_best, total),
         "f_measure": sum(columns[c] * f for c, f in best_f.items()) / total,
-        "rand": Fraction(ss + dd, ss + sd + ds + dd),
-        "ari": adjusted_rand(ss, sd, ds, dd),
         "bcubed_precision": sum(Fraction(n * n, rows[r]) for (r, _), n in cells.items()) / total,
         "bcubed_recall": sum(Fraction(n * n, columns[c]) for (_, c), n in cells.items()) / total,
     }
-    return {name: float(value) for name, value in (logarithmic | rational).items()} | {
-        "split_join": 2 * total - row_best - column_best
+    rational["purity"] = rational["precision"]
+    rational["f1"] = harmonic_mean(rational["precision"], rational["recall"])
+    rational["bcubed_f1"] = harmonic_mean(rational["bcubed_precision"], rational["bcubed_recall"])
+    return {
+        **{name: float(value) for name, value in (logarithmic | rational).items()},
+        **pair_indices(**pair_counts(cells)),
+        "split_join": 2 * total - row_best - column_best,
     }
 
 

@@ -7,12 +7,11 @@ import numpy as np
 import oracles
 import pytest
 from helpers import TINY, assert_close, tuned
-from hypothesis import assume, given
+from hypothesis import assume, example, given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-from sklearn import metrics
 
 from parallel_eval import ConfusionMatrix, evaluate
 from parallel_eval.score.indices import INDICES
@@ -20,16 +19,38 @@ from parallel_eval.score.indices import INDICES
 labellings = st.lists(st.tuples(st.integers(0, 6), st.integers(0, 5)), min_size=1, max_size=40).map(
     lambda pairs: np.array(pairs).T
 )
-SKLEARN = {
-    "rand": metrics.rand_score,
-    "ari": metrics.adjusted_rand_score,
-    "mi_nats": metrics.mutual_info_score,
-    "nmi": metrics.normalized_mutual_info_score,
-    "ami": metrics.adjusted_mutual_info_score,
-    "homogeneity": metrics.homogeneity_score,
-    "completeness": metrics.completeness_score,
-    "v_measure": metrics.v_measure_score,
-    "fowlkes_mallows": metrics.fowlkes_mallows_score,
+
+# What docs/indices.md promises for identical partitions. The mutual information is then the entropy.
+PERFECT = {
+    "coverage": 1,
+    "precision": 1,
+    "purity": 1,
+    "recall": 1,
+    "f1": 1,
+    "inverse_purity": 1,
+    "f_measure": 1,
+    "split_join": 0,
+    "matching_accuracy": 1,
+    "rand": 1,
+    "jaccard": 1,
+    "ari": 1,
+    "ari_all": 1,
+    "fowlkes_mallows": 1,
+    "pair_precision": 1,
+    "pair_recall": 1,
+    "pair_f1": 1,
+    "entropy_bits": 0,
+    "nmi": 1,
+    "ami": 1,
+    "homogeneity": 1,
+    "completeness": 1,
+    "v_measure": 1,
+    "vi_merge_nats": 0,
+    "vi_split_nats": 0,
+    "vi_nats": 0,
+    "bcubed_precision": 1,
+    "bcubed_recall": 1,
+    "bcubed_f1": 1,
 }
 
 
@@ -42,7 +63,7 @@ def test_scikit_learn_agrees(labels):
     clustered, gold = labels
     assume(not len(set(clustered)) == len(set(gold)) == len(gold))  # where its Fowlkes-Mallows is 0 for a perfect match
     assert_close(
-        indices(clustered, gold), {name: float(score(gold, clustered)) for name, score in SKLEARN.items()}, 1e-9
+        indices(clustered, gold), {name: float(score(gold, clustered)) for name, score in oracles.SKLEARN.items()}, 1e-9
     )
 
 
@@ -77,15 +98,39 @@ def test_names_order_and_sizes_change_no_bit(labels, random):
 
 
 @given(labellings)
-def test_bounds_mirrors_and_perfect_scores(labels):
-    forward, backward, same = indices(*labels), indices(*labels[::-1]), indices(labels[0], labels[0] * 3)
+def test_bounds_and_mirrors(labels):
+    forward, backward = indices(*labels), indices(*labels[::-1])
     for name, index in INDICES.items():
         if forward[name] is not None:
             assert index.lowest <= forward[name] <= (1 + 1e-12 if index.perfect == 1 else math.inf), name
         if index.mirror:
             assert_close(backward, {index.mirror: forward[name]})
-        if index.perfect is not None:
-            assert same[name] == index.perfect, name
+
+
+@given(st.lists(st.integers(0, 6), min_size=1, max_size=40))
+@example([0])
+@example([0, 0, 0])
+@example([0, 1, 2])
+def test_identical_partitions_score_perfectly(labels):
+    found = indices(labels, [f"class {6 - label}" for label in labels])
+    assert found.pop("mi_nats") == pytest.approx(stats.entropy(np.bincount(labels)), abs=1e-12)
+    assert found == PERFECT
+
+
+@pytest.mark.parametrize("size", [10**3, 10**6, 10**9])
+@pytest.mark.parametrize("stray", [(0, 1), (3, 0), (0, 3)], ids=["moved", "own cluster", "own class"])
+def test_one_stray_object_scores_nearly_perfectly(stray, size):
+    """Identical partitions are recognised as such and bypass the formulas; these go through them."""
+    matrix = np.diag([size, 2 * size, 3 * size, 0])
+    matrix[stray] = 1
+    found = evaluate(matrix=matrix, indices="all").indices
+    cells = +Counter({at: int(count) for at, count in np.ndenumerate(matrix)})
+    assert_close(found, oracles.flat_indices(cells), 1e-13)
+    assert found["ari"] < 1
+    assert found["split_join"] == (2 if stray == (0, 1) else 1)
+    for name in PERFECT.keys() - {"split_join"}:
+        # The entropies are the slowest to converge, as log(size) / size.
+        assert found[name] == pytest.approx(PERFECT[name], abs=math.log(size) / size), name
 
 
 @given(labellings, st.lists(st.integers(0, 40), max_size=4))
