@@ -1,6 +1,7 @@
 """Slow, plain computations straight from the definitions. They share no code with the product."""
 
 import math
+import statistics
 from collections import Counter
 from decimal import Decimal, localcontext
 from fractions import Fraction
@@ -114,6 +115,64 @@ def cells_of(clustered, gold, weights=None):
     for name in clustered.keys() & gold.keys():
         cells[clustered[name], gold[name]] += 1 if weights is None else weights[name]
     return +cells
+
+
+def standard_error(values):
+    return statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
+
+
+def binning_scores(clustered, gold, lengths):
+    """AMBER's scores as docs/binning.md defines them, for {contig: bin}, {contig: genome} and {contig: length}."""
+    base_pairs = cells_of(clustered, gold, lengths)
+    bins, genomes = sorted({b for b, _ in base_pairs}), sorted(set(gold.values()))
+    # Base pairs decide the match for both units. Of equals, max takes the label that sorts first.
+    genome_of = {b: max(genomes, key=lambda g: base_pairs[b, g]) for b in bins}
+    bin_of = {g: max(bins, key=lambda b: base_pairs[b, g]) for g in genomes}
+    genomes_of_no_bin = set(genomes) - set(genome_of.values())
+    scores = {}
+    for unit, weights in (("seq", dict.fromkeys(gold, 1)), ("bp", lengths)):
+        cells = cells_of(clustered, gold, weights)
+        bin_size, _ = margins(cells)
+        genome_size = {g: sum(weights[contig] for contig in gold if gold[contig] == g) for g in genomes}
+        binned, all_gold = cells.total(), sum(genome_size.values())
+        held = {b: cells[b, genome_of[b]] for b in bins}
+        bin_purity = [held[b] / bin_size[b] for b in bins]
+        bin_completeness = [held[b] / genome_size[genome_of[b]] for b in bins]
+        genome_completeness = [cells[bin_of[g], g] / genome_size[g] for g in genomes]
+        precision_weighted = sum(held.values()) / binned
+        recall_weighted = sum(cells[bin_of[g], g] for g in genomes) / all_gold
+        precision_avg, recall_avg = statistics.mean(bin_purity), statistics.mean(genome_completeness)
+        recall_cami1 = sum(bin_completeness) / (len(bins) + len(genomes_of_no_bin))
+        of_pairs = pair_indices(**pair_counts(cells))
+        scores |= {
+            f"percentage_of_assigned_{unit}s": binned / all_gold,
+            f"precision_weighted_{unit}": precision_weighted,
+            f"misclassification_{unit}": 1 - precision_weighted,
+            f"recall_weighted_{unit}": recall_weighted,
+            f"accuracy_{unit}": sum(held.values()) / all_gold,
+            f"precision_avg_{unit}": precision_avg,
+            f"precision_avg_{unit}_sem": standard_error(bin_purity),
+            f"recall_avg_{unit}": recall_avg,
+            f"recall_avg_{unit}_sem": standard_error(genome_completeness),
+            f"recall_avg_{unit}_cami1": recall_cami1,
+            f"f1_score_{unit}": harmonic_mean(precision_avg, recall_avg),
+            f"f1_score_{unit}_cami1": harmonic_mean(precision_avg, recall_cami1),
+            f"f1_score_per_{unit}": harmonic_mean(precision_weighted, recall_weighted),
+            f"rand_index_{unit}": of_pairs["rand"],
+            f"adjusted_rand_index_{unit}": of_pairs["ari"],
+        }
+        if unit == "bp":
+            scores["recovered"] = recovered_genomes(bin_completeness, bin_purity)
+    return scores
+
+
+def recovered_genomes(bin_completeness, bin_purity):
+    entries = []
+    for contamination, purity in ((0.1, 0.9), (0.05, 0.95)):
+        for completeness in (0.5, 0.7, 0.9):
+            good = [c > completeness and p > purity for c, p in zip(bin_completeness, bin_purity, strict=True)]
+            entries.append({"completeness": completeness, "contamination": contamination, "bins": good.count(True)})
+    return entries
 
 
 def hierarchy_scores(nodes, cuts, weights, gold):

@@ -1,5 +1,3 @@
-import statistics
-
 import numpy as np
 import oracles
 import pytest
@@ -77,35 +75,42 @@ def test_min_length_filters_the_gold_standard():
     assert numbers(filtered) == numbers(evaluate(clustered=CLUSTERED, goldstandard=long, weights=LENGTHS))
 
 
+def assert_binning_follows_the_definitions(clustered, gold, lengths, **options):
+    found = evaluate(clustered=clustered, goldstandard=gold, weights=lengths, **options).to_dict()["results"][0][
+        "binning"
+    ]
+    expected = oracles.binning_scores(clustered, gold, lengths)
+    assert found.keys() == expected.keys()
+    assert_close(found, expected)
+
+
+@pytest.mark.parametrize("unclustered", ["drop", "singletons", "one-cluster"])
+@pytest.mark.parametrize("longest", [3, 10**9], ids=["with ties", "with long contigs"])
 @pytest.mark.parametrize("seed", range(4))
-def test_binning_scores_follow_their_definitions(seed):
+def test_binning_scores_follow_their_definitions(seed, longest, unclustered):
     clustered, gold = example(80, seed)
     gold["alone"] = "unbinned genome"
-    lengths = {
-        name: int(length) for name, length in zip(gold, np.random.default_rng(seed).integers(1, 4, 81), strict=True)
-    }
-    pairs = oracles.cells_of(clustered, gold, lengths)
-    bins, genomes = sorted({b for b, _ in pairs}), sorted(set(gold.values()))
-    genome_of = {b: max(genomes, key=lambda g: pairs[b, g]) for b in bins}  # a tie goes to the smaller label
-    bin_of = {g: max(bins, key=lambda b: pairs[b, g]) for g in genomes}
-    found = evaluate(clustered=clustered, goldstandard=gold, weights=lengths).binning
-    for unit, weights in (("seq", dict.fromkeys(gold, 1)), ("bp", lengths)):
-        cells = oracles.cells_of(clustered, gold, weights)
-        size = {g: sum(weights[name] for name in gold if gold[name] == g) for g in genomes}
-        purity = [cells[b, genome_of[b]] / oracles.margins(cells)[0][b] for b in bins]
-        recall = [cells[bin_of[g], g] / size[g] for g in genomes]
-        hits = sum(cells[b, genome_of[b]] for b in bins)
-        expected = {
-            f"precision_avg_{unit}": statistics.mean(purity),
-            f"precision_avg_{unit}_sem": statistics.stdev(purity) / len(bins) ** 0.5,
-            f"recall_avg_{unit}": statistics.mean(recall),
-            f"f1_score_{unit}": statistics.harmonic_mean([statistics.mean(purity), statistics.mean(recall)]),
-            f"precision_weighted_{unit}": hits / cells.total(),
-            f"recall_weighted_{unit}": sum(cells[bin_of[g], g] for g in genomes) / sum(size.values()),
-            f"accuracy_{unit}": hits / sum(size.values()),
-            f"adjusted_rand_index_{unit}": oracles.adjusted_rand(**oracles.pair_counts(cells)),
-        }
-        assert_close(found, expected)
+    lengths = dict(zip(gold, np.random.default_rng(seed).integers(1, longest + 1, len(gold)).tolist(), strict=True))
+    assert_binning_follows_the_definitions(clustered, gold, lengths, unclustered=unclustered)
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from([None, "b1", "b2", "b10", "b3"]), st.sampled_from("wxyz"), st.integers(1, 5)),
+        min_size=1,
+        max_size=20,
+    )
+)
+def test_binning_scores_of_a_few_contigs(contigs):
+    """Here are the single bins, the single genomes and most of the ties."""
+    clustered, gold, lengths = {}, {}, {}
+    for at, (its_bin, genome, length) in enumerate(contigs):
+        name = f"contig_{at}"
+        gold[name], lengths[name] = genome, length
+        if its_bin is not None:
+            clustered[name] = its_bin
+    assume(clustered)
+    assert_binning_follows_the_definitions(clustered, gold, lengths)
 
 
 def test_recovered_genomes_need_more_than_the_threshold():
