@@ -1,5 +1,6 @@
 """Real MPI processes."""
 
+import json
 import resource
 import sys
 from pathlib import Path
@@ -51,11 +52,27 @@ def test_a_late_fault_gets_one_message_at_any_rank_count():
     assert not Path("out.json").exists()
 
 
-def test_one_id_repeated_does_not_flood_its_rank():
-    write("c.csv", "same,c1\n" * 5000 + "other,c2\n")
+def write_one_id_repeated(times):
+    write("c.csv", "same,c1\n" * times + "other,c2\n")
     write("g.csv", "same,g1\nother,g1\n")
-    found = scored(*KEYED, ranks=3, env=tuning(least_chunk_bytes=1, message_bytes=4800))
-    assert (found["results"][0]["counts"]["objects"], found["inputs"][0]["rows"]) == (2, 5001)
+
+
+def test_one_id_repeated_does_not_flood_its_ranks_memory():
+    # All go to one rank, where their 16-byte records would take more than the whole budget.
+    repeats, budget = 12_000_000, 140 * 2**20
+    write_one_id_repeated(repeats)
+    found = scored(*KEYED, "--memory", "140M", "--scratch", ".", ranks=3)
+    assert (found["results"][0]["counts"]["objects"], found["inputs"][0]["rows"]) == (2, repeats + 1)
+    assert found["run"]["peak_memory_bytes"] <= budget
+
+
+def test_one_id_repeated_does_not_flood_its_ranks_inbox():
+    write_one_id_repeated(30_000)
+    done = program("watched_exchange.py", ranks=3, env=tuning(least_chunk_bytes=1, message_bytes=4800))
+    assert done.returncode == 0, done.stderr
+    found = json.loads(done.stdout)
+    assert found["objects"] == 2
+    assert 0 < found["most_bytes_in_a_step"] <= 4800
 
 
 @pytest.mark.parametrize(
