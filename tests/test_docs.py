@@ -1,17 +1,28 @@
-"""The manual's `sh` and `python` examples run on the demo's data. The `bash` ones need a cluster or a clone."""
+"""The manual's `sh` and `python` examples run on the demo's data. The `bash` ones need a cluster or a clone.
 
+Every example must succeed, keep standard error empty, and leave the files that it names. Its scores are compared with
+scikit-learn's too, unless it uses something that example_scores.py does not model.
+"""
+
+import json
+import pickle
 import re
+import shlex
+import shutil
 import sys
 import textwrap
+from pathlib import Path
 
+import example_scores
 import pytest
-from helpers import ROOT, execute, launcher, write
+from helpers import ROOT, command, execute, launcher, program, write
 
-from parallel_eval.cli.arguments import build_parser
 from parallel_eval.score.indices import INDICES
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 MANUAL = "\n".join(path.read_text() for path in PAGES.values())
+FILE_NAME = r"[\w./-]*\w\.[a-z][a-z0-9]{1,7}"
+OPTION = r"(?<![\w-])--[a-z][a-z0-9-]*"
 
 
 def examples(page, language):
@@ -19,25 +30,117 @@ def examples(page, language):
     return [textwrap.dedent(block) for block in blocks]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "(?:sh|python)")])
-def test_examples(page):
-    assert execute([sys.executable, ROOT / "scripts/example_data.py", "."]).returncode == 0
+def shell_commands(page):
+    """One at a time, so that each has its own output. A command ends where bash finds it complete."""
+    pending = ""
+    for line in "".join(examples(page, "sh")).replace("\\\n", "").splitlines(keepends=True):
+        pending += line
+        syntax = execute(["bash", "-n", "-c", pending])
+        if syntax.returncode == 0 and not syntax.stderr:
+            yield pending
+            pending = ""
+    assert not pending, "an example is incomplete"
+
+
+@pytest.fixture(scope="module")
+def demo_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    assert execute([sys.executable, ROOT / "scripts/example_data.py", folder]).returncode == 0
+    return folder
+
+
+@pytest.fixture
+def demo_data(in_own_folder, demo_folder):
+    shutil.copytree(demo_folder, ".", dirs_exist_ok=True)
+
+
+def assert_clean(done, source):
+    assert (done.returncode, done.stderr) == (0, ""), source
+
+
+def assert_files_are_filled(names):
+    for name in names:
+        assert Path(name).exists() and Path(name).stat().st_size > 0, f"{name} is absent or empty"
+
+
+def assert_agree(found, expected, tolerance):
+    for name in found.keys() & expected.keys():
+        assert found[name] == pytest.approx(expected[name], abs=tolerance), name
+
+
+def check_scores(example, summary, saved):
+    """Compares the summary and any JSON output with the oracles. Returns whether the example is modelled."""
+    try:
+        tables = example_scores.objects(example, saved)
+    except example_scores.NotModelled:
+        return False
+    for path in example.get("save_matrix", []):
+        saved[path] = tables
+    plain = [example_scores.expected_indices(table) for table in tables]
+    weighted = [example_scores.expected_indices(table, weighted=True) for table in tables if "weight" in table]
+    printed_plain, printed_weighted = example_scores.printed_indices(summary)
+    for printed, expected in zip(printed_plain + printed_weighted, plain + weighted, strict=True):
+        assert "indices" in example or "ari" in printed, summary
+        assert_agree(printed, expected, 1e-6)
+    for path in example.get("output", []):
+        if str(path).endswith(".json"):
+            for written, expected in zip(json.loads(Path(path).read_text())["results"], plain, strict=True):
+                assert_agree(written["indices"], expected, 1e-9)
+    return True
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "sh")])
+def test_shell_examples(page, demo_data):
+    saved, compared = {}, 0
+    for line in shell_commands(page):
+        done = execute(["bash", "-e", "-o", "pipefail", "-c", line])
+        assert_clean(done, line)
+        words = shlex.split(line, comments=True)
+        if "--check" in words:  # it writes and scores nothing
+            assert "Would read" in done.stdout or "estimated_rows" in done.stdout, line
+            continue
+        assert_files_are_filled(word for word in words if re.fullmatch(FILE_NAME, word))
+        if "parallel-eval" in words and not re.search(r"[|>;&$]", line):
+            assert done.stdout, line
+            example = example_scores.of_command(words[words.index("parallel-eval") + 1 :])
+            if example.keys() & {"goldstandard", "matrix"} and check_scores(example, done.stdout, saved):
+                compared += 1
+    if page == "README.md":
+        assert compared > 0, "the comparison with scikit-learn no longer recognises even the first examples"
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "python")])
+def test_python_examples(page, demo_data):
+    """Those of a page are one program, but for those that start with `# mpirun`."""
     parallel = [block for block in examples(page, "python") if block.startswith("# mpirun")]
     serial = "\n".join(block for block in examples(page, "python") if block not in parallel)
-    for command in (
-        ["bash", "-e", "-c", "\n".join(examples(page, "sh"))],
-        [sys.executable, write("serial.py", serial)],
-        *([*launcher(2), sys.executable, "-m", "mpi4py", "-c", block] for block in parallel),
-    ):
-        done = execute(command)
-        assert done.returncode == 0, done.stderr
+    done = program("recorded_calls.py", write("serial.py", serial), "calls.pickle")
+    assert_clean(done, serial)
+    assert len(done.stdout.splitlines()) >= len(re.findall(r"^print\(", serial, re.MULTILINE))
+    assert not re.search(r"\b(nan|None)\b| object at 0x", done.stdout), done.stdout
+    saved, compared = {}, 0
+    for keywords, summary in pickle.loads(Path("calls.pickle").read_bytes()):
+        if check_scores(example_scores.of_call(keywords), summary, saved):
+            compared += 1
+    if page == "README.md":
+        assert compared > 0, "the comparison with scikit-learn no longer recognises even the first example"
+    for block in parallel:
+        assert_clean(execute([*launcher(2), sys.executable, "-m", "mpi4py", "-c", block]), block)
+    assert_files_are_filled(re.findall(f'"({FILE_NAME})"', "\n".join(examples(page, "python"))))
 
 
-def test_every_index_and_option_is_documented():
+def test_every_index_is_documented():
     page = PAGES["indices.md"].read_text()
     assert [name for name, index in INDICES.items() if f"| `{name}` | {index.meaning} |" not in page] == []
-    options = set(re.findall(r"--[a-z-]+", build_parser().format_help())) - {"--help", "--output", "--goldstandard"}
-    assert [option for option in options if option.replace("--gold-", "--clustered-") not in MANUAL] == []
+
+
+def test_every_option_is_documented():
+    offered = set(re.findall(OPTION, command("--help").stdout))
+    assert {"--weight", "--weights"} <= offered
+    documented = set(re.findall(OPTION, MANUAL))
+    # The manual says once that each --clustered-… option has a twin, and uses -g and -o for short.
+    documented |= {option.replace("--clustered-", "--gold-") for option in documented}
+    assert offered - documented - {"--help", "--output", "--goldstandard"} == set()
 
 
 def test_links_lead_somewhere():
