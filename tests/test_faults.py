@@ -170,6 +170,7 @@ def test_check_reads_only_the_start():
     assert_nothing_changed()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("quiet", [[], ["--quiet"]])
 def test_progress_in_a_log(quiet):
     done = program(
@@ -180,6 +181,7 @@ def test_progress_in_a_log(quiet):
     assert "\x1b" not in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_progress_on_a_terminal():
     terminal, its_other_end = pty.openpty()
     arguments = [sys.executable, PROGRAMS / "with_fault.py", "pause", "0", "align.partition:Partitioner.settle", *KEYED]

@@ -18,6 +18,7 @@ def expected(in_own_folder):
     return evaluate(clustered="c.csv", goldstandard="g.csv").to_dict()["results"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", clusters.LIBRARIES)
 def test_with_messages_of_a_few_bytes(name, expected):
     launcher, env = clusters.library(name)
@@ -30,6 +31,7 @@ def test_with_messages_of_a_few_bytes(name, expected):
     assert (refused.returncode, refused.stderr.count("absent: No such file")) == (2, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("launched_by", "loaded"), [("mpich", "Debian's Open MPI"), ("Debian's Open MPI", "mpich")])
 def test_a_launcher_of_another_library(launched_by, loaded):
     (launcher, launcher_env), (_, env) = clusters.library(launched_by), clusters.library(loaded)
@@ -38,6 +40,7 @@ def test_a_launcher_of_another_library(launched_by, loaded):
     assert done.returncode != 0 and "srun --mpi=" in done.stderr and not Path("out.json").exists()
 
 
+@pytest.mark.slow
 def test_no_mpi_library(expected):
     absent = {"MPI4PY_LIBMPI": "/nonexistent/libmpi.so"}
     assert scored(*KEYED, env=absent)["results"] == expected
@@ -64,6 +67,7 @@ def test_what_the_environment_says(environment, ranks):
     assert launched_ranks(environment) == ranks
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", clusters.LIBRARIES)
 def test_two_hosts(name, tmp_path):
     launcher, env = clusters.library(name)

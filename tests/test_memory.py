@@ -21,6 +21,7 @@ def write_arrays(count, labels):
         np.save(f"{name}.npy", np.c_[ids, ids % (labels + (name == "c"))])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("labels", "budget"), [(1000, 130), (600_000, 150)])
 def test_spilling_keeps_the_budget_and_the_bits(labels, budget):
     write_arrays(6_000_000, labels)
@@ -31,6 +32,7 @@ def test_spilling_keeps_the_budget_and_the_bits(labels, budget):
     assert not list(Path("scratch").iterdir())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("outputs", [[], ["--per-cluster", "clusters.parquet"]])
 def test_too_many_labels_are_refused_with_a_figure_that_works(outputs):
     write_arrays(3_000_000, 3_000_000)
@@ -56,6 +58,7 @@ def test_slurms_zero_means_the_whole_node():
     assert default_budget(1, {"SLURM_MEM_PER_NODE": "0"}) > 200 * MIB
 
 
+@pytest.mark.slow
 def test_many_label_columns_share_the_budget():
     columns = np.random.default_rng(0).integers(0, 30_000, (200_000, 31), np.int32)
     np.save("c.npy", np.asfortranarray(columns))
@@ -64,6 +67,7 @@ def test_many_label_columns_share_the_budget():
     assert len(found["results"]) == 30 and found["run"]["peak_memory_bytes"] <= 220 * MIB
 
 
+@pytest.mark.slow
 def test_a_text_matrix_that_the_master_cannot_hold():
     write("m.csv", ("1," * 1499 + "1\n") * 1500)
     done = command("--matrix", "m.csv", "--memory", "120M")

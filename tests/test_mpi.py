@@ -11,7 +11,7 @@ from helpers import KEYED, PROGRAMS, TINY, command, execute, launcher, program, 
 from parallel_eval import evaluate
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 16])
+@pytest.mark.parametrize("ranks", [1, 2, 3, pytest.param(16, marks=pytest.mark.slow)])
 def test_every_rank_count_gives_the_same_bits(ranks):
     write_example()
     found = scored(*KEYED, "--indices", "all", ranks=ranks, env=tuning(**TINY | {"message_bytes": 64 * ranks}))
@@ -24,6 +24,7 @@ def test_every_rank_count_gives_the_same_bits(ranks):
     )
 
 
+@pytest.mark.slow
 def test_more_ranks_than_rows():
     write("c.csv", "a1,x\na2,x\na3,y\n")
     write("g.csv", "a3,x\na2,x\na1,x\n")
@@ -31,6 +32,7 @@ def test_more_ranks_than_rows():
     assert found["results"][0]["pairs"] == {"ss": 1, "sd": 0, "ds": 2, "dd": 0}
 
 
+@pytest.mark.slow
 def test_200_random_runs_are_identical():
     done = execute([*launcher(5), sys.executable, "-m", "mpi4py", PROGRAMS / "random_runs.py", 200], timeout=600)
     assert done.stdout == "200 identical\n", done.stderr
@@ -57,6 +59,7 @@ def write_one_id_repeated(times):
     write("g.csv", "same,g1\nother,g1\n")
 
 
+@pytest.mark.slow
 def test_one_id_repeated_does_not_flood_its_ranks_memory():
     # All go to one rank, where their 16-byte records would take more than the whole budget.
     repeats, budget = 12_000_000, 140 * 2**20
@@ -84,6 +87,7 @@ def test_only_the_master_speaks(arguments, status, once):
     assert (done.returncode, (done.stdout + done.stderr).count(once)) == (status, 1)
 
 
+@pytest.mark.slow
 def test_waiting_ranks_leave_the_cpu_alone():
     write_example()
 

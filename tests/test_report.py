@@ -35,6 +35,7 @@ def report(**arguments):
     return result, Page(Path("report.html").read_text())
 
 
+@pytest.mark.slow
 def test_in_chromium_labels_stay_text(tmp_path):
     browser = shutil.which("chromium") or pytest.skip("needs chromium")
     evaluate(clusterings={HOSTILE[0]: HOSTILE * 3}, goldstandard=sorted(HOSTILE * 3), report="report.html")

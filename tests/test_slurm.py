@@ -10,7 +10,7 @@ from helpers import KEYED, PROGRAMS, ROOT, lines, write, write_example
 
 from parallel_eval import evaluate
 
-pytestmark = pytest.mark.xdist_group("slurm")
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
 JOB = [*KEYED, "-o", "out.json"]
 
 
