@@ -45,7 +45,7 @@ def tuned(**sizes):
 
 
 def launcher(ranks):
-    return ["mpiexec", "-n", str(ranks)] * (ranks > 1)
+    return ["mpiexec", "-n", str(ranks)] if ranks > 1 else []
 
 
 def execute(command, env=None, timeout=120, **options):

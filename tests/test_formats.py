@@ -152,9 +152,12 @@ def test_bgzf_cut_between_blocks():
 
 
 def bioboxes(samples, lengths=False):
-    header = "@Version:0.9.1\n@SampleID:{}\n\n@@SEQUENCEID\tBINID" + "\t_LENGTH" * lengths + "\n"
+    if lengths:
+        columns, row = "SEQUENCEID\tBINID\t_LENGTH", "{}\t{}\t1500\n"
+    else:
+        columns, row = "SEQUENCEID\tBINID", "{}\t{}\n"
     return "".join(
-        header.format(name) + lines(labels, "{}\t{}" + "\t1500" * lengths + "\n") for name, labels in samples.items()
+        f"@Version:0.9.1\n@SampleID:{name}\n\n@@{columns}\n" + lines(labels, row) for name, labels in samples.items()
     )
 
 

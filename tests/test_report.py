@@ -41,7 +41,7 @@ def test_in_chromium_labels_stay_text(tmp_path):
     evaluate(clusterings={HOSTILE[0]: HOSTILE * 3}, goldstandard=sorted(HOSTILE * 3), report="report.html")
     flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
     flags += " --disable-component-update --disable-sync"
-    as_root = ["--no-sandbox"] * (os.geteuid() == 0)
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
     done = execute(
         [
             browser,

@@ -192,7 +192,7 @@ def test_duplicates():
 def test_few_matches_are_explained_and_trimming_mends_them():
     write(
         "c.csv",
-        "".join(f"{name}{';size=3' * (at > 2)},{label}\n" for at, (name, label) in enumerate(CLUSTERED.items())),
+        "".join(f"{name}{';size=3' if at > 2 else ''},{label}\n" for at, (name, label) in enumerate(CLUSTERED.items())),
     )
     assert "--trim-ids ';'" in evaluate(clustered="c.csv", goldstandard=GOLD).warnings[0]
     assert numbers(evaluate(clustered="c.csv", goldstandard=GOLD, trim_ids=";")) == EXPECTED
