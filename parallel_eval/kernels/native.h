@@ -15,6 +15,11 @@
 
 typedef __int128 pe_wide;
 
+/* A span packs a value's place in a buffer into one word: start (40 bits), was quoted (1), length (23). */
+#define PE_SPAN_QUOTED_SHIFT 23
+#define PE_SPAN_START_SHIFT (PE_SPAN_QUOTED_SHIFT + 1)
+#define PE_SPAN_LENGTH_MASK ((1 << PE_SPAN_QUOTED_SHIFT) - 1)
+
 /* 96 bits of a text's hash and a 32-bit payload: the first two words of every id record. */
 typedef struct {
     uint64_t high;
@@ -28,11 +33,11 @@ static inline pe_key pe_fingerprint(const uint8_t *text, size_t length) {
     return key;
 }
 
-/* The same for a run of spans (see native.pxd), `stride` words apart, with all of XXH3 inlined into the loop. */
+/* The same for a run of spans, with all of XXH3 inlined into the loop. The keys go `stride` words apart. */
 __attribute__((flatten, noinline, unused)) static void pe_fingerprint_spans(
     const uint8_t *text, const uint64_t *spans, ptrdiff_t count, uint64_t *out, ptrdiff_t stride) {
     for (ptrdiff_t i = 0; i < count; i++, out += stride) {
-        pe_key key = pe_fingerprint(text + (spans[i] >> 24), spans[i] & 0x7FFFFF);
+        pe_key key = pe_fingerprint(text + (spans[i] >> PE_SPAN_START_SHIFT), spans[i] & PE_SPAN_LENGTH_MASK);
         out[0] = key.high;
         out[1] = key.low;
     }
@@ -47,27 +52,36 @@ static inline uint64_t pe_scale(uint64_t value, uint64_t size) {
     return (uint64_t)(((unsigned __int128)value * size) >> 64);
 }
 
-/* Fixed point with 56 fraction bits. Sums of these are exact, so their order cannot change a bit. */
+#define PE_FRACTION_BITS 56
+#define PE_FIXED_ONE ((int64_t)1 << PE_FRACTION_BITS)
+/* Just under 2^63. Doubles this large have no fraction. */
+#define PE_NEARLY_INT64_MAX 9e18
+
+/* A value in fixed point. Sums of these are exact, so their order cannot change a bit. */
 static inline pe_wide pe_fixed(double value) {
-    if (value >= 9e18) return (pe_wide)value << 56;
+    if (value >= PE_NEARLY_INT64_MAX) return (pe_wide)value << PE_FRACTION_BITS;
     int64_t whole = (int64_t)value;
-    return (pe_wide)whole * ((pe_wide)1 << 56) + (int64_t)((value - (double)whole) * 0x1p56);
+    return (pe_wide)whole * PE_FIXED_ONE + (int64_t)((value - (double)whole) * PE_FIXED_ONE);
 }
 
+/* Converting 128 bits is a library call, so values that fit 64 bits go round it. */
 static inline double pe_to_double(pe_wide value) {
     return value == (int64_t)value ? (double)(int64_t)value : (double)value;
 }
 
-static inline double pe_unfixed(pe_wide value) { return pe_to_double(value) * 0x1p-56; }
+static inline double pe_unfixed(pe_wide value) { return pe_to_double(value) / PE_FIXED_ONE; }
+
+/* Short steps, or a file with only CRs would be searched to its end for every line. */
+#define PE_LINE_SEARCH_STEP 512
 
 /* The first CR or LF in data[from..end), or end. */
 static inline ptrdiff_t pe_line_end(const uint8_t *data, ptrdiff_t from, ptrdiff_t end) {
     while (from < end) {
-        /* Short steps, or a file with only CRs would be searched to its end for every line. */
-        ptrdiff_t stop = end - from > 512 ? from + 512 : end;
+        ptrdiff_t stop = end - from > PE_LINE_SEARCH_STEP ? from + PE_LINE_SEARCH_STEP : end;
         const uint8_t *lf = memchr(data + from, '\n', stop - from);
         const uint8_t *cr = memchr(data + from, '\r', (lf ? lf - data : stop) - from);
-        if (cr || lf) return (cr ? cr : lf) - data;
+        if (cr) return cr - data;
+        if (lf) return lf - data;
         from = stop;
     }
     return end;

@@ -1,18 +1,22 @@
-"""Types and inline helpers that all kernels share."""
+"""Types, layouts and inline helpers that all kernels share."""
 
 from libc.math cimport log
-from libc.stdint cimport int32_t as i32, int64_t as i64, uint8_t as u8, uint32_t as u32, uint64_t as u64
+from libc.stdint cimport INT64_MAX, int32_t as i32, int64_t as i64, uint8_t as u8, uint32_t as u32, uint64_t as u64
 
 ctypedef fused integer:
     i32
     i64
 
 cdef extern from "native.h" nogil:
-    ctypedef long long wide "pe_wide"
+    ctypedef long long wide "pe_wide"  # 128 bits in C; Cython only needs to know that it is an integer
     ctypedef struct Key "pe_key":
         u64 high
         u32 low
         u32 code
+    enum:
+        SPAN_START_SHIFT "PE_SPAN_START_SHIFT"
+        SPAN_QUOTED_SHIFT "PE_SPAN_QUOTED_SHIFT"
+        SPAN_LENGTH_MASK "PE_SPAN_LENGTH_MASK"
     Key fingerprint "pe_fingerprint"(const u8* text, size_t length)
     void fingerprint_spans "pe_fingerprint_spans"(
         const u8* text, const u64* spans, Py_ssize_t count, u64* out, Py_ssize_t stride)
@@ -24,47 +28,134 @@ cdef extern from "native.h" nogil:
     double to_double "pe_to_double"(wide value)
     Py_ssize_t line_end "pe_line_end"(const u8* data, Py_ssize_t start, Py_ssize_t end)
 
-# These mirror parallel_eval.codes, which explains them.
+# Unsigned constants, which an enum cannot hold.
 cdef extern from *:
+    # The label codes mirror parallel_eval.data.codes, which explains them.
     const u32 UNLABELLED "0x80000000u"
     const u32 MISSING "0xFFFFFF00u"
     const u32 CONFLICT "0xFFFFFFFEu"
     const u32 ABSENT "0xFFFFFFFFu"
-    const u64 GOLDEN "0x9E3779B97F4A7C15ull"
+    const u64 LARGEST_WORD "0xFFFFFFFFFFFFFFFFull"
+    const u64 GOLDEN "0x9E3779B97F4A7C15ull"  # 2^64 over the golden ratio: multiplying by it spreads keys evenly
 
 cdef enum:
-    LF = 10
-    CR = 13
-    QUOTE = 34
-    MAX_FIELD = 1048576
     GROUP = 8  # values loaded before any is stored; see __init__.py
-    # What whole_number gives for text that is not one.
-    NO_NUMBER = -1
-    NEGATIVE = -2
-    NOT_WHOLE = -3
-    TOO_LARGE = -4
-    AMBIGUOUS = -5
 
 
-# A span packs a value's place in a buffer into one word: start (40 bits), was quoted (1), length (23).
+# Records and cells are rows of 64-bit words. These positions mirror parallel_eval.data.layouts.
+
+cdef enum:
+    # A record is an object: a Key, and then perhaps a weight.
+    RECORD_HIGH = 0
+    RECORD_LOW_AND_CODE = 1
+    RECORD_WEIGHT = 2
+    KEY_WORDS = 2
+
+    # A cell is a place in the matrix (see cell_key), its number of objects, and then perhaps their weight.
+    # A "measure" is CELL_COUNT or CELL_WEIGHT: the word that is taken as the cell's amount.
+    CELL_KEY = 0
+    CELL_COUNT = 1
+    CELL_WEIGHT = 2
+
+    # The words in a record or a cell.
+    UNWEIGHTED_WIDTH = 2
+    WEIGHTED_WIDTH = 3
+
+    # A transposed cell has the halves of its key swapped, then its amount and that of its whole cluster.
+    TRANSPOSED_AMOUNT = 1
+    TRANSPOSED_CLUSTER_AMOUNT = 2
+    TRANSPOSED_WIDTH = 3
+
+
+cdef inline bint has_weight(Py_ssize_t width) noexcept nogil:
+    return width > UNWEIGHTED_WIDTH
+
+
+cdef inline u64 cell_key(u64 row, u64 column) noexcept nogil:
+    """Rows are clusters and columns are classes, except in a transposed cell."""
+    return row | column << 32
+
+
+cdef inline u32 key_row(u64 key) noexcept nogil:
+    return <u32>key
+
+
+cdef inline u32 key_column(u64 key) noexcept nogil:
+    return key >> 32
+
+
+# Hash tables use linear probing. A slot holds its entry's number plus one, so that zeroed memory is an empty table.
+
+cdef inline u64 next_slot(u64 at, u64 size) noexcept nogil:
+    return at + 1 if at + 1 < size else 0
+
+
+cdef inline Py_ssize_t with_headroom(Py_ssize_t entries) noexcept nogil:
+    """The room to make for a number of entries, so that a table seldom has to grow again."""
+    return entries * 5 // 4 + 64
+
+
+# A span is a value's place in a buffer of text. native.h gives its bits.
+
 cdef inline u64 make_span(Py_ssize_t start, Py_ssize_t stop, bint quoted) noexcept nogil:
-    return <u64>start << 24 | <u64>quoted << 23 | <u64>(stop - start)
+    return <u64>start << SPAN_START_SHIFT | <u64>quoted << SPAN_QUOTED_SHIFT | <u64>(stop - start)
 
 
 cdef inline Py_ssize_t span_start(u64 span) noexcept nogil:
-    return span >> 24
+    return span >> SPAN_START_SHIFT
 
 
 cdef inline Py_ssize_t span_length(u64 span) noexcept nogil:
-    return span & 0x7FFFFF
+    return span & SPAN_LENGTH_MASK
+
+
+cdef inline Py_ssize_t span_stop(u64 span) noexcept nogil:
+    return span_start(span) + span_length(span)
 
 
 cdef inline bint span_quoted(u64 span) noexcept nogil:
-    return span >> 23 & 1
+    return span >> SPAN_QUOTED_SHIFT & 1
+
+
+cdef inline u32 span_form(u64 span) noexcept nogil:
+    """The length and the quoting together, without the start."""
+    return span & ((1 << SPAN_START_SHIFT) - 1)
+
+
+# Text
+
+cdef enum:
+    # The no-break space and the byte order mark, in UTF-8.
+    NBSP_FIRST = 0xC2
+    NBSP_LAST = 0xA0
+    NBSP_LENGTH = 2
+    BOM_FIRST = 0xEF
+    BOM_MIDDLE = 0xBB
+    BOM_LAST = 0xBF
+    BOM_LENGTH = 3
+
+    MAX_FIELD = 1 << 20  # bytes in one value
+    INCOMPLETE = -1  # in place of a result that depends on data still to come
 
 
 cdef inline bint is_blank(u8 byte) noexcept nogil:
-    return byte == 32 or byte == 9
+    return byte == c' ' or byte == c'\t'
+
+
+cdef inline bint is_line_end(u8 byte) noexcept nogil:
+    return byte == c'\n' or byte == c'\r'
+
+
+cdef inline bint is_digit(u8 byte) noexcept nogil:
+    return c'0' <= byte <= c'9'
+
+
+cdef inline bint is_nbsp(const u8* text) noexcept nogil:
+    return text[0] == NBSP_FIRST and text[1] == NBSP_LAST
+
+
+cdef inline bint is_bom(const u8* text) noexcept nogil:
+    return text[0] == BOM_FIRST and text[1] == BOM_MIDDLE and text[2] == BOM_LAST
 
 
 cdef inline u64 trimmed(const u8* data, Py_ssize_t start, Py_ssize_t stop, bint quoted) noexcept nogil:
@@ -72,31 +163,48 @@ cdef inline u64 trimmed(const u8* data, Py_ssize_t start, Py_ssize_t stop, bint 
     while start < stop:
         if is_blank(data[start]):
             start += 1
-        elif stop - start > 1 and data[start] == 0xC2 and data[start + 1] == 0xA0:
-            start += 2
-        elif stop - start > 2 and data[start] == 0xEF and data[start + 1] == 0xBB and data[start + 2] == 0xBF:
-            start += 3
+        elif stop - start >= NBSP_LENGTH and is_nbsp(data + start):
+            start += NBSP_LENGTH
+        elif stop - start >= BOM_LENGTH and is_bom(data + start):
+            start += BOM_LENGTH
         else:
             break
     while start < stop:
         if is_blank(data[stop - 1]):
             stop -= 1
-        elif stop - start > 1 and data[stop - 2] == 0xC2 and data[stop - 1] == 0xA0:
-            stop -= 2
+        elif stop - start >= NBSP_LENGTH and is_nbsp(data + stop - NBSP_LENGTH):
+            stop -= NBSP_LENGTH
         else:
             break
     return make_span(start, stop, quoted)
 
 
 cdef inline Py_ssize_t next_line(const u8* data, Py_ssize_t stop, Py_ssize_t end, bint at_end) noexcept nogil:
-    """Where the line after the line end at `stop` starts, or -1 if more data must decide."""
-    if stop >= end or (data[stop] == CR and stop + 1 == end):
-        return end if at_end else -1
-    return stop + 2 if data[stop] == CR and data[stop + 1] == LF else stop + 1
+    """Where the line after the line end at `stop` starts, or INCOMPLETE."""
+    if stop >= end or (data[stop] == c'\r' and stop + 1 == end):
+        return end if at_end else INCOMPLETE
+    if data[stop] == c'\r' and data[stop + 1] == c'\n':
+        return stop + 2
+    return stop + 1
+
+
+# Numbers
+
+cdef enum:
+    MAX_DECIMAL_LENGTH = 20  # of a 64-bit integer, with its sign
+    DECIMAL_BUFFER = 24  # room for that, in whole words
+    EXPONENT_LIMIT = 10000000  # no more of an exponent's digits are read, so that it cannot overflow
+
+    # What stands for text that is not a whole number.
+    NO_NUMBER = -1
+    NEGATIVE = -2
+    NOT_WHOLE = -3
+    TOO_LARGE = -4
+    AMBIGUOUS = -5
 
 
 cdef inline int write_decimal(u64 bits, bint signed, u8* stop) noexcept nogil:
-    """Writes the digits so that they end just before `stop`, and returns their number (at most 20)."""
+    """Writes an integer's text so that it ends just before `stop`, and returns its length."""
     cdef bint negative = signed and <i64>bits < 0
     cdef u8* out = stop
     cdef u32 pair
@@ -106,79 +214,107 @@ cdef inline int write_decimal(u64 bits, bint signed, u8* stop) noexcept nogil:
         pair = bits % 100
         bits //= 100
         out -= 2
-        out[0] = 48 + pair // 10
-        out[1] = 48 + pair % 10
+        out[0] = c'0' + pair // 10
+        out[1] = c'0' + pair % 10
     if bits >= 10:
         out -= 1
-        out[0] = 48 + bits % 10
+        out[0] = c'0' + bits % 10
         bits //= 10
     out -= 1
-    out[0] = 48 + bits
+    out[0] = c'0' + bits
     if negative:
         out -= 1
-        out[0] = 45
+        out[0] = c'-'
     return stop - out
+
+
+# A number as far as it has been read: significand * 10^power.
+cdef struct Numeral:
+    wide significand
+    Py_ssize_t power
+    Py_ssize_t at  # the next byte to read
+
+
+cdef inline bint read_significand(Numeral* numeral, const u8* text, Py_ssize_t length) noexcept nogil:
+    """Reads digits with at most one point among them. False if there is no digit."""
+    # Zeros are held back until another digit follows, so that 1.000000000000000000000 does not overflow.
+    cdef Py_ssize_t held_places = 0
+    cdef bint has_digits = False, in_fraction = False, overflow = False
+    cdef u8 byte
+    while numeral.at < length:
+        byte = text[numeral.at]
+        if is_digit(byte):
+            has_digits = True
+            if in_fraction:
+                numeral.power -= 1
+            held_places += 1
+            if byte != c'0':
+                while held_places and not overflow:
+                    numeral.significand *= 10
+                    held_places -= 1
+                    overflow = numeral.significand > INT64_MAX
+                held_places = 0
+                numeral.significand += byte - c'0'
+        elif byte == c'.' and not in_fraction:
+            in_fraction = True
+        else:
+            break
+        numeral.at += 1
+    numeral.power += held_places
+    return has_digits
+
+
+cdef inline bint read_exponent(Numeral* numeral, const u8* text, Py_ssize_t length) noexcept nogil:
+    """Reads an exponent such as e+03. False if the rest of the text is anything else."""
+    cdef Py_ssize_t at = numeral.at, exponent = 0, first_digit
+    cdef bint negative
+    if at + 1 >= length or text[at] not in b"eE":
+        return False
+    at += 1
+    negative = text[at] == c'-'
+    if negative or text[at] == c'+':
+        at += 1
+    first_digit = at
+    while at < length and is_digit(text[at]) and exponent < EXPONENT_LIMIT:
+        exponent = exponent * 10 + text[at] - c'0'
+        at += 1
+    numeral.power += -exponent if negative else exponent
+    return at > first_digit and at == length
 
 
 cdef inline i64 whole_number(const u8* text, Py_ssize_t length) noexcept nogil:
     """The exact value of a numeral such as 1500, 1500.0 or 1.5e+03, or a negative reason why there is none."""
-    cdef Py_ssize_t i = 0, zeros = 0, power = 0, exponent = 0, digits = 0, exponent_from
-    cdef bint negative, fraction = False, overflow = False, downwards
-    cdef wide value = 0
-    cdef wide largest = 0x7FFFFFFFFFFFFFFFLL
     if length == 0:
         return NO_NUMBER
-    negative = text[0] == 45
-    if negative or text[0] == 43:
-        i = 1
-    while i < length:
-        if text[i] == 46 and not fraction:
-            fraction = True
-        elif 48 <= text[i] <= 57:
-            digits += 1
-            power -= fraction
-            # Zeros are held back, so that 1.000000000000000000000 does not overflow.
-            zeros += 1
-            if text[i] != 48:
-                while zeros and not overflow:
-                    value *= 10
-                    zeros -= 1
-                    overflow = value > largest
-                zeros = 0
-                value += text[i] - 48
-        else:
-            break
-        i += 1
-    if i + 1 < length and text[i] | 32 == 101:
-        downwards = text[i + 1] == 45
-        i += 2 if downwards or text[i + 1] == 43 else 1
-        exponent_from = i
-        while i < length and 48 <= text[i] <= 57 and exponent < 10000000:
-            exponent = exponent * 10 + text[i] - 48
-            i += 1
-        if i == exponent_from:
-            return NOT_WHOLE
-        power += -exponent if downwards else exponent
-    if i < length or digits == 0:
+    cdef Numeral numeral = Numeral(significand=0, power=0, at=0)
+    cdef bint negative = text[0] == c'-'
+    if negative or text[0] == c'+':
+        numeral.at = 1
+    if not read_significand(&numeral, text, length):
         return NOT_WHOLE
-    if value == 0:
+    if numeral.at < length and not read_exponent(&numeral, text, length):
+        return NOT_WHOLE
+    if numeral.significand == 0:
         return 0
     if negative:
         return NEGATIVE
-    power += zeros
-    if power < 0:
+    if numeral.power < 0:
         return NOT_WHOLE
-    while power and value <= largest:
-        value *= 10
-        power -= 1
-    return TOO_LARGE if value > largest else <i64>value
+    while numeral.power and numeral.significand <= INT64_MAX:
+        numeral.significand *= 10
+        numeral.power -= 1
+    if numeral.significand > INT64_MAX:
+        return TOO_LARGE
+    return <i64>numeral.significand
 
 
 cdef inline wide x_log_x(i64 x) noexcept nogil:
+    """x ln x in fixed point."""
     return fixed(x * log(<double>x)) if x > 1 else 0
 
 
 cdef inline object to_python(wide value):
+    """All 128 bits as a Python int."""
     cdef object high = <i64>(value >> 64)
     cdef object low = <u64>value
     return (high << 64) + low

@@ -4,6 +4,18 @@ import numpy as np
 
 from libc.string cimport memchr
 
+cdef enum:
+    NO_CLUSTER = -1
+    CLSTR_HEADING_LENGTH = 9  # ">Cluster "
+    ELLIPSIS_LENGTH = 3
+
+# What a byte ends in a file of groups.
+cdef enum:
+    ENDS_NOTHING = 0
+    ENDS_MEMBER = 1
+    ENDS_GROUP = 2
+    ENDS_LINE = 3
+
 
 cdef class Scanner:
     """Turns a chunk's text into spans, one buffer at a time.
@@ -22,9 +34,16 @@ cdef class Scanner:
         self.line_out = &lines[0]
 
     def scan(self, u8[::1] data, Py_ssize_t start, Py_ssize_t end, Py_ssize_t limit, bint at_end):
-        """Scans data[start:end] and returns the number of rows now in `spans` and `lines`."""
+        """Scans data[start:end] and returns the number of rows now in `spans` and `lines`.
+
+        `at_end` says that no data follows `end`.
+        """
         self.data = &data[0]
-        self.position, self.end, self.limit, self.at_end, self.rows = start, end, limit, at_end, 0
+        self.position = start
+        self.end = end
+        self.limit = limit
+        self.at_end = at_end
+        self.rows = 0
         with nogil:
             self.advance()
         if at_end and self.position >= end:
@@ -32,14 +51,22 @@ cdef class Scanner:
         return self.rows
 
     cdef void advance(self) noexcept nogil:
-        pass
+        """Takes rows from `position` on, until the scanner must stop. Each format has its own."""
+
+
+cdef inline void add_member(Scanner scanner, u64 id_span, i64 cluster) noexcept nogil:
+    """Adds a row to a scanner whose two columns are the id and the number of its cluster."""
+    scanner.span_out[scanner.rows] = id_span
+    scanner.span_out[scanner.capacity + scanner.rows] = cluster
+    scanner.line_out[scanner.rows] = scanner.line
+    scanner.rows += 1
 
 
 cdef class MarkedLineScanner(Scanner):
     """Finds the lines that start with a marker (FASTA's `>`, bioboxes' `@`); other lines may be of any length."""
 
     cdef u8 marker
-    cdef bint inside_line
+    cdef bint inside_line  # an unmarked line goes on from the last buffer
 
     def __init__(self, u8 marker, Py_ssize_t capacity):
         super().__init__(1, capacity)
@@ -57,9 +84,10 @@ cdef class MarkedLineScanner(Scanner):
             marked = not self.inside_line and self.data[self.position] == self.marker
             stop = line_end(self.data, self.position, self.end)
             following = next_line(self.data, stop, self.end, self.at_end)
-            if following < 0:
+            if following == INCOMPLETE:
                 if not marked:
-                    self.position, self.inside_line = stop, True
+                    self.position = stop
+                    self.inside_line = True
                 return
             if marked:
                 if stop - self.position > MAX_FIELD:
@@ -68,7 +96,8 @@ cdef class MarkedLineScanner(Scanner):
                 self.span_out[self.rows] = make_span(self.position + 1, stop, False)
                 self.line_out[self.rows] = self.line
                 self.rows += 1
-            self.position, self.inside_line = following, False
+            self.position = following
+            self.inside_line = False
             self.line += 1
 
 
@@ -79,74 +108,89 @@ cdef class ClstrScanner(Scanner):
     """
 
     cdef i64 cluster
-    cdef bint seeking
+    cdef bint seeking_heading  # the members before a chunk's first heading belong to an earlier chunk
 
     def __init__(self, bint first_chunk, Py_ssize_t capacity):
         super().__init__(2, capacity)
-        self.cluster, self.seeking = -1, not first_chunk
+        self.cluster = NO_CLUSTER
+        self.seeking_heading = not first_chunk
 
     cdef void advance(self) noexcept nogil:
         cdef Py_ssize_t stop, following
-        cdef u64 text
-        cdef bint heading
+        cdef bint is_heading
         while self.rows < self.capacity and self.position < self.end:
-            heading = self.data[self.position] == 62
-            if self.position > self.limit and (heading or self.seeking):
+            is_heading = self.data[self.position] == c'>'
+            if self.position > self.limit and (is_heading or self.seeking_heading):
                 self.finished = True
                 return
             stop = line_end(self.data, self.position, self.end)
             following = next_line(self.data, stop, self.end, self.at_end)
-            if following < 0:
+            if following == INCOMPLETE:
                 return
-            if self.seeking and not heading:
+            if self.seeking_heading and not is_heading:
                 self.skipped += following - self.position
                 self.position = following
                 continue
-            self.seeking = False
+            self.seeking_heading = False
             if stop - self.position > MAX_FIELD:
                 self.fault = LONG_FIELD
                 return
-            text = trimmed(self.data, self.position, stop, False)
-            if span_length(text) and not self.take(span_start(text), span_start(text) + span_length(text), heading):
+            if not self.take_line(trimmed(self.data, self.position, stop, False), is_heading):
                 self.fault = MALFORMED
                 return
             self.position = following
             self.line += 1
 
-    cdef bint take(self, Py_ssize_t start, Py_ssize_t stop, bint heading) noexcept nogil:
+    cdef inline bint take_line(self, u64 text, bint is_heading) noexcept nogil:
+        """False if the line is malformed."""
+        if span_length(text) == 0:
+            return True
+        if is_heading:
+            return self.take_heading(span_start(text), span_stop(text))
+        return self.take_member(span_start(text), span_stop(text))
+
+    cdef inline bint take_heading(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """Takes a line such as `>Cluster 12`."""
+        start += CLSTR_HEADING_LENGTH
+        self.cluster = whole_number(self.data + start, stop - start) if start < stop else NO_CLUSTER
+        return self.cluster >= 0
+
+    cdef inline bint take_member(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """Takes a line such as `1  214aa, >seq7... at 98%`."""
         cdef const u8* data = self.data
-        cdef const u8* mark
-        if heading:
-            self.cluster = whole_number(data + start + 9, stop - start - 9) if stop - start > 9 else -1
-            return self.cluster >= 0
-        mark = <const u8*>memchr(data + start, 62, stop - start)
-        if mark == NULL or self.cluster < 0:
+        cdef const u8* marker = <const u8*>memchr(data + start, c'>', stop - start)
+        if marker == NULL or self.cluster < 0:
             return False
-        start = mark - data + 1
+        start = marker - data + 1
         # The last "..." ends the id, which may hold dots of its own.
-        while stop - start > 3 and not (data[stop - 1] == data[stop - 2] == data[stop - 3] == 46):
+        stop -= ELLIPSIS_LENGTH
+        while stop > start and not is_ellipsis(data + stop):
             stop -= 1
-        if stop - start <= 3:
+        if stop <= start:
             return False
-        self.span_out[self.rows] = trimmed(data, start, stop - 3, False)
-        self.span_out[self.capacity + self.rows] = self.cluster
-        self.line_out[self.rows] = self.line
-        self.rows += 1
+        add_member(self, trimmed(data, start, stop, False), self.cluster)
         return True
+
+
+cdef inline bint is_ellipsis(const u8* text) noexcept nogil:
+    return text[0] == c'.' and text[1] == c'.' and text[2] == c'.'
 
 
 cdef class GroupScanner(Scanner):
     """One cluster a line, however long: member spans in spans[0], the cluster's number from 0 in spans[1]."""
 
-    cdef u8 role[256]
+    cdef u8 role_of[256]  # what each byte ends
     cdef bint inside_line, in_comment
     cdef i64 group
 
     def __init__(self, bytes between_members, bytes between_groups, Py_ssize_t capacity):
         super().__init__(2, capacity)
-        for role, separators in enumerate([between_members, between_groups, b"\r\n"], 1):
-            for byte in separators:
-                self.role[byte] = role
+        for byte in between_members:
+            self.role_of[byte] = ENDS_MEMBER
+        for byte in between_groups:
+            self.role_of[byte] = ENDS_GROUP
+        self.role_of[c'\n'] = ENDS_LINE
+        self.role_of[c'\r'] = ENDS_LINE
 
     cdef void advance(self) noexcept nogil:
         cdef Py_ssize_t stop, following
@@ -159,25 +203,24 @@ cdef class GroupScanner(Scanner):
             if self.position >= self.end:
                 return
             if not self.inside_line:
-                self.inside_line, self.in_comment = True, self.data[self.position] == 35
+                self.inside_line = True
+                self.in_comment = self.data[self.position] == c'#'
             stop = self.position
-            while stop < self.end and not self.role[self.data[stop]]:
+            while stop < self.end and self.role_of[self.data[stop]] == ENDS_NOTHING:
                 stop += 1
             if stop - self.position > MAX_FIELD:
                 self.fault = LONG_FIELD
                 return
-            role = self.role[self.data[stop]] if stop < self.end else 3
+            role = self.role_of[self.data[stop]] if stop < self.end else ENDS_LINE
             following = next_line(self.data, stop, self.end, self.at_end)
-            if following < 0:
+            if following == INCOMPLETE:
                 return
             member = trimmed(self.data, self.position, stop, False)
             if span_length(member) and not self.in_comment:
-                self.span_out[self.rows] = member
-                self.span_out[self.capacity + self.rows] = self.group
-                self.line_out[self.rows] = self.line
-                self.rows += 1
-            self.group += role >= 2
-            if role == 3:
+                add_member(self, member, self.group)
+            if role != ENDS_MEMBER:
+                self.group += 1
+            if role == ENDS_LINE:
                 self.line += 1
                 self.inside_line = False
             self.position = following
@@ -190,9 +233,12 @@ def find_line_end(const u8[::1] data, Py_ssize_t start, Py_ssize_t end, bint at_
 
 
 def follow_states(const u8[:, ::1] moves, const u8[::1] data, u8 first, u8 second):
-    """Runs a state machine over `data` from two start states at once."""
+    """Runs the state machine moves[state, byte] over `data` from two states at once, and returns where each ends."""
     cdef Py_ssize_t i
+    cdef u8 byte
     with nogil:
         for i in range(data.shape[0]):
-            first, second = moves[first, data[i]], moves[second, data[i]]
+            byte = data[i]
+            first = moves[first, byte]
+            second = moves[second, byte]
     return first, second

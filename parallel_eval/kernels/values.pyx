@@ -8,6 +8,10 @@ from libc.string cimport memchr, memcmp, memcpy
 
 from parallel_eval.kernels.native cimport *
 
+cdef enum:
+    DIGIT_BATCH = 64  # integers whose digits are written before any is hashed
+    NUMERAL_BUFFER = 128  # bytes for the text of a real number and a closing zero
+
 
 def fingerprint_text(const u8[::1] data, const u64[::1] spans, u64[:, ::1] records):
     """Writes each text's fingerprint into the first two words of its record."""
@@ -18,34 +22,38 @@ def fingerprint_text(const u8[::1] data, const u64[::1] spans, u64[:, ::1] recor
 def fingerprint_integers(const integer[::1] values, u64[:, ::1] records):
     """As fingerprint_text, on the decimal text of each value."""
     # Digits are written well before they are hashed: reading them back at once would stall on the stores.
-    cdef u8 digits[64][24]
-    cdef int lengths[64]
+    cdef u8 digits[DIGIT_BATCH][DECIMAL_BUFFER]
+    cdef int lengths[DIGIT_BATCH]
+    cdef const u8* text
     cdef Py_ssize_t first = 0, count, i
     with nogil:
         while first < values.shape[0]:
-            count = min(64, values.shape[0] - first)
+            count = min(<Py_ssize_t>DIGIT_BATCH, values.shape[0] - first)
             for i in range(count):
-                lengths[i] = write_decimal(<u64><i64>values[first + i], True, &digits[i][0] + 24)
+                lengths[i] = write_decimal(<u64><i64>values[first + i], True, &digits[i][0] + DECIMAL_BUFFER)
             for i in range(count):
-                (<Key*>&records[first + i, 0])[0] = fingerprint(&digits[i][0] + 24 - lengths[i], lengths[i])
+                text = &digits[i][0] + DECIMAL_BUFFER - lengths[i]
+                (<Key*>&records[first + i, 0])[0] = fingerprint(text, lengths[i])
             first += count
 
 
 def decimal_text(const u64[::1] bits, bint signed):
     """The (data, spans) of the values' decimal text."""
-    data, spans = np.empty(20 * bits.shape[0], np.uint8), np.empty(bits.shape[0], np.uint64)
+    data = np.empty(MAX_DECIMAL_LENGTH * bits.shape[0], np.uint8)
+    spans = np.empty(bits.shape[0], np.uint64)
     cdef u8[::1] text = data
     cdef u64[::1] out = spans
-    cdef Py_ssize_t i, stop
+    cdef Py_ssize_t i, stop, length
     with nogil:
         for i in range(bits.shape[0]):
-            stop = 20 * (i + 1)
-            out[i] = make_span(stop - write_decimal(bits[i], signed, &text[0] + stop), stop, False)
+            stop = MAX_DECIMAL_LENGTH * (i + 1)
+            length = write_decimal(bits[i], signed, &text[0] + stop)
+            out[i] = make_span(stop - length, stop, False)
     return data, spans
 
 
 def spans_from_offsets(const u8[::1] data, const integer[::1] offsets):
-    """Trimmed spans for Arrow's string layout, or None if a value is too long."""
+    """Trimmed spans for Arrow's string layout, or None if a value is too long or lies outside `data`."""
     spans = np.empty(offsets.shape[0] - 1, np.uint64)
     cdef u64[::1] out = spans
     cdef Py_ssize_t i
@@ -79,13 +87,14 @@ def cut_text(const u8[::1] data, const u64[::1] spans, bytes stops):
     cdef u8 byte
     cdef u64 span
     for i in range(spans.shape[0]):
-        span = trimmed(&data[0], span_start(spans[i]), span_start(spans[i]) + span_length(spans[i]), False)
+        span = trimmed(&data[0], span_start(spans[i]), span_stop(spans[i]), False)
         start = span_start(span)
-        stop = start + span_length(span)
-        for byte in stops:
-            found = <const u8*>memchr(&data[0] + start + 1, byte, stop - start - 1) if stop > start else NULL
-            if found != NULL:
-                stop = found - &data[0]
+        stop = span_stop(span)
+        if stop > start:
+            for byte in stops:
+                found = <const u8*>memchr(&data[0] + start + 1, byte, stop - start - 1)
+                if found != NULL:
+                    stop = found - &data[0]
         out[i] = trimmed(&data[0], start, stop, False)
     return result
 
@@ -99,19 +108,20 @@ def join_text(list columns, u8 separator, bytes quoted_mark):
     cdef const u64[::1] spans
     cdef Py_ssize_t i, rows = len(columns[0][1]), mark_length = len(quoted_mark)
     cdef const u8* mark = quoted_mark
-    lengths = np.zeros(rows, np.int64)
+    lengths = np.zeros(rows, np.int64)  # with a separator after every value, the last included
     cdef i64[::1] length = lengths
     for data, spans in columns:
         for i in range(rows):
-            length[i] += span_length(spans[i]) + 1 + span_quoted(spans[i]) * mark_length
+            length[i] += span_length(spans[i]) + 1 + (mark_length if span_quoted(spans[i]) else 0)
     if lengths.max(initial=0) > MAX_FIELD:
         return None
-    joined, result = np.empty(lengths.sum(), np.uint8), np.empty(rows, np.uint64)
-    cdef i64[::1] at = np.cumsum(lengths) - lengths
+    joined = np.empty(lengths.sum(), np.uint8)
+    result = np.empty(rows, np.uint64)
+    cdef i64[::1] at = np.cumsum(lengths) - lengths  # where each row's next value goes
     cdef u8[::1] out = joined
-    cdef u64[::1] whole = result
+    cdef u64[::1] row_spans = result
     for i in range(rows):
-        whole[i] = make_span(at[i], at[i] + length[i] - 1, False)
+        row_spans[i] = make_span(at[i], at[i] + length[i] - 1, False)
     for data, spans in columns:
         for i in range(rows):
             if span_quoted(spans[i]):
@@ -128,17 +138,20 @@ def split_text(const u8[::1] data, const u64[::1] spans, Py_ssize_t parts, u8 se
     result = np.zeros((parts, spans.shape[0]), np.uint64)
     cdef u64[:, ::1] out = result
     cdef Py_ssize_t i, part, start, stop, at
-    cdef bint quoted
     for i in range(spans.shape[0]):
-        start, part = span_start(spans[i]), 0
-        stop = start + span_length(spans[i])
+        start = span_start(spans[i])
+        stop = span_stop(spans[i])
+        part = 0
         for at in range(start, stop + 1):
             if at == stop or data[at] == separator:
                 if part == parts:
                     return None
-                quoted = start < at and data[start] == quoted_mark
-                out[part, i] = make_span(start + quoted, at, quoted)
-                start, part = at + 1, part + 1
+                if start < at and data[start] == quoted_mark:
+                    out[part, i] = make_span(start + 1, at, True)
+                else:
+                    out[part, i] = make_span(start, at, False)
+                start = at + 1
+                part += 1
     return result
 
 
@@ -147,8 +160,8 @@ def most_of_byte(const u8[::1] data, const u64[::1] spans, u8 byte):
     cdef Py_ssize_t i, at, count, most = 0
     for i in range(spans.shape[0]):
         count = 0
-        for at in range(span_start(spans[i]), span_start(spans[i]) + span_length(spans[i])):
-            count += data[at] == byte
+        for at in range(span_start(spans[i]), span_stop(spans[i])):
+            count += data[at] == byte  # without a branch, this loop vectorises
         most = max(most, count)
     return most
 
@@ -161,12 +174,19 @@ def whole_numbers(const u8[::1] data, const u64[::1] spans):
     cdef const u8* text
     with nogil:
         for i in range(spans.shape[0]):
-            text, length = &data[0] + span_start(spans[i]), span_length(spans[i])
+            text = &data[0] + span_start(spans[i])
+            length = span_length(spans[i])
             out[i] = whole_number(text, length)
-            # Many spreadsheets write three thousand as 3.000.
-            if out[i] > 0 and 5 <= length <= 7 and not memcmp(text + length - 4, b".000", 4):
+            if out[i] > 0 and may_be_thousands(text, length):
                 out[i] = AMBIGUOUS
     return result
+
+
+cdef inline bint may_be_thousands(const u8* text, Py_ssize_t length) noexcept nogil:
+    """Whether ".000" follows one to three characters: many spreadsheets write three thousand as 3.000."""
+    cdef Py_ssize_t suffix_length = 4
+    cdef Py_ssize_t point = length - suffix_length
+    return 1 <= point <= 3 and memcmp(text + point, b".000", suffix_length) == 0
 
 
 def real_numbers(const u8[::1] data, const u64[::1] spans):
@@ -174,13 +194,13 @@ def real_numbers(const u8[::1] data, const u64[::1] spans):
     result = np.empty(spans.shape[0], np.float64)
     cdef double[::1] out = result
     cdef Py_ssize_t i, length
-    cdef char numeral[128]
+    cdef char numeral[NUMERAL_BUFFER]
     cdef char* stop
     with nogil:
         for i in range(spans.shape[0]):
             length = span_length(spans[i])
             out[i] = NAN
-            if 0 < length < 128:
+            if 0 < length < NUMERAL_BUFFER:
                 memcpy(numeral, &data[0] + span_start(spans[i]), length)
                 numeral[length] = 0
                 out[i] = strtod(numeral, &stop)
@@ -200,6 +220,7 @@ def exact_sum(const double[::1] values):
 
 
 def exact_integer_sum(const i64[::1] values):
+    """The sum as a Python int, even where it would overflow 64 bits."""
     cdef wide total = 0
     cdef Py_ssize_t i
     for i in range(values.shape[0]):
@@ -216,13 +237,15 @@ cdef int compare_text(const void* first, const void* second) noexcept nogil:
     cdef const Sortable* a = <const Sortable*>first
     cdef const Sortable* b = <const Sortable*>second
     cdef int order = memcmp(a.text, b.text, min(a.length, b.length))
-    return order if order else <int>a.length - <int>b.length
+    if order != 0:
+        return order
+    return <int>a.length - <int>b.length
 
 
 def sort_ranks(const u8[::1] data, const u64[::1] spans):
     """Each text's place in byte order."""
     cdef Py_ssize_t i, count = spans.shape[0]
-    cdef u64[:, ::1] memory = np.empty((count + 1, 2), np.uint64)
+    cdef u64[:, ::1] memory = np.empty((count + 1, sizeof(Sortable) // sizeof(u64)), np.uint64)
     cdef Sortable* items = <Sortable*>&memory[0, 0]
     result = np.empty(count, np.int64)
     cdef i64[::1] ranks = result
