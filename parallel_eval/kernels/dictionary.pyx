@@ -8,47 +8,78 @@ from parallel_eval.kernels.native cimport *
 
 cdef enum:
     AHEAD = 32  # lookups whose cache misses overlap
-    MEMO = 16384
+    FIRST_SLOTS = 1 << 12
+    FIRST_TEXT_BYTES = 1 << 12
+    # A small table is kept sparse, as each second probe is a mispredicted branch.
+    SMALL_TABLE = 1 << 15
+    SMALL_SLOTS_PER_LABEL = 8
+    SLOTS_PER_LABEL = 2
+
+    MEMO_SLOTS = 1 << 14  # for integers that are recognised without writing their digits
     SHORT = 16  # bytes in a label that is recognised without hashing
-    SHORT_SLOTS = 32768
-    FEW_LABELS = 8192
+    SHORT_SLOT_BITS = 15
+    FEW_LABELS = 8192  # with more, short labels would keep displacing each other
+
+    # The ways to write "no label". Each is the low byte of a missing code; see parallel_eval.data.codes.
+    REAL_LABEL = -1
     EMPTY_SPELLING = 0
     MINUS_ONE_SPELLING = 1
-    SHALLOW_SPELLING = 2
+    SHALLOW_SPELLING = 2  # a lineage that stops short of the depth
     FIRST_WORD_SPELLING = 3
 
+cdef extern from *:
+    const u32 IS_NEW "0x80000000u"  # the flag in the results of KeyTable.number
+    const u64 TAIL_MULTIPLIER "0xC2B2AE3D27D4EB4Full"  # one of XXH64's primes
 
-cdef struct Short:
+
+cdef struct ShortLabel:
+    u64 head, tail  # the text, padded with zeros
+    u32 form  # see span_form
+    u32 number  # the local number plus one
+
+
+# By a label's length, the bytes of `head` and of `tail` that belong to it.
+cdef struct ShortMask:
     u64 head, tail
-    u32 form, number  # the span's length and quoting; the local number plus one
 
-cdef u64 KEPT_BYTES[SHORT + 1][2]
-for _length in list(range(SHORT + 1)):
-    KEPT_BYTES[_length][0], KEPT_BYTES[_length][1] = 256 ** min(_length, 8) - 1, 256 ** max(_length - 8, 0) - 1
+cdef ShortMask SHORT_MASKS[SHORT + 1]
+memset(SHORT_MASKS, 0, sizeof(SHORT_MASKS))
+for _length in range(SHORT + 1):
+    memset(&SHORT_MASKS[_length], 0xFF, _length)
 
 
-cdef inline Short* short_slot(Short* table, const u8* text, u64 span, Short* label) noexcept nogil:
-    """Reads SHORT bytes at the span, which must be no longer."""
+cdef inline bint is_short(u64 span, Py_ssize_t data_length) noexcept nogil:
+    """Whether short_slot may take the span. It reads SHORT bytes whatever the length, and those must exist."""
+    return span_length(span) <= SHORT and span_start(span) <= data_length - SHORT
+
+
+cdef inline ShortLabel* short_slot(ShortLabel* table, const u8* text, u64 span, ShortLabel* label) noexcept nogil:
+    """Reads the span into `label`, and returns the only slot where that can be."""
     memcpy(label, text + span_start(span), SHORT)
-    label.head &= KEPT_BYTES[span_length(span)][0]
-    label.tail &= KEPT_BYTES[span_length(span)][1]
-    label.form = span & 0xFFFFFF
-    return table + ((label.head * GOLDEN + label.tail * 0xC2B2AE3D27D4EB4FULL) >> 49) % SHORT_SLOTS
+    label.head &= SHORT_MASKS[span_length(span)].head
+    label.tail &= SHORT_MASKS[span_length(span)].tail
+    label.form = span_form(span)
+    return table + ((label.head * GOLDEN + label.tail * TAIL_MULTIPLIER) >> (64 - SHORT_SLOT_BITS))
 
 
-cdef inline Key* probe(Key* table, u64 size, Key key) noexcept nogil:
-    """The key's slot, or the free one where it belongs. Codes are stored plus one, so zero means free."""
+cdef inline Key* slot_for(Key* table, u64 size, Key key) noexcept nogil:
+    """The key's slot, or the free one where it belongs. A slot's `code` is its number plus one."""
     cdef u64 at = scale(key.high, size)
     while table[at].code and (table[at].high != key.high or table[at].low != key.low):
-        at = at + 1 if at + 1 < size else 0
+        at = next_slot(at, size)
     return table + at
 
 
+cdef inline Key cache_key(Key key, bint quoted) noexcept nogil:
+    """The fingerprint with one bit flipped for quoted text: NA and "NA" must not share an entry."""
+    return Key(key.high, key.low ^ quoted, 0)
+
+
 cdef class KeyTable:
-    """Numbers fingerprints from 0 in the order in which they come."""
+    """Numbers fingerprints from 0 in the order in which they come. It holds `count` of them in `size` slots."""
 
     cdef readonly Py_ssize_t count, size
-    cdef object owner
+    cdef object table_owner  # keeps `table` alive
     cdef Key* table
 
     def move_to(self, u64[:, ::1] zeros):
@@ -58,8 +89,10 @@ cdef class KeyTable:
         with nogil:
             for i in range(self.size):
                 if self.table[i].code:
-                    probe(table, zeros.shape[0], self.table[i])[0] = self.table[i]
-        self.owner, self.table, self.size = zeros, table, zeros.shape[0]
+                    slot_for(table, zeros.shape[0], self.table[i])[0] = self.table[i]
+        self.table_owner = zeros
+        self.table = table
+        self.size = zeros.shape[0]
 
     def number(self, const u64[:, ::1] keys, u32 stride, u32 offset):
         """Each key's number * stride + offset, with the top bit set where it is new. There must be room for all."""
@@ -68,18 +101,19 @@ cdef class KeyTable:
         cdef const Key* asked = <const Key*>&keys[0, 0]
         cdef Key* slot
         cdef Py_ssize_t i
-        cdef u32 new
+        cdef u32 flag
         with nogil:
             for i in range(keys.shape[0]):
                 if i + AHEAD < keys.shape[0]:
                     prefetch(self.table + scale(asked[i + AHEAD].high, self.size))
-                slot = probe(self.table, self.size, asked[i])
-                new = 0
+                slot = slot_for(self.table, self.size, asked[i])
+                flag = 0
                 if not slot.code:
                     self.count += 1
                     slot[0] = asked[i]
-                    slot.code, new = self.count, UNLABELLED
-                out[i] = ((slot.code - 1) * stride + offset) | new
+                    slot.code = self.count
+                    flag = IS_NEW
+                out[i] = ((slot.code - 1) * stride + offset) | flag
         return result
 
 
@@ -88,208 +122,265 @@ cdef class LabelCache(KeyTable):
 
     `codes` maps local numbers to agreed codes. A new label waits in `pending` (its fingerprint and local
     number), with its text, until the caller has filled its code in.
+
+    `words` and `word_spans` list what means "no label": the first `bare_words` only without quotes, the others
+    always. So does -1 with `minus_one`, and empty text without `keep_empty`. With `depth`, labels are lineages, and
+    are cut to that many parts.
     """
 
     cdef readonly object codes, pending, pending_spans, pending_text
-    cdef readonly Py_ssize_t pending_count, text_used, settled, reused
-    cdef u32[::1] code_of
-    cdef u64[:, ::1] waiting
-    cdef u64[::1] waiting_spans
-    cdef u8[::1] waiting_text
+    cdef readonly Py_ssize_t pending_count, text_used
+    cdef readonly Py_ssize_t settled  # the labels that were there at the last `settle`
+    cdef readonly Py_ssize_t reused  # about how many lookups since then have found one of those
+
+    # Typed views of the four arrays.
+    cdef u32[::1] codes_view
+    cdef u64[:, ::1] pending_view
+    cdef u64[::1] pending_spans_view
+    cdef u8[::1] pending_text_view
+
     cdef const u8[::1] words
     cdef const u64[::1] word_spans
     cdef Py_ssize_t bare_words, depth
     cdef bint minus_one, keep_empty
     cdef u8 starts_word[256]
-    cdef u64[:, ::1] shorts
-    cdef i64 memo_value[MEMO]
-    cdef u32 memo_number[MEMO]
+
+    # Two shortcuts in front of the table. A newcomer displaces whatever has its slot.
+    cdef u64[:, ::1] short_labels
+    cdef i64 memo_value[MEMO_SLOTS]
+    cdef u32 memo_number[MEMO_SLOTS]  # the local number plus one
 
     def __init__(self, words, word_spans, Py_ssize_t bare_words, bint minus_one, Py_ssize_t depth, bint keep_empty):
-        """The first `bare_words` of the words mean "no label" only without quotes; the others always."""
-        self.words, self.word_spans, self.bare_words = words, word_spans, bare_words
-        self.minus_one, self.depth, self.keep_empty = minus_one, depth, keep_empty
+        self.words = words
+        self.word_spans = word_spans
+        self.bare_words = bare_words
+        self.minus_one = minus_one
+        self.depth = depth
+        self.keep_empty = keep_empty
         for span in word_spans:
             self.starts_word[self.words[span_start(span)]] = True
-        self.codes, self.pending = np.empty(0, np.uint32), np.empty((0, 2), np.uint64)
-        self.pending_spans, self.pending_text = np.empty(0, np.uint64), np.empty(0, np.uint8)
-        self.shorts = None
+        self.codes = np.empty(0, np.uint32)
+        self.pending = np.empty((0, KEY_WORDS), np.uint64)
+        self.pending_spans = np.empty(0, np.uint64)
+        self.pending_text = np.empty(0, np.uint8)
+        self.short_labels = None
         self.grow()
-        self.make_text_room(1 << 12)
+        self.make_text_room(FIRST_TEXT_BYTES)
 
     cdef grow(self):
-        size = max(2 * self.size, 1 << 12)
-        self.move_to(np.zeros((size, 2), np.uint64))
-        self.code_of = self.codes = enlarged(self.codes, size // 2, self.count)
-        self.waiting = self.pending = enlarged(self.pending, size // 2, self.pending_count)
-        self.waiting_spans = self.pending_spans = enlarged(self.pending_spans, size // 2, self.pending_count)
+        cdef Py_ssize_t size = max(2 * self.size, <Py_ssize_t>FIRST_SLOTS)
+        cdef Py_ssize_t most_labels = size // SLOTS_PER_LABEL
+        self.move_to(np.zeros((size, KEY_WORDS), np.uint64))
+        self.codes_view = self.codes = enlarged(self.codes, most_labels, self.count)
+        self.pending_view = self.pending = enlarged(self.pending, most_labels, self.pending_count)
+        self.pending_spans_view = self.pending_spans = enlarged(self.pending_spans, most_labels, self.pending_count)
 
     cdef make_text_room(self, Py_ssize_t length):
-        self.waiting_text = self.pending_text = enlarged(
-            self.pending_text, 2 * (self.text_used + length), self.text_used)
+        cdef Py_ssize_t room = 2 * (self.text_used + length)
+        self.pending_text_view = self.pending_text = enlarged(self.pending_text, room, self.text_used)
 
-    cdef inline void make_room(self) except *:
-        # A small table is kept sparse, as each second probe is a mispredicted branch.
-        if (self.count + AHEAD) * (8 if self.size < 1 << 15 else 2) > self.size:
+    cdef inline int make_room(self) except -1:
+        """Makes sure that AHEAD more labels fit."""
+        cdef Py_ssize_t slots_per_label = SMALL_SLOTS_PER_LABEL if self.size < SMALL_TABLE else SLOTS_PER_LABEL
+        if (self.count + AHEAD) * slots_per_label > self.size:
             self.grow()
+        return 0
 
     def settle(self, bint forget):
         """Marks the pending labels as agreed, and empties the cache if asked."""
         if forget:
             memset(self.table, 0, self.size * sizeof(Key))
             memset(self.memo_number, 0, sizeof(self.memo_number))
-            self.count, self.shorts = 0, None
-        self.pending_count = self.text_used = self.reused = 0
+            self.short_labels = None
+            self.count = 0
+        self.pending_count = 0
+        self.text_used = 0
+        self.reused = 0
         self.settled = self.count
 
     def encode_text(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
-        """While the labels are few, short ones are looked up by their own bytes, at a third of the cost."""
-        if not 0 < self.count <= FEW_LABELS:
-            return self.encode_by_hash(data, spans, numbers)
-        if self.shorts is None:
-            self.shorts = np.zeros((SHORT_SLOTS, 3), np.uint64)
-        cdef Short* table = <Short*>&self.shorts[0, 0]
-        cdef Short* slot
-        cdef Short label
+        """Writes each text's local number to `numbers`."""
+        if 0 < self.count <= FEW_LABELS:
+            self.encode_by_bytes(data, spans, numbers)
+        else:
+            self.encode_by_hash(data, spans, numbers)
+
+    cdef encode_by_bytes(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
+        """Looks short labels up by their own bytes, at a third of the cost, and hashes only the misses."""
+        if self.short_labels is None:
+            self.short_labels = np.zeros((1 << SHORT_SLOT_BITS, sizeof(ShortLabel) // sizeof(u64)), np.uint64)
+        cdef ShortLabel* table = <ShortLabel*>&self.short_labels[0, 0]
+        cdef ShortLabel* slot
+        cdef ShortLabel label
         cdef const u8* text = &data[0]
-        cdef u64[::1] other_spans = np.empty(spans.shape[0], np.uint64)
-        cdef u32[::1] other_rows = np.empty(spans.shape[0], np.uint32)
-        cdef Py_ssize_t i, others = 0, last_start = data.shape[0] - SHORT
+        cdef u64[::1] missed_spans = np.empty(spans.shape[0], np.uint64)
+        cdef u32[::1] missed_rows = np.empty(spans.shape[0], np.uint32)
+        cdef Py_ssize_t i, missed = 0, data_length = data.shape[0]
         cdef u64 span
         for i in range(spans.shape[0]):
             span = spans[i]
-            if span_length(span) <= SHORT and span_start(span) <= last_start:
+            if is_short(span, data_length):
                 slot = short_slot(table, text, span, &label)
                 if slot.head == label.head and slot.tail == label.tail and slot.form == label.form and slot.number:
                     numbers[i] = slot.number - 1
                     continue
-            other_spans[others], other_rows[others] = span, i
-            others += 1
-        self.reused += spans.shape[0] - others
-        cdef u32[::1] found = np.empty(others, np.uint32)
-        self.encode_by_hash(data, other_spans[:others], found)
-        for i in range(others):
-            span, numbers[other_rows[i]] = other_spans[i], found[i]
-            if span_length(span) <= SHORT and span_start(span) <= last_start:
+            missed_spans[missed] = span
+            missed_rows[missed] = i
+            missed += 1
+        self.reused += spans.shape[0] - missed
+
+        cdef u32[::1] missed_numbers = np.empty(missed, np.uint32)
+        self.encode_by_hash(data, missed_spans[:missed], missed_numbers)
+        for i in range(missed):
+            span = missed_spans[i]
+            numbers[missed_rows[i]] = missed_numbers[i]
+            if is_short(span, data_length):
                 slot = short_slot(table, text, span, &label)
-                label.number = found[i] + 1
+                label.number = missed_numbers[i] + 1
                 slot[0] = label
 
     cdef encode_by_hash(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
+        """Looks labels up by their fingerprints, AHEAD at a time."""
         cdef Key keys[AHEAD]
         cdef Key* slot
         cdef Key* table
         cdef const u8* text = &data[0]
-        cdef const u64* span = &spans[0]
+        cdef const u64* batch = &spans[0]
         cdef u32* out = &numbers[0]
-        cdef Py_ssize_t left = spans.shape[0], stride = numbers.strides[0] // 4, count, i, reused = 0
+        cdef Py_ssize_t stride = numbers.strides[0] // <Py_ssize_t>sizeof(u32)
+        cdef Py_ssize_t left = spans.shape[0], count, i, reused = 0
         cdef u64 size, settled = self.settled
-        cdef u32 code
+        cdef u32 number_plus_one
         while left:
             self.make_room()
-            table, size, count = self.table, self.size, min(<Py_ssize_t>AHEAD, left)
-            fingerprint_spans(text, span, count, <u64*>keys, 2)
+            table = self.table
+            size = self.size
+            count = min(<Py_ssize_t>AHEAD, left)
+            fingerprint_spans(text, batch, count, <u64*>keys, KEY_WORDS)
             for i in range(count):
                 prefetch(table + scale(keys[i].high, size))
             for i in range(count):
-                slot = probe(table, size, Key(keys[i].high, keys[i].low ^ span_quoted(span[i]), 0))
+                slot = slot_for(table, size, cache_key(keys[i], span_quoted(batch[i])))
                 if not slot.code:
-                    self.admit(slot, keys[i], text + span_start(span[i]), span_length(span[i]), span_quoted(span[i]))
-                code = slot.code
-                out[i * stride] = code - 1
-                reused += code <= settled
-            span, out, left = span + count, out + count * stride, left - count
+                    self.admit(slot, keys[i], text + span_start(batch[i]), span_length(batch[i]), span_quoted(batch[i]))
+                number_plus_one = slot.code
+                out[i * stride] = number_plus_one - 1
+                reused += number_plus_one <= settled  # old and new labels are too mixed to branch on
+            batch += count
+            out += count * stride
+            left -= count
         self.reused += reused
 
     def encode_integers(self, const integer[::1] values, u32[:] numbers):
-        cdef u8 digits[24]
+        """As encode_text, on the decimal text of each value."""
         cdef Py_ssize_t i, at, reused = 0
-        cdef int length
-        cdef Key key
-        cdef Key* slot
+        cdef i64 value
+        cdef u32 number_plus_one
         for i in range(values.shape[0]):
-            at = scale(<u64><i64>values[i] * GOLDEN, MEMO)
-            if self.memo_value[at] != values[i] or not self.memo_number[at]:
-                self.make_room()
-                length = write_decimal(<u64><i64>values[i], True, digits + 24)
-                key = fingerprint(digits + 24 - length, length)
-                slot = probe(self.table, self.size, key)
-                if not slot.code:
-                    self.admit(slot, key, digits + 24 - length, length, False)
-                self.memo_value[at], self.memo_number[at] = values[i], slot.code
-            numbers[i] = self.memo_number[at] - 1
-            reused += self.memo_number[at] <= self.settled
+            value = values[i]
+            at = scale(<u64>value * GOLDEN, MEMO_SLOTS)
+            if self.memo_value[at] != value or not self.memo_number[at]:
+                self.memo_number[at] = self.integer_slot(value).code
+                self.memo_value[at] = value
+            number_plus_one = self.memo_number[at]
+            numbers[i] = number_plus_one - 1
+            reused += number_plus_one <= self.settled  # old and new labels are too mixed to branch on
         self.reused += reused
 
+    cdef inline Key* integer_slot(self, i64 value) except NULL:
+        """The slot of the value's decimal text, which is admitted if it is new."""
+        cdef u8 digits[DECIMAL_BUFFER]
+        self.make_room()
+        cdef int length = write_decimal(<u64>value, True, digits + DECIMAL_BUFFER)
+        cdef const u8* text = digits + DECIMAL_BUFFER - length
+        cdef Key key = fingerprint(text, length)
+        cdef Key* slot = slot_for(self.table, self.size, key)
+        if not slot.code:
+            self.admit(slot, key, text, length, False)
+        return slot
+
     cdef int admit(self, Key* slot, Key key, const u8* text, Py_ssize_t length, bint quoted) except -1:
+        """Numbers a new spelling in its free slot. It gets a missing code at once, or else becomes pending."""
         cdef Py_ssize_t number = self.count
         cdef int spelling = self.spelling(text, length, quoted)
         cdef u8* kept
         self.count += 1
-        slot[0] = Key(key.high, key.low ^ quoted, self.count)  # NA and "NA" must not share an entry
-        if spelling < 0:
-            if self.text_used + length >= self.waiting_text.shape[0]:
+        slot[0] = cache_key(key, quoted)
+        slot.code = number + 1
+        if spelling == REAL_LABEL:
+            if self.text_used + length >= self.pending_text_view.shape[0]:
                 self.make_text_room(length)
-            kept = &self.waiting_text[self.text_used]
+            kept = &self.pending_text_view[self.text_used]
             memcpy(kept, text, length)
             if self.depth:
                 length = cut_lineage(kept, length, self.depth)
                 spelling = self.spelling(kept, length, quoted) if length else SHALLOW_SPELLING
                 key = fingerprint(kept, length)
-        if spelling >= 0:
-            self.code_of[number] = MISSING + spelling
-            return 0
-        self.code_of[number] = 0
-        key.code = number
-        (<Key*>&self.waiting[self.pending_count, 0])[0] = key
-        self.waiting_spans[self.pending_count] = make_span(self.text_used, self.text_used + length, False)
-        self.pending_count += 1
-        self.text_used += length
+        if spelling == REAL_LABEL:
+            self.add_pending(key, number, length)
+        else:
+            self.codes_view[number] = MISSING + spelling
         return 0
 
+    cdef inline void add_pending(self, Key key, Py_ssize_t number, Py_ssize_t length) noexcept:
+        """Lists a label whose text has just been put at the end of `pending_text`."""
+        self.codes_view[number] = 0
+        key.code = number
+        (<Key*>&self.pending_view[self.pending_count, 0])[0] = key
+        self.pending_spans_view[self.pending_count] = make_span(self.text_used, self.text_used + length, False)
+        self.pending_count += 1
+        self.text_used += length
+
     cdef inline int spelling(self, const u8* text, Py_ssize_t length, bint quoted) noexcept:
-        """Which way of writing "no label" this is, or -1."""
-        cdef Py_ssize_t i
+        """Which way of writing "no label" this is, or REAL_LABEL."""
+        cdef Py_ssize_t i, first_word = self.bare_words if quoted else 0
         cdef u64 word
         if length == 0:
-            return -1 if self.keep_empty else EMPTY_SPELLING
-        if self.minus_one and length > 1 and text[0] == 45 and text[1] != 43:
+            return REAL_LABEL if self.keep_empty else EMPTY_SPELLING
+        if self.minus_one and length > 1 and text[0] == c'-' and text[1] != c'+':
             if whole_number(text + 1, length - 1) == 1:
                 return MINUS_ONE_SPELLING
         if self.starts_word[text[0]]:
-            for i in range(self.bare_words if quoted else 0, self.word_spans.shape[0]):
+            for i in range(first_word, self.word_spans.shape[0]):
                 word = self.word_spans[i]
-                if span_length(word) == length and not memcmp(&self.words[span_start(word)], text, length):
+                if span_length(word) == length and memcmp(&self.words[span_start(word)], text, length) == 0:
                     return FIRST_WORD_SPELLING + i
-        return -1
+        return REAL_LABEL
 
 
 cdef enlarged(array, Py_ssize_t length, Py_ssize_t used):
+    """A new array of `length` rows that starts with the `used` rows of the old one."""
     result = np.empty((length, *array.shape[1:]), array.dtype)
     result[:used] = array[:used]
     return result
 
 
 cdef Py_ssize_t cut_lineage(u8* text, Py_ssize_t length, Py_ssize_t depth) noexcept:
-    """Rewrites a lineage as its first `depth` parts without padding. Returns 0 if the last of them is missing."""
-    cdef Py_ssize_t start = 0, used = 0, at, size
+    """Rewrites a lineage as its first `depth` parts without padding. Returns its length, or 0 if it stops short."""
+    cdef Py_ssize_t start = 0, used = 0, at, part_length
     cdef u64 part
     for at in range(length + 1):
-        if at == length or text[at] == 59:
+        if at == length or text[at] == c';':
             part = trimmed(text, start, at, False)
-            size = span_length(part)
-            memmove(text + used, text + span_start(part), size)
-            used += size
+            part_length = span_length(part)
+            memmove(text + used, text + span_start(part), part_length)
             depth -= 1
             if depth == 0:
-                return 0 if size == 0 or is_bare_prefix(text + used - size, size) else used
-            text[used] = 59
-            used, start = used + 1, at + 1
+                if part_length == 0 or is_bare_prefix(text + used, part_length):
+                    return 0
+                return used + part_length
+            used += part_length
+            text[used] = c';'
+            used += 1
+            start = at + 1
     return 0
 
 
-cdef inline bint is_bare_prefix(const u8* part, Py_ssize_t size) noexcept:
-    """`__`, `g__`, `sk__`, or SILVA's `D_5__`."""
-    if not (2 <= size <= 6 and part[size - 1] == part[size - 2] == 95):
+cdef inline bint is_bare_prefix(const u8* part, Py_ssize_t length) noexcept:
+    """Whether a part is a taxonomic rank's prefix with no name: `__`, `g__`, `sk__`, or SILVA's `D_5__`."""
+    cdef Py_ssize_t prefix_length = length - 2
+    if prefix_length < 0 or part[prefix_length] != c'_' or part[prefix_length + 1] != c'_':
         return False
-    return size <= 4 or (part[0] == 68 and part[1] == 95)
+    if prefix_length <= 2:
+        return True
+    return prefix_length <= 4 and part[0] == c'D' and part[1] == c'_'
