@@ -1,4 +1,8 @@
-"""Expected mutual information under the hypergeometric model (Vinh, Epps and Bailey, 2010)."""
+"""Expected mutual information under the hypergeometric model (Vinh, Epps and Bailey, 2010).
+
+Throughout, n is the overlap of a random cluster of size a with a class of size b, among `total` objects. Each pair
+of sizes contributes the term E[n ln(n / mean)].
+"""
 
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport exp, fabs, log, log1p, sqrt
@@ -6,10 +10,12 @@ from libc.math cimport exp, fabs, log, log1p, sqrt
 from parallel_eval.kernels.native cimport *
 
 cdef enum:
-    TABLED = 1024
+    TABLED = 1024  # n ln n is looked up below this
+    SMALL_MEAN = 16  # from here up, the table's terms would cancel for an n near the mean
 
-cdef double NEGLIGIBLE = 1e-19
-cdef double LARGE_MEAN = 1e5, LARGE_VARIANCE = 100
+cdef double NEGLIGIBLE = 1e-19  # a chance, relative to the likeliest overlap's
+cdef double LARGE_MEAN = 1e5
+cdef double LARGE_VARIANCE = 100
 cdef double N_LOG_N[TABLED]
 for _n in range(1, TABLED):
     N_LOG_N[_n] = _n * log(_n)
@@ -18,58 +24,70 @@ for _n in range(1, TABLED):
 cdef inline double excess(i64 n, double mean, double log_mean) noexcept nogil:
     """n ln(n / mean) - (n - mean). The second part has expectation 0 and keeps every term positive."""
     cdef double gap = n - mean
-    if n < TABLED and (mean < 16 or fabs(gap) > 0.5 * mean):
+    if n < TABLED and (mean < SMALL_MEAN or fabs(gap) > 0.5 * mean):
         return N_LOG_N[n] - n * log_mean - gap
     return n * log1p(gap / mean) - gap
 
 
-cdef double sampled_term(i64 a, i64 b, i64 total, double variance) noexcept nogil:
+cdef inline double term_from_moments(i64 a, i64 b, double total, double mean, double variance) noexcept nogil:
+    """By the series in the central moments; what it leaves out is under 1e-15 for each object in the cell."""
+    cdef double skew = variance * ((total - 2.0 * a) / total) * ((total - 2.0 * b) / (total - 2))
+    return variance / (2 * mean) - skew / (6 * mean * mean) + variance * variance / (4 * mean * mean * mean)
+
+
+cdef inline double relative_chance(i64 n, const double* means) noexcept nogil:
+    """By Stirling's series for the factorials of the 2 x 2 table, each relative to its mean in `means`."""
+    cdef double exponent = 0, product = 1, gap, cell
+    cdef int k
+    for k in range(4):
+        # The table's margins are fixed, so its diagonal gains what the other two cells lose.
+        gap = n - means[0] if k == 0 or k == 3 else means[0] - n
+        cell = means[k] + gap
+        exponent += cell * log1p(gap / means[k]) - gap
+        exponent += (1 - (1 - 2 / (7 * cell * cell)) / (30 * cell * cell)) / (12 * cell)
+        product *= cell / means[k]
+    return exp(-exponent) / sqrt(product)
+
+
+cdef double term_from_samples(i64 a, i64 b, i64 total, double variance) noexcept nogil:
     """From every few overlaps. A bell this wide sums the same, to e^-40, at any step under 2/3 of its deviation."""
-    cdef double mean = <double>a * b / total, log_mean = log(mean), gap, cell, exponent, product, chance
-    cdef double chances = 0, terms = 0
+    cdef double mean = <double>a * b / total
+    cdef double log_mean = log(mean)
+    cdef double chance, chances = 0, terms = 0
     cdef double[4] means = [mean, <double>a * (total - b) / total, <double>(total - a) * b / total,
                             <double>(total - a) * (total - b) / total]
-    cdef i64 step = <i64>(sqrt(variance) / 1.5), n
-    cdef int side, k
-    for side in range(2):
-        n, chance = <i64>mean + side * step, 1
+    cdef i64 n, step = <i64>(sqrt(variance) / 1.5)
+    cdef int upwards
+    for upwards in range(2):
+        n = <i64>mean + step if upwards else <i64>mean
+        chance = 1
         while chance > NEGLIGIBLE and max(0, a + b - total) < n < min(a, b):
-            # Stirling's series for the factorials of the 2 x 2 table, each relative to its mean.
-            exponent, product = 0, 1
-            for k in range(4):
-                gap = n - mean if k == 0 or k == 3 else mean - n
-                cell = means[k] + gap
-                exponent += cell * log1p(gap / means[k]) - gap
-                exponent += (1 - (1 - 2 / (7 * cell * cell)) / (30 * cell * cell)) / (12 * cell)
-                product *= cell / means[k]
-            chance = exp(-exponent) / sqrt(product)
+            chance = relative_chance(n, means)
             chances += chance
             terms += chance * excess(n, mean, log_mean)
-            n += step if side else -step
+            n += step if upwards else -step
     return terms / chances
 
 
-cdef double expected_term(i64 a, i64 b, i64 total) noexcept nogil:
-    """E[n ln(n / mean)] for the overlap n of a random cluster of size a with a class of size b."""
-    cdef double size = total, mean = <double>a * b / size, skew
-    cdef double variance = mean * ((total - a) / size) * ((total - b) / (size - 1))
-    if mean > LARGE_MEAN:
-        # The series in the central moments; what it leaves out is under 1e-15 for each object in the cell.
-        skew = variance * ((size - 2.0 * a) / size) * ((size - 2.0 * b) / (size - 2))
-        return variance / (2 * mean) - skew / (6 * mean * mean) + variance * variance / (4 * mean * mean * mean)
-    if variance > LARGE_VARIANCE:
-        return sampled_term(a, b, total, variance)
-    # Probabilities relative to the mode's, by their ratios: differences of lgamma lose digits at large sizes.
-    cdef i64 rest = total - a - b, lowest = max(0, -rest), highest = min(a, b)
-    cdef i64 mode = min(max(<i64>((a + 1.0) * (b + 1.0) / (size + 2)), lowest), highest), n = mode
-    cdef double log_mean = log(mean), chance = 1, chances = 1, terms = excess(mode, mean, log_mean)
+cdef inline double term_from_ratios(i64 a, i64 b, i64 total, double mean) noexcept nogil:
+    """From every likely overlap, each chance by its ratio to the last: differences of lgamma would lose digits."""
+    cdef i64 rest = total - a - b
+    cdef i64 lowest = max(0, -rest), highest = min(a, b)
+    cdef i64 mode = min(max(<i64>((a + 1.0) * (b + 1.0) / (<double>total + 2)), lowest), highest)
+    cdef double log_mean = log(mean)
     cdef double enough = NEGLIGIBLE * min(mean, 1.0)
+    cdef double chances = 1, terms = excess(mode, mean, log_mean)
+
+    cdef i64 n = mode
+    cdef double chance = 1
     while n < highest and chance > enough:
         chance *= <double>(a - n) * (b - n) / ((n + 1.0) * (rest + n + 1))
         n += 1
         chances += chance
         terms += chance * excess(n, mean, log_mean)
-    n, chance = mode, 1
+
+    n = mode
+    chance = 1
     while n > lowest and chance > enough:
         chance *= <double>n * (rest + n) / ((a - n + 1.0) * (b - n + 1))
         n -= 1
@@ -78,9 +96,21 @@ cdef double expected_term(i64 a, i64 b, i64 total) noexcept nogil:
     return terms / chances
 
 
+cdef double expected_term(i64 a, i64 b, i64 total) noexcept nogil:
+    """E[n ln(n / mean)], by the cheapest method that is accurate for these sizes."""
+    cdef double objects = total
+    cdef double mean = <double>a * b / objects
+    cdef double variance = mean * ((total - a) / objects) * ((total - b) / (objects - 1))
+    if mean > LARGE_MEAN:
+        return term_from_moments(a, b, objects, mean, variance)
+    if variance > LARGE_VARIANCE:
+        return term_from_samples(a, b, total, variance)
+    return term_from_ratios(a, b, total, mean)
+
+
 def expected_information(const i64[::1] cluster_sizes, const i64[::1] cluster_repeats,
                          const i64[::1] class_sizes, const i64[::1] class_repeats, i64 total):
-    """In nats, from the distinct sizes on each side and how often each occurs."""
+    """The expected mutual information in nats, from the distinct sizes on each side and how often each occurs."""
     cdef Py_ssize_t i, j
     cdef long double information = 0, row
     for i in range(cluster_sizes.shape[0]):

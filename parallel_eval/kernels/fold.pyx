@@ -1,4 +1,7 @@
-"""The master's passes over the summed matrix. Blocks may come in any order; a row lies whole in one block."""
+"""The master's passes over the summed matrix. Blocks may come in any order; a row lies whole in one block.
+
+A line is a row or a column. Its size is the sum of its cells' amounts.
+"""
 
 import numpy as np
 
@@ -7,169 +10,220 @@ from libc.math cimport log, log1p
 from parallel_eval.kernels.native cimport *
 
 cdef enum:
+    # Lines and cells under these sizes are only counted, so that each distinct one costs its logarithms once.
     SMALL_LINE = 64
-    SMALL_COUNT = 4096
+    SMALL_CELL = 4096
+
+    MOST_WAITING = 1 << 18  # sizes of large lines that are gathered before they are tallied
+
+
+cdef struct Line:
+    i64 size
+    i64 largest  # cell
+    wide squares  # of the cells, summed
+
+
+cdef inline void add_cell(Line* line, i64 amount) noexcept nogil:
+    line.size += amount
+    line.largest = max(line.largest, amount)
+    line.squares += <wide>amount * amount
 
 
 cdef class Margin:
-    """Sums over the lines (rows or columns) of one side."""
+    """Sums over the lines of one side, for Fold. Here n is a cell's amount and m the size of its line."""
 
-    cdef i64 small[SMALL_LINE][SMALL_LINE]  # how many lines have [size][largest cell]
-    cdef object sizes, repeats, waiting
-    cdef i64[::1] size_of
-    cdef Py_ssize_t large
+    cdef wide squares  # m^2
+    cdef wide largest_cells  # the largest n of each line
+    cdef wide cell_squares  # n^2
+    cdef wide b_cubed  # n^2 / m, in fixed point
+    cdef wide size_logs  # n ln m, in fixed point
+
+    cdef i64 small_lines[SMALL_LINE][SMALL_LINE]  # how many lines have [size][largest cell]
     cdef i64 small_squares[SMALL_LINE]  # the sum of the cells' squares, by the size of their line
-    cdef wide squares, largest_cells, spread, cell_squares, b_cubed
 
-    def __init__(self):
-        self.size_of = self.waiting = np.empty(1 << 18, np.int64)
-        self.sizes, self.repeats = np.empty((2, 0), np.int64)
+    # The distinct sizes of the large lines, how often each occurs, and the sizes that are not yet among them.
+    cdef object sizes, repeats, waiting
+    cdef i64[::1] waiting_view
+    cdef Py_ssize_t waiting_count
+
+    def __cinit__(self):
+        self.waiting_view = self.waiting = np.empty(MOST_WAITING, np.int64)
+        self.sizes = np.empty(0, np.int64)
+        self.repeats = np.empty(0, np.int64)
 
     cdef tally_waiting(self):
         """Only the distinct sizes are kept, of which there are at most the root of twice the total."""
-        sizes, repeats = np.unique(self.waiting[:self.large], return_counts=True)
+        sizes, repeats = np.unique(self.waiting[:self.waiting_count], return_counts=True)
         self.sizes, places = np.unique(np.concatenate([self.sizes, sizes]), return_inverse=True)
-        self.repeats, self.large = np.bincount(places, np.concatenate([self.repeats, repeats])).astype(np.int64), 0
+        self.repeats = np.bincount(places, np.concatenate([self.repeats, repeats])).astype(np.int64)
+        self.waiting_count = 0
 
     cdef void add_singletons(self, i64 count) noexcept:
-        self.small[1][1] += count
+        self.small_lines[1][1] += count
         self.small_squares[1] += count
 
-    cdef inline int add(self, i64 size, i64 largest, wide cell_squares) except -1:
-        if size < SMALL_LINE:
-            self.small[size][largest] += 1
-            self.small_squares[size] += <i64>cell_squares
+    cdef inline int add(self, Line line) except -1:
+        if line.size < SMALL_LINE:
+            self.small_lines[line.size][line.largest] += 1
+            self.small_squares[line.size] += <i64>line.squares
             return 0
-        self.cell_squares += cell_squares
-        self.b_cubed += fixed(to_double(cell_squares) / size)
-        if self.large == self.size_of.shape[0]:
+        self.cell_squares += line.squares
+        self.b_cubed += fixed(to_double(line.squares) / line.size)
+        if self.waiting_count == MOST_WAITING:
             self.tally_waiting()
-        self.size_of[self.large] = size
-        self.large += 1
-        self.take(size, largest, 1)
+        self.waiting_view[self.waiting_count] = line.size
+        self.waiting_count += 1
+        self.add_size_terms(line.size, line.largest, 1)
         return 0
 
-    cdef void take(self, i64 size, i64 largest, i64 times) noexcept:
+    cdef void add_size_terms(self, i64 size, i64 largest, i64 times) noexcept:
+        """Adds to the sums that depend only on a line's size and largest cell, for `times` such lines."""
         self.squares += <wide>size * size * times
         self.largest_cells += <wide>largest * times
-        # Less the sum of n ln n over all cells, this is the sum of n ln(size / n). The largest cell's term
+        # `finish` takes the sum of n ln n from size_logs, which leaves that of n ln(m / n). The largest cell's term
         # stands apart and its n ln n cancels exactly, so a line that is nearly pure keeps its digits.
         cdef double rest = size - largest
-        self.spread += (fixed(largest * log1p(rest / largest) + rest * log(<double>size)) + x_log_x(largest)) * times
+        cdef wide logs = fixed(largest * log1p(rest / largest) + rest * log(<double>size)) + x_log_x(largest)
+        self.size_logs += logs * times
 
     cdef finish(self, wide cell_logs):
+        """The sums by name. `cell_logs` is the sum of n ln n over all cells."""
         cdef i64 size, largest, times
-        small_sizes, small_times = [], []
+        small_sizes = []
+        small_repeats = []
         for size in range(1, SMALL_LINE):
             times = 0
             for largest in range(1, size + 1):
-                if self.small[size][largest]:
-                    self.take(size, largest, self.small[size][largest])
-                    times += self.small[size][largest]
+                if self.small_lines[size][largest]:
+                    self.add_size_terms(size, largest, self.small_lines[size][largest])
+                    times += self.small_lines[size][largest]
             if times:
                 self.cell_squares += self.small_squares[size]
                 self.b_cubed += fixed(<double>self.small_squares[size] / size)
                 small_sizes.append(size)
-                small_times.append(times)
+                small_repeats.append(times)
         self.tally_waiting()
         return {
             "sizes": np.concatenate([np.array(small_sizes, np.int64), self.sizes]),
-            "repeats": np.concatenate([np.array(small_times, np.int64), self.repeats]),
+            "repeats": np.concatenate([np.array(small_repeats, np.int64), self.repeats]),
             "squares": to_python(self.squares),
             "largest_cells": to_python(self.largest_cells),
             "cell_squares": to_python(self.cell_squares),
             "b_cubed": unfixed(self.b_cubed),
-            "spread": unfixed(self.spread - cell_logs),
+            "spread": unfixed(self.size_logs - cell_logs),
         }
 
 
 cdef class Fold:
-    """Everything that the default indices need, from one pass over the rows and one over the columns."""
+    """Everything that the default indices need, from one pass over the rows and one over the columns.
+
+    `measure` is 1 for counts and 2 for weights. `mode` says what becomes of the unclustered objects: with "drop"
+    and "singletons" they are set apart, and otherwise their row is a cluster like any other.
+    """
 
     cdef Py_ssize_t measure
     cdef bint dropped, as_singletons
     cdef Margin clusters, classes
-    cdef i64 small_cells[SMALL_COUNT]
-    cdef i64 cells, unclustered, largest_size, largest_row, largest_ties
-    cdef wide cell_logs, f_sum, unclustered_squares
+    cdef i64 small_cells[SMALL_CELL]  # how many cells have each amount
+    cdef i64 cells, unclustered
+    cdef i64 largest_size, largest_row, largest_ties  # of the clusters
+    cdef wide cell_logs  # the sum of n ln n, in fixed point
+    cdef wide f_sum  # over the classes, of size times best F, in fixed point
+    cdef wide unclustered_squares  # what the dropped objects would add to the classes' squares
 
     def __init__(self, Py_ssize_t measure, str mode):
-        """`measure` is 1 for counts and 2 for weights. With weights, each singleton already has its own row."""
-        self.measure, self.dropped, self.as_singletons = measure, mode == "drop", mode == "singletons" and measure == 1
-        self.clusters, self.classes = Margin(), Margin()
+        self.measure = measure
+        self.dropped = mode == "drop"
+        # With weights, each singleton already has its own row.
+        self.as_singletons = mode == "singletons" and measure == CELL_COUNT
+        self.clusters = Margin()
+        self.classes = Margin()
 
     def add_rows(self, const u64[:, ::1] block):
+        """Takes summed cells, each row's together."""
         cdef Py_ssize_t width = block.shape[1], measure = self.measure
         cdef const u64* cell = &block[0, 0]
         cdef const u64* end = cell + block.shape[0] * width
         cdef u32 row
-        cdef i64 size, largest, count
-        cdef wide squares
-        cdef bint apart
+        cdef i64 amount
+        cdef Line line
+        cdef bint set_apart
         while cell < end:
-            row, size, largest, squares = <u32>cell[0], 0, 0, 0
-            apart = row >= UNLABELLED and (self.dropped or self.as_singletons)
-            while cell < end and <u32>cell[0] == row:
-                count = cell[measure]
-                size, largest, squares = size + count, max(largest, count), squares + <wide>count * count
-                if count > 1 and not apart:
-                    self.add_large_cell(count)
+            row = key_row(cell[CELL_KEY])
+            line = Line(size=0, largest=0, squares=0)
+            set_apart = row >= UNLABELLED and (self.dropped or self.as_singletons)
+            while cell < end and key_row(cell[CELL_KEY]) == row:
+                amount = cell[measure]
+                add_cell(&line, amount)
+                if amount > 1 and not set_apart:
+                    self.add_cell_log(amount)
                 cell += width
             if row >= UNLABELLED:
-                self.unclustered += size
-            elif size >= self.largest_size:
-                self.largest_ties = 1 + (self.largest_ties if size == self.largest_size else 0)
-                self.largest_size, self.largest_row = size, row
-            if size and not apart:
-                self.clusters.add(size, largest, squares)
+                self.unclustered += line.size
+            elif line.size >= self.largest_size:
+                self.note_largest(row, line.size)
+            if line.size and not set_apart:
+                self.clusters.add(line)
             elif self.as_singletons:
-                self.clusters.add_singletons(size)
+                self.clusters.add_singletons(line.size)
 
-    cdef inline void add_large_cell(self, i64 count) noexcept:
-        if count < SMALL_COUNT:
-            self.small_cells[count] += 1
+    cdef inline void add_cell_log(self, i64 amount) noexcept:
+        if amount < SMALL_CELL:
+            self.small_cells[amount] += 1
         else:
-            self.cell_logs += x_log_x(count)
+            self.cell_logs += x_log_x(amount)
+
+    cdef inline void note_largest(self, u32 row, i64 size) noexcept:
+        if size == self.largest_size:
+            self.largest_ties += 1
+        else:
+            self.largest_ties = 1
+        self.largest_size = size
+        self.largest_row = row
 
     def add_columns(self, const u64[:, ::1] block):
         """Takes cells as counting.transposed gives them, each column's together."""
         cdef const u64* cell = &block[0, 0]
-        cdef const u64* end = cell + block.shape[0] * 3
+        cdef const u64* end = cell + block.shape[0] * TRANSPOSED_WIDTH
         cdef const u64* first
-        cdef i64 size, largest, count, apart, cells = 0
-        cdef wide squares
+        cdef i64 set_apart, cells = 0
+        cdef Line line
         cdef double best_f
-        cdef u64 first_apart = <u64>UNLABELLED << 32 if self.dropped or self.as_singletons else 0xFFFFFFFFFFFFFFFFULL
+        # The cluster is the top half of a transposed key, so the unclustered have the highest keys.
+        cdef u64 first_key_apart = cell_key(0, UNLABELLED) if self.dropped or self.as_singletons else LARGEST_WORD
         while cell < end:
-            first, size, largest, squares, apart = cell, 0, 0, 0, 0
-            while cell < end and <u32>cell[0] == <u32>first[0]:
-                count = cell[1]
-                if cell[0] >= first_apart:
-                    apart += count
+            first = cell
+            line = Line(size=0, largest=0, squares=0)
+            set_apart = 0
+            while cell < end and key_row(cell[CELL_KEY]) == key_row(first[CELL_KEY]):
+                if cell[CELL_KEY] >= first_key_apart:
+                    set_apart += <i64>cell[TRANSPOSED_AMOUNT]
                 else:
-                    size, largest, squares = size + count, max(largest, count), squares + <wide>count * count
+                    add_cell(&line, cell[TRANSPOSED_AMOUNT])
                     cells += 1
-                cell += 3
+                cell += TRANSPOSED_WIDTH
             best_f = 0.0
-            if apart and self.dropped:
-                self.unclustered_squares += <wide>apart * apart + 2 * <wide>apart * size
-            elif apart:
-                size, largest, squares, cells = size + apart, max(largest, 1), squares + apart, cells + apart
-                best_f = 1 / (1.0 + size)
-            while first < cell:
-                if first[0] < first_apart:
-                    best_f = max(best_f, <i64>first[1] / <double>(<i64>first[2] + size))
-                first += 3
-            if size:
-                self.classes.add(size, largest, squares)
-                self.f_sum += fixed(2 * best_f * size)
+            if set_apart and self.dropped:
+                self.unclustered_squares += <wide>set_apart * set_apart + 2 * <wide>set_apart * line.size
+            elif set_apart:
+                # Each singleton is a cell of 1 in a cluster of 1.
+                line.size += set_apart
+                line.largest = max(line.largest, 1)
+                line.squares += set_apart
+                cells += set_apart
+                best_f = 2 * (1 / (1.0 + line.size))
+            best_f = max(best_f, best_f_among(first, cell, first_key_apart, line.size))
+            if line.size:
+                self.classes.add(line)
+                self.f_sum += fixed(best_f * line.size)
         self.cells += cells
 
     def finish(self):
-        cdef Py_ssize_t count
-        for count in range(2, SMALL_COUNT):
-            if self.small_cells[count]:
-                self.cell_logs += x_log_x(count) * self.small_cells[count]
+        """The sums by name. Call it once, after all rows and columns."""
+        cdef Py_ssize_t amount
+        for amount in range(2, SMALL_CELL):
+            if self.small_cells[amount]:
+                self.cell_logs += x_log_x(amount) * self.small_cells[amount]
         return {
             "clusters": self.clusters.finish(self.cell_logs),
             "classes": self.classes.finish(self.cell_logs),
@@ -181,45 +235,79 @@ cdef class Fold:
         }
 
 
+cdef inline double best_f_among(const u64* cell, const u64* end, u64 first_key_apart, i64 class_size) noexcept nogil:
+    """The best F of a class with any cluster among its transposed cells: twice the overlap over the two sizes."""
+    cdef double best = 0.0
+    cdef i64 both_sizes
+    while cell < end:
+        if cell[CELL_KEY] < first_key_apart:
+            both_sizes = <i64>cell[TRANSPOSED_CLUSTER_AMOUNT] + class_size
+            best = max(best, <i64>cell[TRANSPOSED_AMOUNT] / <double>both_sizes)
+        cell += TRANSPOSED_WIDTH
+    return 2 * best
+
+
+# The planes of a side's array in add_matches; parallel_eval.score.matches.Lines names them.
 cdef enum:
-    # The planes of a side's array in add_matches; score.matches.Lines names them.
-    SIZE, OBJECTS, PARTS, BEST, BEST_SIZE, BEST_OBJECTS, UNCLUSTERED_SIZE, UNCLUSTERED_OBJECTS
+    SIZE
+    OBJECTS
+    PARTS
+    BEST
+    BEST_SIZE
+    BEST_OBJECTS
+    UNCLUSTERED_SIZE
+    UNCLUSTERED_OBJECTS
 
 
-cdef inline void match(i64[:, ::1] lines, u32 line, u32 other, i64 size, i64 objects,
-                       const i64[::1] other_order) noexcept nogil:
-    cdef i64 best = lines[BEST_SIZE, line]
-    if not lines[PARTS, line] or size > best or (size == best and other_order[other] < other_order[lines[BEST, line]]):
-        lines[BEST, line], lines[BEST_SIZE, line], lines[BEST_OBJECTS, line] = other, size, objects
+cdef inline void add_overlap(i64[:, ::1] lines, u32 line, u32 other, i64 size, i64 objects,
+                             const i64[::1] other_order) noexcept nogil:
+    """Adds the cell that `line` shares with the line `other` of the other side."""
+    cdef i64 best_size = lines[BEST_SIZE, line]
+    if (lines[PARTS, line] == 0
+            or size > best_size
+            or (size == best_size and other_order[other] < other_order[lines[BEST, line]])):
+        lines[BEST, line] = other
+        lines[BEST_SIZE, line] = size
+        lines[BEST_OBJECTS, line] = objects
     lines[SIZE, line] += size
     lines[OBJECTS, line] += objects
     lines[PARTS, line] += 1
 
 
+cdef inline double row_entropy(const u64[:, ::1] block, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t measure,
+                               i64 size) noexcept nogil:
+    """In nats, for the row of this size whose cells are block[start:stop]."""
+    cdef wide spread = 0
+    cdef i64 amount
+    cdef Py_ssize_t i
+    for i in range(start, stop):
+        amount = block[i, measure]
+        if amount:
+            spread += fixed(amount * log1p(<double>(size - amount) / amount))
+    return unfixed(spread) / size
+
+
 def add_matches(const u64[:, ::1] block, Py_ssize_t measure, i64[:, ::1] clusters, i64[:, ::1] classes,
                 double[::1] entropy, const i64[::1] cluster_order, const i64[::1] class_order):
     """Each line's size and best match, a tie going to the label that sorts first; each cluster's entropy in nats."""
-    cdef Py_ssize_t start = 0, stop, i
+    cdef Py_ssize_t start = 0, stop
     cdef u32 row, column
-    cdef i64 count, size
-    cdef wide spread
+    cdef i64 amount, objects
     with nogil:
         while start < block.shape[0]:
-            row, stop = <u32>block[start, 0], start
-            while stop < block.shape[0] and <u32>block[stop, 0] == row:
-                column = block[stop, 0] >> 32
+            row = key_row(block[start, CELL_KEY])
+            stop = start
+            while stop < block.shape[0] and key_row(block[stop, CELL_KEY]) == row:
+                column = key_column(block[stop, CELL_KEY])
+                amount = block[stop, measure]
+                objects = block[stop, CELL_COUNT]
                 if row >= UNLABELLED:
-                    classes[UNCLUSTERED_SIZE, column] += block[stop, measure]
-                    classes[UNCLUSTERED_OBJECTS, column] += block[stop, 1]
+                    classes[UNCLUSTERED_SIZE, column] += amount
+                    classes[UNCLUSTERED_OBJECTS, column] += objects
                 else:
-                    match(clusters, row, column, block[stop, measure], block[stop, 1], class_order)
-                    match(classes, column, row, block[stop, measure], block[stop, 1], cluster_order)
+                    add_overlap(clusters, row, column, amount, objects, class_order)
+                    add_overlap(classes, column, row, amount, objects, cluster_order)
                 stop += 1
             if row < UNLABELLED and stop - start > 1 and clusters[SIZE, row]:
-                size, spread = clusters[SIZE, row], 0
-                for i in range(start, stop):
-                    count = block[i, measure]
-                    if count:
-                        spread += fixed(count * log1p(<double>(size - count) / count))
-                entropy[row] = unfixed(spread) / size
+                entropy[row] = row_entropy(block, start, stop, measure, clusters[SIZE, row])
             start = stop
