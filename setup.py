@@ -18,6 +18,7 @@ DIRECTIVES = {
     "cdivision": True,
     "initializedcheck": False,
     "auto_pickle": False,
+    "autotestdict": False,
 }
 
 extensions = [

@@ -2,8 +2,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+_Array = NDArray[Any]
 
 def expected_information(
-    cluster_sizes: Array, cluster_repeats: Array, class_sizes: Array, class_repeats: Array, total: int
+    cluster_sizes: _Array, cluster_repeats: _Array, class_sizes: _Array, class_repeats: _Array, total: int
 ) -> float: ...

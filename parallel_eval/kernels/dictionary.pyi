@@ -1,27 +1,30 @@
 from typing import Any
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
-Array = NDArray[Any]
+_Array = NDArray[Any]
 
+@disjoint_base
 class KeyTable:
     count: int
     size: int
-    def move_to(self, zeros: Array) -> None: ...
-    def number(self, keys: Array, stride: int, offset: int) -> Array: ...
+    def move_to(self, zeros: _Array) -> None: ...
+    def number(self, keys: _Array, stride: int, offset: int) -> _Array: ...
 
+@disjoint_base
 class LabelCache(KeyTable):
-    codes: Array
-    pending: Array
-    pending_spans: Array
-    pending_text: Array
+    codes: _Array
+    pending: _Array
+    pending_spans: _Array
+    pending_text: _Array
     pending_count: int
     text_used: int
     settled: int
     reused: int
     def __init__(
-        self, words: Array, word_spans: Array, bare_words: int, minus_one: bool, depth: int, keep_empty: bool
+        self, words: _Array, word_spans: _Array, bare_words: int, minus_one: bool, depth: int, keep_empty: bool
     ) -> None: ...
     def settle(self, forget: bool) -> None: ...
-    def encode_text(self, data: Array, spans: Array, numbers: Array) -> None: ...
-    def encode_integers(self, values: Array, numbers: Array) -> None: ...
+    def encode_text(self, data: _Array, spans: _Array, numbers: _Array) -> None: ...
+    def encode_integers(self, values: _Array, numbers: _Array) -> None: ...

@@ -1,21 +1,26 @@
 from typing import Any
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
-Array = NDArray[Any]
+_Array = NDArray[Any]
 
+@disjoint_base
+class Margin: ...
+
+@disjoint_base
 class Fold:
     def __init__(self, measure: int, mode: str) -> None: ...
-    def add_rows(self, block: Array) -> None: ...
-    def add_columns(self, block: Array) -> None: ...
+    def add_rows(self, block: _Array) -> None: ...
+    def add_columns(self, block: _Array) -> None: ...
     def finish(self) -> dict[str, Any]: ...
 
 def add_matches(
-    block: Array,
+    block: _Array,
     measure: int,
-    clusters: Array,
-    classes: Array,
-    entropy: Array,
-    cluster_order: Array,
-    class_order: Array,
+    clusters: _Array,
+    classes: _Array,
+    entropy: _Array,
+    cluster_order: _Array,
+    class_order: _Array,
 ) -> None: ...

@@ -2,6 +2,6 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+_Array = NDArray[Any]
 
-def best_matching(starts: Array, columns: Array, weights: Array, column_count: int) -> int: ...
+def best_matching(starts: _Array, columns: _Array, weights: _Array, column_count: int) -> int: ...

@@ -1,9 +1,11 @@
 from typing import Any
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
-Array = NDArray[Any]
+_Array = NDArray[Any]
 
+@disjoint_base
 class Scanner:
     position: int
     line: int
@@ -11,18 +13,22 @@ class Scanner:
     fields: int
     fault: int
     finished: bool
-    spans: Array
-    lines: Array
-    def scan(self, data: Array, start: int, end: int, limit: int, at_end: bool) -> int: ...
+    spans: _Array
+    lines: _Array
+    def __init__(self, columns: int, capacity: int) -> None: ...
+    def scan(self, data: _Array, start: int, end: int, limit: int, at_end: bool) -> int: ...
 
+@disjoint_base
 class MarkedLineScanner(Scanner):
     def __init__(self, marker: int, capacity: int) -> None: ...
 
+@disjoint_base
 class ClstrScanner(Scanner):
     def __init__(self, first_chunk: bool, capacity: int) -> None: ...
 
+@disjoint_base
 class GroupScanner(Scanner):
     def __init__(self, between_members: bytes, between_groups: bytes, capacity: int) -> None: ...
 
-def find_line_end(data: Array, start: int, end: int, at_end: bool) -> tuple[int, int]: ...
-def follow_states(moves: Array, data: Array | bytes | memoryview, first: int, second: int) -> tuple[int, int]: ...
+def find_line_end(data: _Array, start: int, end: int, at_end: bool) -> tuple[int, int]: ...
+def follow_states(moves: _Array, data: _Array | bytes | memoryview, first: int, second: int) -> tuple[int, int]: ...

@@ -1,5 +1,8 @@
+from typing_extensions import disjoint_base
+
 from parallel_eval.kernels.scanner import Scanner
 
+@disjoint_base
 class TableScanner(Scanner):
     def __init__(
         self,
