@@ -25,10 +25,6 @@ with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "axes.spines.top": 
     names = [f"{row['workload']} ({PEERS[row['peer']]})" for row in rows]
     bars = axes.barh(names, [row["ratio"] for row in rows], 0.6, color="#0072b2")
     axes.bar_label(bars, fmt="{:.1f}×", padding=4)
-    axes.plot(
-        [row["target"] for row in rows], names, "|", color="#e69f00", markersize=18, markeredgewidth=3, label="target"
-    )
     axes.xaxis.set_major_formatter("{x:g}")
     axes.invert_yaxis()
-    axes.legend(frameon=False)
     figure.savefig(sys.argv[2], bbox_inches="tight", metadata={"Date": None, "Creator": None})

@@ -23,7 +23,6 @@ _INPUT_BYTES_A_RANK = 1024 * MIB  # less than this is not worth another rank
 _PROCESS_BYTES = 256 * MIB
 _MOST_ADVISED_BYTES = 4096 * MIB
 _MOST_ADVISED_RANKS = 1024
-_SPARE_BYTES_PER_LEAF = 20
 
 
 def library_bytes(plan: Plan, outputs: OutputFiles) -> int:
@@ -77,7 +76,7 @@ def advise(plan: Plan, resources: Resources) -> Advice:
     most_ranks = len(parts) if all(part.is_streamed for part in parts) else _MOST_ADVISED_RANKS
     ranks = max(1, min(math.ceil(sum(part.size for part in parts) / _INPUT_BYTES_A_RANK), most_ranks))
     records = record_bytes(plan)
-    tree = (BYTES_PER_LEAF + _SPARE_BYTES_PER_LEAF) * plan.tree.leaves if plan.tree else 0
+    tree = BYTES_PER_LEAF * plan.tree.leaves if plan.tree else 0
     for_records = min(records * 3 // (2 * ranks), _MOST_ADVISED_BYTES)
     memory = resources.memory or _PROCESS_BYTES + tree + for_records
     # Records may fill three quarters of what the process leaves.
