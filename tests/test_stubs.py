@@ -14,6 +14,6 @@ KERNELS = sorted(source.stem for source in (ROOT / "parallel_eval" / "kernels").
 def test_the_stubs_match_the_kernels():
     pytest.importorskip("mypy")
     modules = [f"parallel_eval.kernels.{kernel}" for kernel in KERNELS]
-    command = [sys.executable, "-m", "mypy.stubtest", "--concise", *modules]
+    command = [sys.executable, "-m", "mypy.stubtest", "--concise", "--mypy-config-file", "pyproject.toml", *modules]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
