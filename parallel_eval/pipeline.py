@@ -15,7 +15,7 @@ from parallel_eval.plan.model import Plan
 from parallel_eval.request.kinds import Request
 from parallel_eval.results.provenance import describe_run
 from parallel_eval.results.result import Result
-from parallel_eval.runtime.job import Job, start_job
+from parallel_eval.runtime.job import Job, planning_job, start_job
 from parallel_eval.runtime.meter import Activity, Meter
 from parallel_eval.runtime.ranks.base import Ranks
 from parallel_eval.score.indices import chosen_indices
@@ -54,7 +54,7 @@ def prepared(
             if ranks.is_master:
                 outputs.open(request.outputs)
             outputs.refuse_inputs(request.input_paths())
-            plan = make_plan(ranks, request, start_only=start_only)
+            plan = make_plan(planning_job(ranks, meter, activity), request, start_only=start_only)
             for file in plan.files():
                 stack.callback(file.close)
             outputs.refuse_inputs([file.path for file in plan.files()])

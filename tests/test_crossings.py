@@ -147,7 +147,10 @@ OPTIONS = {
     "memory": ("1M", set()),
     "scratch": ("nowhere", set()),
 }
-WITH_TESTS_OF_THEIR_OWN = {"weights", "min_length", "by_row", "duplicates", "levels", "report"}
+WITH_TESTS_OF_THEIR_OWN = {"weights", "min_length", "by_row", "duplicates", "levels", "report", "root"}
+WITH_TESTS_OF_THEIR_OWN |= {
+    f"{side}_{name}" for side in ("clustered", "gold") for name in ("lineage_separator", "split")
+}
 INPUTS = {"clustered", "clusterings", "goldstandard", "tree", "matrix", "comm"}
 
 

@@ -28,6 +28,8 @@ def evaluate(
     clustered_separator: str | None = None,
     clustered_missing: MissingLabels = (),
     clustered_depth: int | None = None,
+    clustered_lineage_separator: str | None = None,
+    clustered_split: str | None = None,
     gold_id: ColumnName | None = None,
     gold_label: ColumnName | None = None,
     gold_format: str | None = None,
@@ -35,6 +37,8 @@ def evaluate(
     gold_separator: str | None = None,
     gold_missing: MissingLabels = (),
     gold_depth: int | None = None,
+    gold_lineage_separator: str | None = None,
+    gold_split: str | None = None,
     by_row: bool = False,
     trim_ids: str | None = None,
     duplicates: Literal["error", "drop"] = "error",
@@ -47,6 +51,7 @@ def evaluate(
     cut_heights: float | Sequence[float] = (),
     keep_ties: bool = False,
     cut_weights: Literal["log", "uniform"] = "log",
+    root: Literal["keep", "midpoint"] | None = None,
     output: PathLike | None = None,
     per_cluster: PathLike | None = None,
     per_class: PathLike | None = None,
@@ -91,6 +96,10 @@ def evaluate(
         Further labels that mean "no label". "none" switches the usual ones off.
     clustered_depth, gold_depth
         Keeps this many parts of labels that are lineages.
+    clustered_lineage_separator, gold_lineage_separator
+        The character between a lineage's parts. By default, a semicolon.
+    clustered_split, gold_split
+        "none" confirms that labels which look like lists of labels are single labels.
     by_row
         Pairs the objects by the order of their rows, and ignores ids.
     trim_ids
@@ -113,6 +122,8 @@ def evaluate(
         With `tree`, keeps merges at one height apart, as Higra does.
     cut_weights
         With `tree`, how the cuts weigh in the means: the same for each doubling of the clusters, or for each cut.
+    root
+        With a Newick `tree`, where its root goes. By default it is kept, unless the tree looks unrooted.
     output
         A file for all scores: .json, .tsv or .csv.
     per_cluster, per_class, curve

@@ -12,7 +12,7 @@ from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError
 from parallel_eval.read.registry import LABEL_FORMATS
 from parallel_eval.request.inputs import Paths
-from parallel_eval.request.kinds import CutWeights, Duplicates, Request, Unclustered
+from parallel_eval.request.kinds import CutWeights, Duplicates, Request, Root, Unclustered
 from parallel_eval.request.parse import parse_request
 from parallel_eval.score.indices import INDICES
 
@@ -104,7 +104,9 @@ def _reading(add: Callable[..., Any]) -> None:
         add(f"--{role}-separator", metavar="CHAR", help="a character, tab, space, or none for one column")
         add(f"--{role}-missing", action="append", metavar="V",
             help="a further label that means no label (repeatable); none switches the usual ones off")
-        add(f"--{role}-depth", type=int, metavar="N", help="keep the first N parts of a ;-separated lineage")
+        add(f"--{role}-depth", type=int, metavar="N", help="keep the first N parts of a lineage")
+        add(f"--{role}-lineage-separator", metavar="CHAR", help="what stands between those parts; default: ;")
+        add(f"--{role}-split", metavar="none", help="labels that look like lists of labels are single labels")
     add("--by-row", action="store_true", help="pair objects by row order, and ignore ids")
     add("--trim-ids", metavar="CHAR", help="cut all ids at the first such character; space drops FASTA descriptions")
     add("--duplicates", choices=_values(Duplicates), metavar="error|drop",
@@ -126,6 +128,7 @@ def _hierarchies(add: Callable[..., Any]) -> None:
     add("--cut-heights", type=_list_of(float), action="extend", metavar="H,H", help="full results at these heights")
     add("--keep-ties", action="store_true", help="keep merges at one height apart, as Higra does")
     add("--cut-weights", choices=_values(CutWeights), metavar="log|uniform", help="for the means; default: log")
+    add("--root", choices=_values(Root), metavar="keep|midpoint", help="default: the midpoint, if a Newick is unrooted")
     add("--curve", metavar="PATH", help="the indices at every cut: .parquet, .tsv or .csv")
 
 

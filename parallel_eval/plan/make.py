@@ -23,18 +23,20 @@ from parallel_eval.request.kinds import (
     Request,
     TreeRequest,
 )
+from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.ranks.base import Ranks
 
 
-def make_plan(ranks: Ranks, request: Request, *, start_only: bool = False) -> Plan:
+def make_plan(job: Job, request: Request, *, start_only: bool = False) -> Plan:
     """All ranks call it, and get the same plan. With `start_only`, nothing but the start of each file is read."""
+    ranks = job.ranks
     if isinstance(request, MatrixRequest):
         return plan_matrices(ranks, request)
     assert isinstance(request, ObjectsRequest)
     if _is_one_table(ranks, request):
         plan = _plan_one_table(ranks, request, start_only)
     else:
-        plan = _plan_separate_inputs(ranks, request, start_only)
+        plan = _plan_separate_inputs(job, request, start_only)
     has_several_results = len(plan.groups) > 1 or len(plan.groups[0].comparisons) > 1
     if has_several_results and not isinstance(request, FlatRequest):
         raise InputError(
@@ -80,8 +82,8 @@ def _plan_one_table(ranks: Ranks, request: ObjectsRequest, start_only: bool) -> 
     return Plan(tuple(groups))
 
 
-def _plan_separate_inputs(ranks: Ranks, request: ObjectsRequest, start_only: bool) -> Plan:
-    tree = None
+def _plan_separate_inputs(job: Job, request: ObjectsRequest, start_only: bool) -> Plan:
+    ranks, tree = job.ranks, None
     clusterings: list[list[NamedSource]] = []  # one for each result, with its samples
     if not isinstance(request, TreeRequest):
         for given in request.scored():
@@ -92,7 +94,7 @@ def _plan_separate_inputs(ranks: Ranks, request: ObjectsRequest, start_only: boo
     if weights:
         golds = [gold.without_weights() for gold in golds]
     if isinstance(request, TreeRequest):
-        tree, leaves = open_tree(ranks, request, gold_has_ids=golds[0].has_ids)
+        tree, leaves = open_tree(job, request, golds[0], start_only=start_only)
         clusterings = [[NamedSource(leaves.name, leaves)]]
 
     groups: list[Group] = []

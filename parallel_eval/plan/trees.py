@@ -12,19 +12,20 @@ from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF, Dendrogram
 from parallel_eval.read.trees.merges import from_array
 from parallel_eval.request.inputs import Data, InMemory
 from parallel_eval.request.kinds import TreeRequest
+from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.allocation import MasterBudget
-from parallel_eval.runtime.ranks.base import Ranks
 
 
-def open_tree(ranks: Ranks, request: TreeRequest, *, gold_has_ids: bool) -> tuple[Dendrogram | None, Source]:
+def open_tree(job: Job, request: TreeRequest, gold: Source, *, start_only: bool) -> tuple[Dendrogram | None, Source]:
     """The tree on the master, and its leaves on all ranks."""
+    ranks = job.ranks
     tree = leaves = None
     if ranks.is_master:
         tree, file = _read(request.tree.data, request.resources.memory)
         leaves = tree.leaf_source(file)
     leaves = ranks.broadcast(leaves)
     assert leaves is not None
-    if leaves.leaves_are_numbers and not gold_has_ids:
+    if leaves.leaves_are_numbers and not gold.has_ids:
         leaves = leaves.without_ids()
     return tree, leaves
 

@@ -64,6 +64,7 @@ class Schema(NamedTuple):
     row_names: int | None = None  # the column of a data frame's index, whatever it is called
     names_are_hints: bool = False  # they come from a comment, so the file may also count as having no header
     fixed: Selection | None = None  # where the format itself says what each column is for
+    lineage_separator: bytes | None = None  # where the format itself says that its labels are lineages
 
     @property
     def has_columns(self) -> bool:

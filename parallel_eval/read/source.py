@@ -44,6 +44,7 @@ class Source:
     trim_at: bytes = b""
     levels: int = 0  # how many of the last label columns travel as one
     leaves_are_numbers: bool = False
+    looks_like_metabat: bool = False  # a headerless, tab-separated pair of columns, with ids that are no numbers
 
     @property
     def key(self) -> SourceKey:

@@ -33,6 +33,13 @@ class CutWeights(StrEnum):
     UNIFORM = "uniform"
 
 
+class Root(StrEnum):
+    """Where a Newick tree's root goes."""
+
+    KEEP = "keep"
+    MIDPOINT = "midpoint"
+
+
 class Resources(NamedTuple):
     """What a rank may use. None stands for what the machine and the scheduler allow."""
 
@@ -114,6 +121,7 @@ class TreeRequest(ObjectsRequest):
     cut_heights: tuple[float, ...]
     keep_ties: bool
     cut_weights: CutWeights
+    root: Root | None  # None: at the midpoint, if the tree looks unrooted
 
     def scored(self) -> tuple[Input, ...]:
         return (self.tree,)

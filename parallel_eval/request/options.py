@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Mapping
 from enum import StrEnum
 from typing import Any, TypeVar
 
-from parallel_eval.data.wording import shown_path
+from parallel_eval.data.wording import quoted, shown_path
 from parallel_eval.errors import InputError
 from parallel_eval.request.inputs import InMemory, Paths, Role
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
-SIDE_OPTIONS = ("id", "label", "format", "header", "separator", "missing", "depth")
+SIDE_OPTIONS = ("id", "label", "format", "header", "separator", "missing", "depth", "lineage_separator", "split")
+_BYTE_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "blank": " ", "blanks": " ", "comma": ",", "semicolon": ";"}
 # The values that say no more than leaving the option out, besides None and an empty tuple.
 _DEFAULTS = {
     "min_length": 0,
@@ -29,6 +31,14 @@ _DEFAULTS = {
 
 def flag(keyword: str) -> str:
     return "--" + keyword.replace("_", "-")
+
+
+def one_byte(text: str, option: str) -> bytes:
+    """The value of an option that takes a character."""
+    value = os.fsencode(_BYTE_NAMES.get(text, text))
+    if len(value) != 1 or value in b'"\r\n':
+        raise InputError(f"{option} takes one ASCII character, or tab or space, not {quoted(text)}.")
+    return value
 
 
 class Options:

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import math
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from parallel_eval.data.codes import MAX_MISSING_LABELS, LabelRules
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.request.inputs import Input, Role, Side, Wanted
@@ -22,18 +20,20 @@ from parallel_eval.request.kinds import (
     Pairing,
     Request,
     Resources,
+    Root,
     TreeRequest,
     Unclustered,
 )
-from parallel_eval.request.options import Options, flag
+from parallel_eval.request.labels import label_rules
+from parallel_eval.request.options import Options, flag, one_byte
 from parallel_eval.request.outputs import Output, OutputFile, OutputFiles
 
-_BYTE_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "blank": " ", "blanks": " ", "comma": ",", "semicolon": ";"}
 _GOES_WITH = {
     "cuts": "--tree",
     "cut_heights": "--tree",
     "keep_ties": "--tree",
     "cut_weights": "--tree",
+    "root": "--tree",
     "curve": "--tree or --levels",
     "unclustered_count": "--matrix",
     "levels": "one -c",
@@ -88,6 +88,7 @@ def _tree_request(options: Options) -> TreeRequest:
         cut_heights=heights,
         keep_ties=options.take("keep_ties"),
         cut_weights=options.take_choice("cut_weights", CutWeights),
+        root=options.take_choice("root", Root) if "root" in options else None,
     )
 
 
@@ -97,8 +98,8 @@ def _matrix_request(options: Options) -> MatrixRequest:
     request = MatrixRequest(
         **_common(options),
         matrix=Input(options.take("matrix"), Side(Role.MATRIX)),
-        rows=Side(Role.CLUSTERING, rules=_label_rules(options, Role.CLUSTERING)),
-        columns=Side(Role.GOLD, rules=_label_rules(options, Role.GOLD)),
+        rows=Side(Role.CLUSTERING, rules=label_rules(options, Role.CLUSTERING)),
+        columns=Side(Role.GOLD, rules=label_rules(options, Role.GOLD)),
         unclustered_count=_not_negative(options, "unclustered_count"),
     )
     if request.unclustered_count and request.unclustered_as is not Unclustered.DROP:
@@ -156,18 +157,9 @@ def _side(options: Options, role: Role) -> Side:
         format=options.take(f"{role}_format"),
         header=options.take(f"{role}_header"),
         separator=_separator(options.take(f"{role}_separator"), role.option("separator")),
-        rules=_label_rules(options, role),
+        rules=label_rules(options, role),
         uses_ids="by_row" not in options,
     )
-
-
-def _label_rules(options: Options, role: Role) -> LabelRules:
-    missing, depth = options.take_all(f"{role}_missing"), options.take(f"{role}_depth")
-    if depth is not None and depth < 1:
-        raise InputError(f"{role.option('depth')} counts a lineage's parts from 1.")
-    if len(missing) > MAX_MISSING_LABELS:
-        raise InputError(f"{role.option('missing')} can be given at most {MAX_MISSING_LABELS} times.")
-    return LabelRules.of(missing, minus_one=role is Role.CLUSTERING, depth=depth or 0)
 
 
 def _not_negative(options: Options, keyword: str) -> int:
@@ -191,18 +183,11 @@ def _size(size: str | int | None) -> int | None:
 def _separator(text: str | None, option: str) -> bytes | None:
     if text is None:
         return None
-    return b"" if text == "none" else _one_byte(text, option)
+    return b"" if text == "none" else one_byte(text, option)
 
 
 def _trim_bytes(text: str | None) -> bytes:
     if text is None:
         return b""
-    stop = _one_byte(text, "--trim-ids")
+    stop = one_byte(text, "--trim-ids")
     return b" \t" if stop == b" " else stop
-
-
-def _one_byte(text: str, option: str) -> bytes:
-    value = os.fsencode(_BYTE_NAMES.get(text, text))
-    if len(value) != 1 or value in b'"\r\n':
-        raise InputError(f"{option} takes one ASCII character, or tab or space, not {quoted(text)}.")
-    return value

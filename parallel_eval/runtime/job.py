@@ -30,6 +30,12 @@ class Job(NamedTuple):
         return self._replace(ranks=Ranks())
 
 
+def planning_job(ranks: Ranks, meter: Meter, activity: Activity) -> Job:
+    """For reading while the plan is made, before there is a budget. It has no room to keep anything."""
+    tuning = Tuning().within(_LEAST_WORKING_BYTES, 0, ranks.size).overridden()
+    return Job(ranks, Workspace(0, 0, default_scratch(), spill_above=0), tuning, meter, activity)
+
+
 def start_job(
     ranks: Ranks, meter: Meter, activity: Activity, memory: int | None, scratch: str | None, library_bytes: int
 ) -> Job:
