@@ -110,7 +110,7 @@ def test_results_print_and_convert():
         ({"clustered": [1], "goldstandard": [None]}, "No object"),
         ({"clustered": {1}, "goldstandard": [1]}, "is a set"),
         ({"clustered": [[1, 2]], "goldstandard": [1]}, "single values"),
-        ({"clustered": [{0, 1}, {2, 3}], "goldstandard": [{0, 2}, {1, 3}]}, "one is a set"),
+        ({"clustered": {0: {0, 1}, 1: {2, 3}}, "goldstandard": {0: 1, 1: 2}}, "one is a set"),
         ({"clustered": [("a", 1), ("b", 1)], "goldstandard": [1, 2]}, "one is a tuple"),
         ({"clustered": [__file__], "goldstandard": [1]}, "pathlib.Path"),
         ({"clusterings": [[1], [2]], "goldstandard": [1]}, "takes a mapping"),

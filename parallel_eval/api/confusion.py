@@ -9,8 +9,9 @@ from typing import Any, Literal
 import pyarrow as pa
 
 from parallel_eval import pipeline
+from parallel_eval.api.arguments import MissingLabels, PathLike
 from parallel_eval.api.evaluation import evaluate
-from parallel_eval.api.values import MissingLabels, PathLike, to_request
+from parallel_eval.api.values import to_request
 from parallel_eval.count.summed import summed_matrices
 from parallel_eval.data.census import LeftOut
 from parallel_eval.data.wording import plural

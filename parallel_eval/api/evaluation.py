@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
 from parallel_eval import pipeline
-from parallel_eval.api.values import ColumnName, MissingLabels, PathLike, to_request
+from parallel_eval.api.arguments import ColumnName, MissingLabels, PathLike, wrong_type
+from parallel_eval.api.values import to_request
 from parallel_eval.results.result import Result
 from parallel_eval.runtime.meter import Activity
 from parallel_eval.runtime.ranks.base import Ranks
@@ -70,8 +71,9 @@ def evaluate(
     Parameters
     ----------
     clustered, goldstandard
-        The two sides. Each is a path, a list of pathlib paths (shards), a sequence or array (paired by row), a
-        mapping or pandas Series (paired by key), or an Arrow, pandas or Polars table.
+        The two sides. Each is a path, a list of pathlib paths (shards), a sequence or array of any library (paired
+        by row), a mapping or Series (paired by key), a list of sets of ids, a table, or an AnnData. Dask, Zarr and
+        h5py objects are read block by block.
     clusterings
         Several clusterings by name, with a result for each.
     tree
@@ -156,11 +158,13 @@ def evaluate(
     del keywords["comm"]
     ranks = Ranks()
     if comm is not None:
+        if not hasattr(comm, "Dup"):
+            raise wrong_type("comm", "an mpi4py communicator", comm)
         from parallel_eval.runtime.ranks.mpi import MpiRanks
 
         ranks = MpiRanks(comm)
     try:
-        request = to_request(keywords, is_distributed=comm is not None)
+        request = to_request(keywords, ranks)
         result = ranks.broadcast(pipeline.run(ranks, request, Activity()))
     except Exception as error:
         ranks.fail(error)

@@ -2,98 +2,102 @@
 
 from __future__ import annotations
 
+import io
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Mapping, ValuesView
+from typing import Any
 
+from parallel_eval.api.arguments import option_value, wrong_type
+from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
+from parallel_eval.read.formats.objects.clusters import Clusters, lists_clusters
+from parallel_eval.read.formats.objects.frames import indexed, share_an_index
 from parallel_eval.request.inputs import Data, InMemory, Paths
 from parallel_eval.request.kinds import Request
-from parallel_eval.request.outputs import Output
 from parallel_eval.request.parse import parse_request
+from parallel_eval.runtime.ranks.base import Ranks
 
-PathLike: TypeAlias = str | os.PathLike[str]
-ColumnName: TypeAlias = str | int
-MissingLabels: TypeAlias = str | int | Sequence[str | int]
-
-_INPUTS = ("goldstandard", "tree", "matrix", "weights")
+INPUTS = ("clustered", "clusterings", "goldstandard", "weights", "tree", "matrix")
 
 
-def _each(convert: Callable[[Any], Any]) -> Callable[[Any], tuple[Any, ...]]:
-    """For a keyword that takes one value or several."""
-
-    def converted(value: Any) -> tuple[Any, ...]:
-        is_several = isinstance(value, Iterable) and not isinstance(value, str)
-        return tuple(map(convert, value if is_several else [value]))
-
-    return converted
-
-
-def _label_text(label: Any) -> str:
-    return str(label).removesuffix(".0") if isinstance(label, float) else str(label)
-
-
-def _index_names(names: Any) -> tuple[str, ...]:
-    return tuple(",".join(_each(str)(names)).split(","))
-
-
-# Keywords that are not listed keep their values.
-_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("weight", "clustered_id", "gold_id"), str),
-    **dict.fromkeys(("clustered_label", "gold_label"), _each(str)),
-    **dict.fromkeys(("clustered_missing", "gold_missing"), _each(_label_text)),
-    **dict.fromkeys((*Output, "scratch"), os.fsdecode),
-    "indices": _index_names,
-    "cuts": _each(int),
-    "cut_heights": _each(float),
-}
-
-
-def to_request(keywords: Mapping[str, Any], *, is_distributed: bool = False) -> Request:
-    options = {keyword: value for keyword, value in keywords.items() if value is not None}
-    clusterings = _named_clusterings(options.pop("clustered", None), options.pop("clusterings", None))
-    sides = [
-        *clusterings.values(),
-        *(options[keyword] for keyword in ("goldstandard", "weights") if keyword in options),
-    ]
-    if not is_distributed and _are_series_on_one_index(sides):
+def to_request(keywords: Mapping[str, Any], ranks: Ranks | None = None) -> Request:
+    """With `ranks`, all of them call it. Without, the inputs are one batch of many."""
+    given = {keyword: value for keyword, value in keywords.items() if value is not None}
+    options = {keyword: option_value(keyword, value) for keyword, value in given.items() if keyword not in INPUTS}
+    clusterings = _named_clusterings(given.get("clustered"), given.get("clusterings"))
+    others = {keyword: given[keyword] for keyword in ("goldstandard", "weights") if keyword in given}
+    is_distributed = ranks is not None and ranks.library is not None  # under a communicator of any size
+    if clusterings and not is_distributed and _are_series_on_one_index([*clusterings.values(), *others.values()]):
         options["by_row"] = True
-    for keyword, value in options.items():
-        if keyword in _INPUTS:
-            options[keyword] = _to_data(keyword, value)
-        elif keyword in _CONVERSIONS:
-            options[keyword] = _CONVERSIONS[keyword](value)
-    options["clustered"] = tuple(_to_data(str(name), value) for name, value in clusterings.items())
+    options["clustered"] = tuple(_side(name, value, ranks) for name, value in clusterings.items())
+    options |= {keyword: _side(keyword, value, ranks) for keyword, value in others.items()}
+    if "tree" in given:
+        options["tree"] = _paths("tree", given["tree"]) or InMemory("tree", given["tree"])
+    if "matrix" in given:
+        options["matrix"] = _matrix(given["matrix"])
     return parse_request(options)
 
 
-def _named_clusterings(clustered: Any, clusterings: Any) -> dict[Any, Any]:
-    if clusterings is not None and not hasattr(clusterings, "items"):
-        raise InputError("clusterings takes a mapping from each clustering's name to its labels.")
+def _named_clusterings(clustered: Any, clusterings: Any) -> dict[str, Any]:
     named = {} if clustered is None else {"clustered": clustered}
-    return named if clusterings is None else named | dict(clusterings.items())
+    if clusterings is None:
+        return named
+    if not hasattr(clusterings, "items"):
+        raise wrong_type("clusterings", "a mapping from each clustering's name to its labels", clusterings)
+    for name, value in clusterings.items():
+        if str(name) in named:
+            raise InputError(f"Two clusterings are named {quoted(str(name))}. Rename one.")
+        named[str(name)] = value
+    return named
 
 
 def _are_series_on_one_index(sides: list[Any]) -> bool:
     """pandas pairs those by position, even if a key repeats."""
-    are_series = bool(sides) and all(type(side).__name__ == "Series" and hasattr(side, "index") for side in sides)
-    return are_series and all(side.index.equals(sides[0].index) for side in sides)
+    return all(getattr(indexed(side), "ndim", 0) == 1 for side in sides) and share_an_index(sides)
 
 
-def _to_data(name: str, value: Any) -> Data:
-    if isinstance(value, (str, os.PathLike)):
-        return Paths((os.fsdecode(value),))
-    # A list of strings is labels, except where only files make sense.
-    path_types = (str, os.PathLike) if name == "matrix" else os.PathLike
-    if isinstance(value, (list, tuple)) and value and isinstance(value[0], path_types):
-        return Paths(tuple(map(os.fsdecode, value)))
+def _side(name: str, value: Any, ranks: Ranks | None) -> Data:
+    value = _listed(value)
+    clusters = len(value) if lists_clusters(value) else 0
+    if clusters and ranks is None:
+        raise InputError(
+            f"{name} lists sets, which have no labels by which batches could be added. Give a dict from each id to "
+            "its label, or call evaluate."
+        )
+    clusters_before = int(ranks.share(clusters)[: ranks.rank].sum()) if ranks else 0
+    if clusters:
+        return InMemory(name, Clusters(value, first_label=clusters_before))
     if isinstance(value, list) and _names_files(value):
         raise InputError(f"{name} lists files as strings, which would be scored as labels. Give pathlib.Path objects.")
-    return InMemory(name, getattr(value, "held_cells", value))
+    return _paths(name, value) or InMemory(name, value)
+
+
+def _matrix(value: Any) -> Data:
+    value = _listed(value)
+    return _paths("matrix", value, may_list_strings=True) or InMemory("matrix", getattr(value, "held_cells", value))
+
+
+def _listed(value: Any) -> Any:
+    """An iterator may yield paths or sets, and can be read only once."""
+    is_stream = isinstance(value, io.IOBase) or hasattr(value, "__arrow_c_stream__")
+    return list(value) if isinstance(value, (Iterator, ValuesView)) and not is_stream else value
+
+
+def _paths(name: str, value: Any, *, may_list_strings: bool = False) -> Paths | None:
+    """A list of strings is labels, except where only files make sense."""
+    if isinstance(value, (str, os.PathLike)):
+        return Paths((os.fsdecode(value),))
+    path_types = (str, os.PathLike) if may_list_strings else os.PathLike
+    if not (isinstance(value, (list, tuple)) and value and isinstance(value[0], path_types)):
+        return None
+    try:
+        return Paths(tuple(map(os.fsdecode, value)))
+    except TypeError:
+        raise InputError(f"{name} lists paths, but also something else. Give only paths, or only labels.") from None
 
 
 def _names_files(values: list[Any]) -> bool:
     start = values[:1000]
-    if not start or not all(isinstance(value, str) and os.path.isfile(value) for value in start[:3]):  # noqa: PTH113
+    if not start or not all(isinstance(value, str) for value in start):
         return False
-    return len(set(start)) == len(start)
+    return all(map(os.path.isfile, start[:3])) and len(set(start)) == len(start)

@@ -106,7 +106,10 @@ class MemoryPart(SlicedPart):
         return nullcontext(lambda column, start, stop: self.columns[column][start:stop])
 
     def first_values(self, column: int) -> Column:
-        return as_sample(self.columns[column][:SAMPLE_ROWS])
+        try:
+            return as_sample(self.columns[column][:SAMPLE_ROWS])
+        except BadValue:  # Python objects are converted as they are sliced
+            return Text.repeated(b"", min(len(self.columns[column]), SAMPLE_ROWS))
 
 
 class ZippedPart(SlicedPart):

@@ -1,0 +1,65 @@
+"""Columns that are converted, and data that is fetched, only as their rows are asked for."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from parallel_eval.read.formats.objects.values import as_array
+
+
+class LazyColumn:
+    """So no copy is made of a whole column, and a table may hold columns that could not be labels."""
+
+    def __init__(self, data: Any, pick: Callable[[Any], Any] | None = None, *, are_keys: bool = False) -> None:
+        """`data` has a length and slices. `pick` takes the column out of a slice that holds more."""
+        self._data = data
+        self._pick = pick
+        self._are_keys = are_keys
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __getitem__(self, rows: slice) -> Any:
+        data = getattr(self._data, "iloc", self._data)[rows]
+        return as_array(self._pick(data) if self._pick else data, are_keys=self._are_keys)
+
+
+class Blocks:
+    """Rows that are fetched a block at a time. Reading them in order fetches each block once."""
+
+    def __init__(self, edges: Sequence[int], fetch: Callable[[int], Any], join: Callable[[list[Any]], Any]) -> None:
+        """Block i holds the rows from edges[i] to edges[i + 1]. There is at least one, which may be empty."""
+        self._edges = edges
+        self._fetch = fetch
+        self._join = join
+        self._block: dict[int, Any] = {}  # the last that was fetched, by its number
+        self._rows: dict[range, Any] = {}  # the last that were asked for: each column asks for the same
+
+    def __len__(self) -> int:
+        return self._edges[-1]
+
+    def __getitem__(self, rows: slice) -> Any:
+        wanted = range(len(self))[rows]
+        if wanted not in self._rows:
+            self._rows.clear()
+            pieces = self._pieces(wanted.start, wanted.stop) or [self._piece(0, 0, 0)]
+            self._rows[wanted] = pieces[0] if len(pieces) == 1 else self._join(pieces)
+        return self._rows[wanted]
+
+    def _pieces(self, start: int, stop: int) -> list[Any]:
+        pieces = []
+        while start < stop:
+            number = bisect_right(self._edges, start) - 1
+            first, end = self._edges[number], min(self._edges[number + 1], stop)
+            pieces.append(self._piece(number, start - first, end - first))
+            start = end
+        return pieces
+
+    def _piece(self, number: int, start: int, stop: int) -> Any:
+        if number not in self._block:
+            self._block.clear()  # before the next one takes its own memory
+            self._block[number] = self._fetch(number)
+        block = self._block[number]
+        return getattr(block, "iloc", block)[start:stop]

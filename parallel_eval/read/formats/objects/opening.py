@@ -1,0 +1,178 @@
+"""Tells what kind of object an input is, and gives its columns."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
+from typing import Any
+
+from parallel_eval.data.wording import printable
+from parallel_eval.errors import InputError
+from parallel_eval.read.formats.columnar import MemoryPart
+from parallel_eval.read.formats.objects import one_hot
+from parallel_eval.read.formats.objects.arrays import Elements, elements_of, is_array
+from parallel_eval.read.formats.objects.clusters import Clusters, ids_and_labels
+from parallel_eval.read.formats.objects.frames import Frame, indexed, open_frame
+from parallel_eval.read.formats.objects.graphs import is_dask
+from parallel_eval.read.formats.objects.lazy import LazyColumn
+from parallel_eval.read.formats.objects.values import is_from
+from parallel_eval.read.parts import RowCounter, Schema, Selection
+from parallel_eval.request.inputs import InMemory, Side
+
+_FORMAT = "memory"
+
+
+def open_object(data: InMemory, side: Side) -> MemoryPart:
+    """What this rank holds of it."""
+    part = _open(data.name, data.value, side)
+    if part.schema.fixed:
+        if side.named_columns:
+            raise InputError(f"{data.name} is not a table, so it has no columns to choose from.")
+        # What reading loads, pyarrow or a first block, is then counted when the budget is drawn up.
+        for column in part.schema.fixed.columns():
+            part.first_values(column)
+    return part
+
+
+def _open(name: str, value: Any, side: Side) -> MemoryPart:
+    if isinstance(value, Clusters):
+        return _from_clusters(name, value, side)
+    if (frame := indexed(value)) is not None:
+        opened = open_frame(name, frame)
+        return _from_series(name, opened, side) if opened.is_series else _from_frame(name, opened, side)
+    if is_dask(value):
+        return _from_dask(name, value, side)
+    if is_from(value, "polars", "DataFrame", "LazyFrame"):
+        table = value.collect() if is_from(value, "polars", "LazyFrame") else value
+        return _table(name, table.columns, list(map(LazyColumn, table.get_columns())), side)
+    if is_from(value, "pandas.api.extensions", "ExtensionArray"):
+        import pandas as pd
+
+        value = pd.Series(value, copy=False)
+    if is_from(value, "pandas", "Series", "Index") or is_from(value, "polars", "Series"):
+        return _by_row(name, value, side)
+    if hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__"):
+        return _from_arrow(name, value, side)
+    _refuse_look_alikes(name, value)
+    if is_array(value):
+        return _from_array(name, elements_of(name, value), side)
+    if isinstance(value, Mapping):
+        return _by_key(name, [LazyColumn(list(value), are_keys=True), LazyColumn(list(value.values()))], side)
+    # The order of a set means nothing, and whatever has keys would give those.
+    if isinstance(value, Iterable) and not (isinstance(value, (set, frozenset, bytes)) or hasattr(value, "keys")):
+        return _by_row(name, value if isinstance(value, (list, tuple, range)) else list(value), side)
+    raise InputError(f"{_described(name, value)}. Give a path, a sequence, an array, a mapping or a table.")
+
+
+def _described(name: str, value: Any) -> str:
+    return f"{name} is a {printable(type(value).__name__)}"
+
+
+def _refuse_look_alikes(name: str, value: Any) -> None:
+    """These would pass for a sequence or an array of labels."""
+    if isinstance(value, io.IOBase):
+        raise InputError(f"{name} is an open file. Give its path.")
+    if hasattr(value, "tocoo"):
+        raise InputError(
+            f"{name} is a sparse matrix. If its rows are one-hot, give their argmax; if it holds counts, give it as "
+            "--matrix."
+        )
+    if hasattr(value, "iloc"):
+        raise InputError(f"{_described(name, value)}, whose index cannot be read. Convert it to pandas.")
+
+
+def _with_values(selection: Selection, column: int, side: Side) -> Selection:
+    return selection._replace(labels=(column,)) if side.labels else selection._replace(weight=column)
+
+
+def _by_row(name: str, values: Any, side: Side, shape: tuple[int, ...] | None = None) -> MemoryPart:
+    schema = Schema(_FORMAT, width=1, shape=shape, fixed=_with_values(Selection(), 0, side))
+    return MemoryPart(name, [LazyColumn(values)], schema)
+
+
+def _by_key(name: str, columns: list[Any], side: Side) -> MemoryPart:
+    return MemoryPart(name, columns, Schema(_FORMAT, fixed=_with_values(Selection(id=0), 1, side)))
+
+
+def _table(name: str, titles: Sequence[str], columns: list[LazyColumn], side: Side) -> MemoryPart:
+    if not columns:
+        raise InputError(f"{name} has no columns.")
+    if not side.named_columns:
+        one_hot.check_table(name, columns)
+    return MemoryPart(name, columns, Schema(_FORMAT, len(columns), tuple(titles)))
+
+
+def _from_clusters(name: str, clusters: Clusters, side: Side) -> MemoryPart:
+    if not side.labels:
+        raise InputError(f"{name} lists sets, which are clusters. Give a number for each object.")
+    if not side.uses_ids:
+        raise InputError(
+            f"{name} lists sets of ids, which have no rows for --by-row. Leave it out; if the ids are the other "
+            "side's row numbers, give that side as dict(enumerate(labels))."
+        )
+    return _by_key(name, ids_and_labels(name, clusters), side)
+
+
+def _from_series(name: str, series: Frame, side: Side) -> MemoryPart:
+    # With the default index, a Series goes by row against an array, and by key against other keys.
+    keys = Selection(row_counter=RowCounter(0, 0)) if series.has_default_index else Selection(id=0)
+    schema = Schema(_FORMAT, fixed=_with_values(keys, 1, side))
+    return MemoryPart(name, [series.keys(), series.column(0)], schema)
+
+
+def _from_frame(name: str, frame: Frame, side: Side) -> MemoryPart:
+    titles = frame.titles
+    columns = [frame.column(at) for at in range(len(titles))]
+    if not side.named_columns:
+        one_hot.check_table(name, columns)
+    keeps_index = len(titles) < 2 or not frame.has_default_index
+    if keeps_index:
+        titles.insert(0, frame.index_name)
+        columns.insert(0, frame.keys())
+    return MemoryPart(name, columns, Schema(_FORMAT, len(titles), tuple(titles), row_names=0 if keeps_index else None))
+
+
+def _from_dask(name: str, value: Any, side: Side) -> MemoryPart:
+    """All but its Series and frames."""
+    if is_from(value, "dask.dataframe", "Index"):
+        return _by_row(name, open_frame(name, value.to_series()).rows, side)
+    if is_from(value, "dask.array", "Array"):
+        return _from_array(name, elements_of(name, value), side)
+    raise InputError(f"{_described(name, value)}. Give a Dask array, Series or frame, or compute it first.")
+
+
+def _from_arrow(name: str, value: Any, side: Side) -> MemoryPart:
+    import pyarrow as pa
+
+    if isinstance(value, (pa.Table, pa.RecordBatch)):
+        return _table(name, value.column_names, list(map(LazyColumn, value.columns)), side)
+    array = pa.chunked_array(value) if hasattr(value, "__arrow_c_stream__") else pa.array(value)
+    if pa.types.is_struct(array.type):  # which is how the C interfaces hand over a table
+        return _table(name, [field.name for field in array.type], list(map(LazyColumn, array.flatten())), side)
+    return _by_row(name, array, side)
+
+
+def _from_array(name: str, elements: Elements, side: Side) -> MemoryPart:
+    flat, shape, dtype = elements
+    if dtype.names:
+        return _table(name, dtype.names, [LazyColumn(flat, itemgetter(field)) for field in dtype.names], side)
+    if side.named_columns and len(shape) == 2 and shape[1]:
+        columns = [LazyColumn(_EveryNth(flat, at, shape[1])) for at in range(shape[1])]
+        return MemoryPart(name, columns, Schema(_FORMAT, shape[1]))
+    one_hot.check_array(name, elements)
+    return _by_row(name, flat, side, tuple(length for length in shape if length != 1))
+
+
+class _EveryNth:
+    """One column of a two-dimensional array, from its elements."""
+
+    def __init__(self, flat: Any, column: int, width: int) -> None:
+        self._flat, self._column, self._width = flat, column, width
+
+    def __len__(self) -> int:
+        return len(self._flat) // self._width
+
+    def __getitem__(self, rows: slice) -> Any:
+        start, stop, _ = rows.indices(len(self))
+        return self._flat[start * self._width : stop * self._width][self._column :: self._width]
