@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,12 @@ def from_items(items: Sequence[Any] | Array, *, are_keys: bool = False) -> Any:
     kinds = set(map(type, items))
     if len(kinds) == 1:
         return _of_one_type(kinds.pop(), items, are_keys)
-    return _by_group(items, map(id, map(type, items)), lambda like: _of_one_type(type(like[0]), like, are_keys))
+    try:
+        return _by_group(items, map(id, map(type, items)), lambda like: _of_one_type(type(like[0]), like, are_keys))
+    except BadValue:
+        if not all(issubclass(kind, (int, float, np.integer, np.floating, NoneType)) for kind in kinds):
+            raise
+    return np.array(items, np.float64)  # with a fraction, which the reader refuses as a label or as a weight
 
 
 def joined_key(parts: Iterable[Any]) -> Text:
