@@ -10,17 +10,18 @@ from parallel_eval.version import VERSION as __version__
 if TYPE_CHECKING:
     from parallel_eval.api.confusion import ConfusionMatrix
     from parallel_eval.api.evaluation import evaluate
-    from parallel_eval.errors import Failure, InputError
+    from parallel_eval.errors import Failure, InputError, InputWarning
     from parallel_eval.results.result import Result
     from parallel_eval.results.scores import Scores
 
-__all__ = ["ConfusionMatrix", "Failure", "InputError", "Result", "Scores", "__version__", "evaluate"]
+__all__ = ["ConfusionMatrix", "Failure", "InputError", "InputWarning", "Result", "Scores", "__version__", "evaluate"]
 
 _HOMES = {
     "evaluate": "api.evaluation",
     "ConfusionMatrix": "api.confusion",
     "Failure": "errors",
     "InputError": "errors",
+    "InputWarning": "errors",
     "Result": "results.result",
     "Scores": "results.scores",
 }

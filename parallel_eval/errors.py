@@ -1,4 +1,4 @@
-"""The failures that the user can act on."""
+"""The failures and warnings that the user can act on."""
 
 
 class Failure(Exception):
@@ -11,3 +11,7 @@ class InputError(Failure, ValueError):
     """Bad usage or bad input."""
 
     status = 2
+
+
+class InputWarning(UserWarning):
+    """The inputs were scored, but may not mean what they were taken to."""

@@ -167,7 +167,7 @@ def outcome(**arguments):
 
 
 def is_refusal(found):
-    phrases = ("does not apply", "paired by row. Leave", "no columns to choose from", "no column is", "needs one -c")
+    phrases = ("does not apply", "paired by row. Leave", "no columns to choose from", "no column is", "needs one `")
     return isinstance(found, str) and any(phrase in found for phrase in phrases)
 
 

@@ -214,7 +214,7 @@ def test_volumes_in_any_order(orders, sizes):
     [
         (np.arange(4), np.arange(5), "4 rows"),
         (np.zeros((3, 4), int), np.zeros((4, 3), int), "shape"),
-        (np.zeros((4, 2), int), np.zeros((4, 2), int), "--by-row"),
+        (np.zeros((4, 2), int), np.zeros((4, 2), int), "by_row"),
         (np.array([1, 2.5]), np.arange(2), "c.npy, row 2: 2.5 is a measurement"),
         (np.array([1, None]), np.arange(2), "pickled"),
     ],

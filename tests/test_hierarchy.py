@@ -185,7 +185,7 @@ def test_refused_trees(text, words):
 
 def test_leaf_numbers_must_be_the_gold_ids():
     shifted = dict(enumerate(WORKED_GOLD, 1))
-    assert "--by-row" in refusal(tree=WORKED, goldstandard=shifted)
+    assert "by_row" in refusal(tree=WORKED, goldstandard=shifted)
     assert evaluate(tree=WORKED, goldstandard=shifted, by_row=True).hierarchy["objects"] == 6
     assert "6 leaves" in refusal(tree=WORKED, goldstandard=[1, 2, 3])
 

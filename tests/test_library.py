@@ -57,7 +57,7 @@ def test_series_align_by_key_not_by_position():
     gold = pd.Series([1, 1, 2, 2, 3])
     result = evaluate(clustered=gold.sample(4, random_state=1), goldstandard=gold)
     assert (result.indices["ari"], result.counts["unclustered"]) == (1, 1)
-    assert "--by-row" in refusal(clustered=gold[::-1], goldstandard=gold.tolist())
+    assert "by_row" in refusal(clustered=gold[::-1], goldstandard=gold.tolist())
 
 
 def test_columns_of_one_frame_pair_up_though_its_index_repeats():

@@ -93,18 +93,18 @@ REFUSED = {
     "an unclosed quote in the first row": ('"' + CLEAN, ["line 1", "quote"]),
     "two labels": (
         CLEAN + f"{next(iter(CLUSTERED))},other\n",
-        ["line 56", "line 1.", "'other'", "--clustered-id 2", "--duplicates"],
+        ["line 56", "line 1.", "'other'", "clustered_id=2", "duplicates"],
     ),
     "no rows": ("id,cluster\n", ["c.txt has no rows"]),
     "nothing": ("", ["c.txt has no rows"]),
     "unknown columns": (
         "id,run_a,run_b\n" + lines(CLUSTERED, "{0},{1},{1}\n"),
-        ["2 run_a, 3 run_b", "--clustered-label"],
+        ["2 run_a, 3 run_b", "clustered_label"],
     ),
-    "a leftover index": (",unique_id,cluster\n0,r1,a\n2,r2,a\n1,r3,b\n", ["could hold the ids", "--clustered-id"]),
-    "no ids": (lines(CLUSTERED, "{1}\n"), ["--by-row"]),
+    "a leftover index": (",unique_id,cluster\n0,r1,a\n2,r2,a\n1,r3,b\n", ["could hold the ids", "clustered_id"]),
+    "no ids": (lines(CLUSTERED, "{1}\n"), ["by_row"]),
     "other ids": (lines(CLUSTERED, "x{},{}\n"), ["no id in common", "'xseq_", "'seq_0'"]),
-    "FASTA descriptions": (lines(CLUSTERED, "{} flag=1\t{}\n"), ["--trim-ids space"]),
+    "FASTA descriptions": (lines(CLUSTERED, "{} flag=1\t{}\n"), ["trim_ids='space'"]),
     "a spreadsheet": (b"PK\x03\x04" + bytes(99), ["spreadsheet", "CSV"]),
     "UTF-16 without a BOM": (CLEAN.encode("utf-16-le"), ["NUL bytes"]),
     "a long field": (replacing_line(9, "x" * (2**20 + 1) + ",c"), ["line 9", "1 MiB"]),
@@ -170,11 +170,11 @@ def test_a_declared_missing_number_matches_as_a_float_and_a_typo_is_noticed():
     }
     result = evaluate(**sides, clustered_missing=0.0)
     assert (result.counts["unclustered"], result.warnings) == (2, [])
-    assert "--clustered-missing" in evaluate(**sides, clustered_missing="Unbinned").warnings[0]
+    assert "clustered_missing" in evaluate(**sides, clustered_missing="Unbinned").warnings[0]
 
 
 def test_two_clusterings_taken_for_shards():
-    assert "repeat -c" in refusal(
+    assert "`clusterings`" in refusal(
         clustered=[Path(write("a.csv", CLEAN)), Path(write("b.csv", lines(GOLD)))], goldstandard=GOLD
     )
 
@@ -194,7 +194,7 @@ def test_few_matches_are_explained_and_trimming_mends_them():
         "c.csv",
         "".join(f"{name}{';size=3' if at > 2 else ''},{label}\n" for at, (name, label) in enumerate(CLUSTERED.items())),
     )
-    assert "--trim-ids ';'" in evaluate(clustered="c.csv", goldstandard=GOLD).warnings[0]
+    assert "trim_ids=';'" in evaluate(clustered="c.csv", goldstandard=GOLD).warnings[0]
     assert numbers(evaluate(clustered="c.csv", goldstandard=GOLD, trim_ids=";")) == EXPECTED
 
 
@@ -260,7 +260,7 @@ def test_rows_must_be_as_many():
 def test_two_tables_without_ids_need_by_row():
     options = {"clustered": write("c.csv", "run,x\n1,a\n2,b\n"), "clustered_label": "run", "gold_label": "truth"}
     options["goldstandard"] = write("g.csv", "y,truth\nb,1\na,2\n")
-    assert "--by-row" in refusal(**options)
+    assert "by_row" in refusal(**options)
     assert evaluate(**options, by_row=True).counts["objects"] == 2
 
 

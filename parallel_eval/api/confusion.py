@@ -11,6 +11,7 @@ import pyarrow as pa
 from parallel_eval import pipeline
 from parallel_eval.api.arguments import MissingLabels, PathLike
 from parallel_eval.api.evaluation import evaluate
+from parallel_eval.api.messages import Messages
 from parallel_eval.api.values import to_request
 from parallel_eval.count.summed import summed_matrices
 from parallel_eval.data.census import LeftOut
@@ -66,12 +67,17 @@ class ConfusionMatrix:
     @classmethod
     def _count(cls, **keywords: Any) -> ConfusionMatrix:
         """The pipeline as far as the sum."""
-        request, counted = to_request(keywords), cls()
-        with pipeline.prepared(Ranks(), request, Activity()) as (job, plan, _):
+        counted = cls()
+        with (
+            Messages(keywords) as messages,
+            pipeline.prepared(Ranks(), request := to_request(keywords), Activity()) as (job, plan, _),
+        ):
             if sum(len(group.comparisons) for group in plan.groups) > 1:
                 raise InputError("These files hold several samples or clusterings, but a ConfusionMatrix is of one.")
             for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=True):
                 matrix = summed.matrix
+                if "matrix" not in keywords:  # whatever there is to say of a matrix is said when it is scored
+                    messages.warnings += [*plan.warnings, *summed.remarks.warnings]
                 cells = pa.Table.from_batches([], cell_schema(weighted=matrix.weighted))
                 cells = pa.concat_tables([cells, *cell_tables(matrix)]).combine_chunks()
                 counted.held_cells = HeldCells(cells, matrix.left_out)

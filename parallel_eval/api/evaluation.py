@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from parallel_eval import pipeline
 from parallel_eval.api.arguments import ColumnName, MissingLabels, PathLike, wrong_type
+from parallel_eval.api.messages import Messages
 from parallel_eval.api.values import to_request
 from parallel_eval.results.result import Result
 from parallel_eval.runtime.meter import Activity
@@ -153,9 +154,22 @@ def evaluate(
         For bad input or bad arguments.
     Failure
         For a full disk or the like.
+
+    Warns
+    -----
+    InputWarning
+        For each of the result's `warnings`.
     """
     keywords = dict(locals())
     del keywords["comm"]
+    with Messages(keywords) as messages:
+        result = _run(keywords, comm)
+        messages.warnings = result.warnings
+    result.warnings = messages.warnings
+    return result
+
+
+def _run(keywords: Mapping[str, Any], comm: Any) -> Result:
     ranks = Ranks()
     if comm is not None:
         if not hasattr(comm, "Dup"):
