@@ -8,13 +8,24 @@ from typing import TYPE_CHECKING, Any
 from parallel_eval.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from parallel_eval import metrics
     from parallel_eval.api.confusion import ConfusionMatrix
     from parallel_eval.api.evaluation import evaluate
     from parallel_eval.errors import Failure, InputError, InputWarning
     from parallel_eval.results.result import Result
     from parallel_eval.results.scores import Scores
 
-__all__ = ["ConfusionMatrix", "Failure", "InputError", "InputWarning", "Result", "Scores", "__version__", "evaluate"]
+__all__ = [
+    "ConfusionMatrix",
+    "Failure",
+    "InputError",
+    "InputWarning",
+    "Result",
+    "Scores",
+    "__version__",
+    "evaluate",
+    "metrics",
+]
 
 _HOMES = {
     "evaluate": "api.evaluation",
@@ -29,6 +40,8 @@ _HOMES = {
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, because the command must limit numpy's threads before numpy loads.
+    if name == "metrics":
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,155 @@
+"""Counts two arrays of labels as scikit-learn does: by position, with every distinct value a label."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parallel_eval.api.messages import warn
+from parallel_eval.data.columns import Array
+from parallel_eval.errors import InputError
+from parallel_eval.kernels.chance import expected_information
+from parallel_eval.score.sums import PairCounts, pairs_among
+
+
+class Contingency(NamedTuple):
+    """The cells that are not 0. Rows are classes and columns are clusters, each in the order of their labels."""
+
+    rows: Array
+    columns: Array
+    counts: Array
+    class_sizes: Array
+    cluster_sizes: Array
+
+    @classmethod
+    def of(cls, labels_true: Any, labels_pred: Any) -> Contingency:
+        classes, class_sizes = numbered("labels_true", labels_true)
+        clusters, cluster_sizes = numbered("labels_pred", labels_pred)
+        if len(classes) != len(clusters):
+            raise InputError(
+                f"labels_true has {len(classes):,} labels and labels_pred has {len(clusters):,}. "
+                "They are paired by position, so they must be as many."
+            )
+        cells, counts = np.unique(classes * len(cluster_sizes) + clusters, return_counts=True)
+        rows, columns = np.divmod(cells, max(len(cluster_sizes), 1))
+        return cls(rows, columns, counts, class_sizes, cluster_sizes)
+
+    @classmethod
+    def of_matrix(cls, matrix: Any) -> Contingency:
+        """From a dense or sparse matrix of counts."""
+        if hasattr(matrix, "tocoo"):
+            cells = matrix.tocoo(copy=True)
+            cells.sum_duplicates()
+            rows, columns, values = cells.row, cells.col, cells.data
+        else:
+            matrix = np.asarray(matrix)
+            if matrix.ndim != 2:
+                raise InputError(f"contingency must have two dimensions, but its shape is {matrix.shape}.")
+            rows, columns = np.nonzero(matrix)
+            values = matrix[rows, columns]
+        counts = _whole_counts(values)
+        class_sizes, cluster_sizes = (np.zeros(length, np.int64) for length in matrix.shape)
+        np.add.at(class_sizes, rows, counts)
+        np.add.at(cluster_sizes, columns, counts)
+        return cls(rows[counts > 0], columns[counts > 0], counts[counts > 0], class_sizes, cluster_sizes)
+
+    @property
+    def objects(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.class_sizes), len(self.cluster_sizes)
+
+    def pairs(self) -> PairCounts:
+        ss = _pairs_within(self.counts)
+        sd, ds = _pairs_within(self.cluster_sizes) - ss, _pairs_within(self.class_sizes) - ss
+        return PairCounts(ss, sd, ds, pairs_among(self.objects) - ss - sd - ds)
+
+    def entropies(self) -> tuple[float, float]:
+        """Of the classes and of the clusters."""
+        return entropy_of(self.class_sizes), entropy_of(self.cluster_sizes)
+
+    def mutual_information(self) -> float:
+        if not self.objects:
+            return 0.0
+        if len(self.counts) in (np.count_nonzero(self.class_sizes), np.count_nonzero(self.cluster_sizes)):
+            return min(self.entropies())  # one side refines the other, so shares of an entropy are exactly 1
+        counts = self.counts.astype(np.float64)
+        by_chance = self.class_sizes[self.rows].astype(np.float64) * self.cluster_sizes[self.columns]
+        return max(float(np.sum(counts * np.log(counts * self.objects / by_chance))) / self.objects, 0.0)
+
+    def expected_information(self) -> float:
+        clusters, classes = (
+            np.unique(sizes[sizes > 0], return_counts=True) for sizes in (self.cluster_sizes, self.class_sizes)
+        )
+        if 1 in (clusters[1].sum(), classes[1].sum()):
+            return 0.0
+        return expected_information(*clusters, *classes, self.objects)
+
+
+def numbered(name: str, labels: Any) -> tuple[Array, Array]:
+    """Each label's place among the sorted distinct ones, and how often each of those occurs."""
+    try:
+        values = np.asarray(labels)
+    except ValueError:
+        raise InputError(f"{name} must hold a single label for each object.") from None
+    if values.ndim != 1:
+        hint = " If its rows are one-hot, give their argmax." if values.ndim == 2 else ""
+        raise InputError(f"{name} must be 1D, but its shape is {values.shape}.{hint}")
+    if values.dtype.kind == "O":
+        places = _places_of_objects(name, values)
+        return places, np.bincount(places)
+    distinct, places, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    if values.dtype.kind == "c" or (values.dtype.kind == "f" and not np.isfinite(distinct).all()):
+        raise _no_label(name)
+    if values.dtype.kind == "f" and (distinct != np.floor(distinct)).any():
+        warn(f"{name} holds fractions, where clustering metrics expect discrete values. Each counts as a label.")
+    return places, sizes
+
+
+def _places_of_objects(name: str, values: Array) -> Array:
+    """By hashing, which is many times as fast as sorting all of them."""
+    try:
+        distinct = sorted(set(values))
+        has_nan = any(map(operator.ne, distinct, distinct))
+    except TypeError:
+        raise InputError(
+            f"{name} holds values that cannot be sorted, such as None or NaN beside strings. Give labels of one type."
+        ) from None
+    if has_nan:
+        raise _no_label(name)
+    place_of = dict(zip(distinct, range(len(distinct)), strict=True))
+    return np.fromiter(map(place_of.__getitem__, values), np.int64, len(values))
+
+
+def _no_label(name: str) -> InputError:
+    return InputError(
+        f"{name} contains NaN, infinity or a complex number. Give every object a label; "
+        "evaluate can leave out those that have none."
+    )
+
+
+def _whole_counts(values: Array) -> Array:
+    if values.dtype.kind not in "biuf" or not (np.isfinite(values) & (values >= 0)).all():
+        raise InputError("contingency must hold counts: numbers from 0 up.")
+    counts = values.astype(np.int64)
+    if not counts.any():
+        raise InputError("contingency counts no objects. Give counts, and not shares.")
+    if (counts != values).any():
+        warn("contingency holds fractions, which are rounded down.")
+    return counts
+
+
+def _pairs_within(sizes: Array) -> int:
+    return int(np.sum(sizes * (sizes - 1) // 2))
+
+
+def entropy_of(sizes: Array) -> float:
+    """In nats. Equal sizes are taken together, so their order cannot change a bit."""
+    distinct, repeats = np.unique(sizes[sizes > 0], return_counts=True)
+    total = int(sizes.sum())
+    return math.fsum(repeats * distinct * np.log1p((total - distinct) / distinct)) / total if total else 0.0
