@@ -23,6 +23,7 @@ from parallel_eval.runtime.meter import Activity
 from parallel_eval.runtime.ranks.base import Ranks
 from parallel_eval.write.pending import PendingFile
 from parallel_eval.write.saved import MatrixWriter, SavedEntry, cell_schema, cell_tables
+from parallel_eval.write.tables import as_unicode
 
 _LEAST_CELLS_TO_MERGE = 1 << 16
 
@@ -121,6 +122,11 @@ class ConfusionMatrix:
         if not isinstance(other, ConfusionMatrix):
             return NotImplemented
         return self.held_cells.left_out == other.held_cells.left_out and bool(self.to_arrow().equals(other.to_arrow()))
+
+    def to_pandas(self) -> Any:
+        """`to_arrow` as a pandas.DataFrame, with the labels as text."""
+        cells = self.to_arrow()
+        return pa.table(list(map(as_unicode, cells.columns)), cells.column_names).to_pandas()
 
     def save(self, path: PathLike) -> None:
         """As --save-matrix does."""

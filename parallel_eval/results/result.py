@@ -6,6 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from parallel_eval.results.findings import Findings
+from parallel_eval.results.frames import rows_as_frame
 from parallel_eval.results.scores import Binning, Counts, Measures, Pairs, Scores
 from parallel_eval.results.sections import as_html, as_text
 from parallel_eval.results.summary import summary_sections
@@ -69,6 +70,10 @@ class Result(Findings):
             is_pair_count = key.removeprefix("weighted_") in Pairs.__annotations__
             columns[key] = pa.array([row[key] for row in rows], pa.decimal128(38) if is_pair_count else None)
         return pa.table(columns)
+
+    def to_pandas(self) -> Any:
+        """`to_rows` as a pandas.DataFrame. Pair counts that outgrow int64 are Python integers."""
+        return rows_as_frame(self.to_rows())
 
     def __repr__(self) -> str:
         return as_text(summary_sections(self), self.warnings)

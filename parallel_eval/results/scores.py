@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
+from parallel_eval.results.frames import rows_as_frame
+
 
 class Counts(TypedDict):
     objects: int
@@ -152,3 +154,7 @@ class Scores(Measures):
                 thresholds = f"{100 * entry['completeness']:.0f}_{100 * entry['contamination']:.0f}"
                 row[f"recovered_{thresholds}"] = entry["bins"]
         return row
+
+    def to_pandas(self) -> Any:
+        """`to_row` as a pandas.DataFrame of one row."""
+        return rows_as_frame([self.to_row()])

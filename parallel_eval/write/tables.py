@@ -47,7 +47,7 @@ class TableWriter:
     def _write_parquet(self, stream: IO[bytes], arrays: dict[str, Any]) -> None:
         import pyarrow.parquet as pq
 
-        table = pa.table({name: _as_unicode(array) for name, array in arrays.items()})
+        table = pa.table({name: as_unicode(array) for name, array in arrays.items()})
         self._parquet = self._parquet or pq.ParquetWriter(stream, table.schema)
         self._parquet.write_table(table)
 
@@ -63,7 +63,7 @@ class TableWriter:
                 self._parquet.close()
 
 
-def _as_unicode(array: Any) -> Any:
+def as_unicode(array: Any) -> Any:
     if array.type != pa.large_binary():
         return array
     try:
