@@ -25,6 +25,7 @@ _PHRASES = {
     "repeat -c": "give `clusterings`",
     "Repeat -c": "Give `clusterings`",
     "after one -c": "listed in `clustered`",
+    "yes or no": "True or False",
     "--help": "help(evaluate)",
 }
 _VERBS = {"repeat ": "give a list as ", "Repeat ": "Give a list as "}

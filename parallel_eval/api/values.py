@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterator, Mapping, ValuesView
+from functools import partial
 from typing import Any
 
 from parallel_eval.api.arguments import option_value, wrong_type
@@ -29,8 +30,9 @@ def to_request(keywords: Mapping[str, Any], ranks: Ranks | None = None) -> Reque
     is_distributed = ranks is not None and ranks.library is not None  # under a communicator of any size
     if clusterings and not is_distributed and _are_series_on_one_index([*clusterings.values(), *others.values()]):
         options["by_row"] = True
-    options["clustered"] = tuple(_side(name, value, ranks) for name, value in clusterings.items())
-    options |= {keyword: _side(keyword, value, ranks) for keyword, value in others.items()}
+    side = partial(_side, ranks=ranks, by_row=bool(options.get("by_row")))
+    options["clustered"] = tuple(side(name, value) for name, value in clusterings.items())
+    options |= {keyword: side(keyword, value) for keyword, value in others.items()}
     if "tree" in given:
         options["tree"] = _paths("tree", given["tree"]) or InMemory("tree", given["tree"])
     if "matrix" in given:
@@ -56,20 +58,34 @@ def _are_series_on_one_index(sides: list[Any]) -> bool:
     return all(getattr(indexed(side), "ndim", 0) == 1 for side in sides) and share_an_index(sides)
 
 
-def _side(name: str, value: Any, ranks: Ranks | None) -> Data:
+def _side(name: str, value: Any, *, ranks: Ranks | None, by_row: bool) -> Data:
     value = _listed(value)
-    clusters = len(value) if lists_clusters(value) else 0
-    if clusters and ranks is None:
-        raise InputError(
-            f"{name} lists sets, which have no labels by which batches could be added. Give a dict from each id to "
-            "its label, or call evaluate."
-        )
-    clusters_before = int(ranks.share(clusters)[: ranks.rank].sum()) if ranks else 0
-    if clusters:
-        return InMemory(name, Clusters(value, first_label=clusters_before))
     if isinstance(value, list) and _names_files(value):
         raise InputError(f"{name} lists files as strings, which would be scored as labels. Give pathlib.Path objects.")
-    return _paths(name, value) or InMemory(name, value)
+    clusters = _as_clusters(name, value, ranks)
+    if clusters is None:
+        return _paths(name, value) or InMemory(name, value)
+    if by_row:
+        raise InputError(
+            f"{name} lists sets of ids, which have no rows for --by-row. Leave it out; if the ids are the other "
+            "side's row numbers, give that side as dict(enumerate(labels))."
+        )
+    return InMemory(name, clusters)
+
+
+def _as_clusters(name: str, value: Any, ranks: Ranks | None) -> Clusters | None:
+    """The ranks' sets are numbered as one list, in which a rank's share may be empty."""
+    held = len(value) if lists_clusters(value) else 0
+    if ranks is None:
+        if held:
+            raise InputError(
+                f"{name} lists sets, which have no labels by which batches could be added. Give a dict from each id "
+                "to its label, or call evaluate."
+            )
+        return None
+    held_by_each = ranks.share(held)
+    is_empty_share = held_by_each.any() and isinstance(value, (list, tuple)) and not value
+    return Clusters(value, int(held_by_each[: ranks.rank].sum())) if held or is_empty_share else None
 
 
 def _matrix(value: Any) -> Data:

@@ -106,11 +106,6 @@ def _table(name: str, titles: Sequence[str], columns: list[LazyColumn], side: Si
 def _from_clusters(name: str, clusters: Clusters, side: Side) -> MemoryPart:
     if not side.labels:
         raise InputError(f"{name} lists sets, which are clusters. Give a number for each object.")
-    if not side.uses_ids:
-        raise InputError(
-            f"{name} lists sets of ids, which have no rows for --by-row. Leave it out; if the ids are the other "
-            "side's row numbers, give that side as dict(enumerate(labels))."
-        )
     return _by_key(name, ids_and_labels(name, clusters), side)
 
 
