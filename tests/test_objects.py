@@ -77,6 +77,8 @@ BY_ROW = {
     "numpy dates": each(lambda value: np.datetime64(value, "D")),
     "huge": each(lambda value: 2**64 * value),
     "undecodable": each(lambda value: chr(0xDC80 + value)),
+    "bytes with NUL": lambda values: np.array(each(lambda value: b"a\0%d" % value)(values)),
+    "nanoseconds": lambda values: pd.to_datetime(values, utc=True),
     "0-d arrays": each(np.array),
 }
 BY_KEY = {
@@ -293,6 +295,10 @@ def test_paths_may_be_yielded_but_files_not_opened():
         ({"memory": [4]}, "bytes"),
         ({"comm": True}, "communicator"),
         ({"clusterings": {"clustered": [1, 1]}}, "Two clusterings"),
+        ({"clustered": [pd.Timestamp(1), pd.Timestamp(2)]}, "microseconds"),
+        ({"clustered": list(np.array([1, 2], "M8[ns]"))}, "microseconds"),
+        ({"clustered": pd.DataFrame(index=["a", "b"])}, "no columns"),
+        ({"clustered": None, "tree": [[0], [0, 1]]}, "cannot be read as an array"),
         ({"clustered": np.int64(1)}, "single"),
         ({"clustered": [Path("a"), 1]}, "only paths"),
     ],

@@ -11,6 +11,7 @@ from typing import Any
 from parallel_eval.api.arguments import option_value, wrong_type
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
+from parallel_eval.read.formats.objects.arrays import to_numpy
 from parallel_eval.read.formats.objects.clusters import Clusters, lists_clusters
 from parallel_eval.read.formats.objects.frames import indexed, share_an_index
 from parallel_eval.request.inputs import Data, InMemory, Paths
@@ -34,7 +35,7 @@ def to_request(keywords: Mapping[str, Any], ranks: Ranks | None = None) -> Reque
     options["clustered"] = tuple(side(name, value) for name, value in clusterings.items())
     options |= {keyword: side(keyword, value) for keyword, value in others.items()}
     if "tree" in given:
-        options["tree"] = _paths("tree", given["tree"]) or InMemory("tree", given["tree"])
+        options["tree"] = _paths("tree", given["tree"]) or _array("tree", given["tree"])
     if "matrix" in given:
         options["matrix"] = _matrix(given["matrix"])
     return parse_request(options)
@@ -90,7 +91,13 @@ def _as_clusters(name: str, value: Any, ranks: Ranks | None) -> Clusters | None:
 
 def _matrix(value: Any) -> Data:
     value = _listed(value)
-    return _paths("matrix", value, may_list_strings=True) or InMemory("matrix", getattr(value, "held_cells", value))
+    return _paths("matrix", value, may_list_strings=True) or _array("matrix", getattr(value, "held_cells", value))
+
+
+def _array(name: str, value: Any) -> InMemory:
+    """A tree or a matrix. Its reader knows the objects that are more than an array."""
+    is_plain = type(value) in (list, tuple) or (hasattr(value, "__dlpack__") and not hasattr(value, "iloc"))
+    return InMemory(name, to_numpy(name, value) if is_plain else value)
 
 
 def _listed(value: Any) -> Any:

@@ -115,9 +115,20 @@ def _from_times(kind: type, times: Any) -> Any:
     import pyarrow as pa
 
     if issubclass(kind, np.generic):
-        return from_items(np.array(list(times)).astype(f"{np.dtype(kind).kind}8[us]").tolist())
+        exact = np.array(list(times))
+        rounded = exact.astype(f"{exact.dtype.kind}8[us]")
+        _check_no_nanoseconds((rounded != exact) & ~np.isnat(exact))
+        return from_items(rounded.tolist())
+    for attribute in ("nanosecond", "nanoseconds"):  # of pandas' Timestamp and Timedelta
+        if hasattr(kind, attribute):
+            _check_no_nanoseconds(np.fromiter(map(operator.attrgetter(attribute), times), bool))
     # With the type given, the text does not depend on the time zone of a batch's first row.
     return pa.array(times, pa.timestamp("us") if issubclass(kind, datetime.datetime) else None)
+
+
+def _check_no_nanoseconds(has_them: Array) -> None:
+    if has_them.any():
+        raise BadValue(int(has_them.argmax()), "single times are told apart by microseconds only. Give an array.")
 
 
 def _from_tuples(tuples: Array) -> Column:

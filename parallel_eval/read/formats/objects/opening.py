@@ -66,7 +66,8 @@ def _open(name: str, value: Any, side: Side) -> MemoryPart:
 
 
 def _described(name: str, value: Any) -> str:
-    return f"{name} is a {printable(type(value).__name__)}"
+    kind = printable(type(value).__name__)
+    return f"{name} is {'an' if kind[0].lower() in 'aeiou' else 'a'} {kind}"
 
 
 def _refuse_look_alikes(name: str, value: Any) -> None:
@@ -96,11 +97,15 @@ def _by_key(name: str, columns: list[Any], side: Side) -> MemoryPart:
 
 
 def _table(name: str, titles: Sequence[str], columns: list[LazyColumn], side: Side) -> MemoryPart:
+    _check_columns(name, columns, side)
+    return MemoryPart(name, columns, Schema(_FORMAT, len(columns), tuple(titles)))
+
+
+def _check_columns(name: str, columns: list[LazyColumn], side: Side) -> None:
     if not columns:
-        raise InputError(f"{name} has no columns.")
+        raise InputError(f"{name} has no columns. Give a table with a column of labels.")
     if not side.named_columns:
         one_hot.check_table(name, columns)
-    return MemoryPart(name, columns, Schema(_FORMAT, len(columns), tuple(titles)))
 
 
 def _from_clusters(name: str, clusters: Clusters, side: Side) -> MemoryPart:
@@ -119,8 +124,8 @@ def _from_series(name: str, series: Frame, side: Side) -> MemoryPart:
 def _from_frame(name: str, frame: Frame, side: Side) -> MemoryPart:
     titles = frame.titles
     columns = [frame.column(at) for at in range(len(titles))]
-    if not side.named_columns:
-        one_hot.check_table(name, columns)
+    if len(frame.rows):  # a rank that holds nothing may give DataFrame()
+        _check_columns(name, columns, side)
     keeps_index = len(titles) < 2 or not frame.has_default_index
     if keeps_index:
         titles.insert(0, frame.index_name)

@@ -39,10 +39,11 @@ def as_array(values: Any, *, are_keys: bool = False) -> Any:
 def _from_numpy(values: Array, are_keys: bool) -> Any:
     if values.dtype.kind in "biuf":
         return values
-    if values.dtype.kind in "USMm":
+    # Strings go through Python, since pyarrow ends them at a NUL, and binary ids hold those.
+    if values.dtype.kind in "Mm":
         import pyarrow as pa
 
-        with suppress(pa.ArrowException, UnicodeError):
+        with suppress(pa.ArrowException):  # it lacks some units
             return pa.array(values.astype(values.dtype.newbyteorder("="), copy=False), from_pandas=True)
     return from_items(values.tolist(), are_keys=are_keys)
 
@@ -53,8 +54,11 @@ def _from_pandas(values: Any, are_keys: bool) -> Any:
         return _from_numpy(values.to_numpy(), are_keys)
     if values.dtype.name == "category":
         return _from_categories(values.array, are_keys)
-    if hasattr(values.array, "__arrow_array__") and not values.dtype.name.startswith(("interval", "period")):
-        return as_array(values.array.__arrow_array__(), are_keys=are_keys)
+    suits_arrow = hasattr(values.array, "__arrow_array__") or values.dtype.kind == "M"
+    if suits_arrow and not values.dtype.name.startswith(("interval", "period")):
+        import pyarrow as pa
+
+        return as_array(pa.array(values.array), are_keys=are_keys)
     return from_items(values.to_numpy(object), are_keys=are_keys)
 
 
