@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from parallel_eval.data.columns import Text, value_at
@@ -24,15 +25,17 @@ from parallel_eval.runtime.tuning import Tuning
 
 MAX_SAMPLES = 10_000
 _MAX_TAG_LINES = 20 * MAX_SAMPLES
-_FIRST_LINE = re.compile(rb"@@SEQUENCEID|@(Version|SampleID|TaxonomyID|_\w+)\s*:", re.IGNORECASE)
-_TAG = re.compile(rb"@|[\w.]+\s*:")
+_OWN_LINE = re.compile(rb"@@.*SEQUENCEID|@(Version|SampleID|TaxonomyID)\s*:", re.IGNORECASE)
+# After the first @. A row whose id starts with @ and holds a colon has a tab within what would be the value.
+_TAG = re.compile(rb"@|[^\t:]+:\s*[^\t]*\s*$")
 _SEPARATORS = (b"\t", b",", b";", b" ")
 _TAGS_AT_A_TIME = 1024
 _LOOKED_AT_BYTES = 1 << 16
 
 
 def is_bioboxes(start: Start) -> bool:
-    return bool(_FIRST_LINE.match(start.line(0)))
+    """Any tag may come first. But ids may look like tags, so one of the format's own lines must be among them."""
+    return any(map(_OWN_LINE.match, takewhile(lambda line: line.startswith(b"@"), start.lines)))
 
 
 def open_bioboxes(files: Sequence[File], opening: Opening) -> Opened:
@@ -143,7 +146,9 @@ class BioboxesPart(DelimitedPart):
         self.sample = sample
         self.estimated_rows = estimated_rows
         schema = Schema("bioboxes", len(names), names)
-        self.schema = schema._replace(fixed=_selection(f"{file.name}, line {header.line + 1}", schema, side))
+        fixed = _selection(f"{file.name}, line {header.line + 1}", schema, side)
+        labels_are_taxa = any(names[column].upper() == "TAXID" for column in fixed.labels)
+        self.schema = schema._replace(fixed=fixed, details=("taxa as flat labels",) if labels_are_taxa else ())
 
 
 def _selection(where: str, schema: Schema, side: Side) -> Selection:
@@ -160,6 +165,13 @@ def _selection(where: str, schema: Schema, side: Side) -> Selection:
             f"{where}: no column is {quoted(usual[0])}. {list_columns(schema)}. Choose with {wanted.option}."
         )
 
+    # Taxa serve as the classes of a gold standard, but those of a query lie at all ranks of the taxonomy.
+    if "TAXID" in names and "BINID" not in names and Wanted(None, Role.CLUSTERING.option("label")) in side.labels:
+        raise InputError(
+            f"{where}: with TAXID and no BINID, this is a taxonomic binning, which is scored rank by rank against a "
+            "taxonomy; AMBER does that. If all its taxa are of one rank, --clustered-label TAXID scores each as a "
+            "cluster, and --gold-label TAXID takes the gold standard's taxa in place of its genomes."
+        )
     weight = side.weight
     if weight is None and side.role is Role.GOLD and "LENGTH" in names:
         weight = Wanted(None, "--weight")
