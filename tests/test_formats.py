@@ -37,12 +37,15 @@ def clstr(clusters):
 
 
 def uc():
-    row = "{}\t{}\t150\t*\t*\t*\t*\t*\t{}\t*\n".format
+    row = "{}\t{}\t150\t*\t*\t*\t*\t*\t{}\t{}\n".format
     rows = [
-        row("H" if at else "S", number, name) for number, names in enumerate(MEMBERS) for at, name in enumerate(names)
+        row("H" if at else "S", number, name, names[0] if at else "*")
+        for number, names in enumerate(MEMBERS)
+        for at, name in enumerate(names)
     ]
     return write(
-        "c.uc", "".join([row("C", 0, MEMBERS[0][0]), *rows, row("N", "*", "stray"), row("C", 1, MEMBERS[1][0])])
+        "c.uc",
+        "".join([row("C", 0, MEMBERS[0][0], "*"), *rows, row("N", "*", "stray", "*"), row("C", 1, MEMBERS[1][0], "*")]),
     )
 
 

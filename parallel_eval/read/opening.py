@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from parallel_eval.data.wording import plural
+from parallel_eval.errors import InputError
 from parallel_eval.read.io.files import UTF8_BOM, File
 from parallel_eval.read.parts import Part
 from parallel_eval.request.inputs import Side
@@ -28,6 +29,15 @@ class Start(NamedTuple):
         lines = data.removeprefix(UTF8_BOM).splitlines()[:_START_LINES]
         return cls(file, data, [line for line in lines if line.strip() and not line.startswith(b"#")])
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether `data` is all of the file."""
+        return len(self.data) < _START_BYTES
+
+    @property
+    def ends_in_cut_line(self) -> bool:
+        return not self.is_whole and bool(self.lines) and self.data.endswith(self.lines[-1])
+
     def line(self, number: int) -> bytes:
         """Counted from 0, and empty past the last."""
         return self.lines[number] if number < len(self.lines) else b""
@@ -45,10 +55,24 @@ class Opening(NamedTuple):
     ranks: Ranks
     start_only: bool = False  # for --check: read no further than a file's start
 
+    @property
+    def wants_weights(self) -> bool:
+        """Whether the input is to give weights, and no labels."""
+        return not self.side.labels
+
 
 class Opened(NamedTuple):
     parts: list[Part]
     notes: list[str]  # on the files that were left out
+
+
+def check_wants_labels(files: Sequence[File], opening: Opening, format_name: str) -> None:
+    """For a format that has no weights to give."""
+    if opening.wants_weights:
+        raise InputError(
+            f"{files[0].name} is a clustering in the {format_name} format, and holds no weights. "
+            "--weights takes a table of id,weight, a FASTA file or its .fai."
+        )
 
 
 def open_each(files: Sequence[File], open_one: Callable[[File], Part | None]) -> Opened:

@@ -13,7 +13,7 @@ from parallel_eval.read.formats.fasta import SEQUENCE_LINE
 from parallel_eval.read.formats.text import MembersPart, has_text
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.window import Window
-from parallel_eval.read.opening import Opened, Opening, Start, open_each
+from parallel_eval.read.opening import Opened, Opening, Start, check_wants_labels, open_each
 from parallel_eval.read.parts import Batch, Chunk, Schema, Selection
 from parallel_eval.runtime.tuning import Tuning
 
@@ -27,6 +27,7 @@ def is_clstr(start: Start) -> bool:
 
 
 def open_clstr(files: Sequence[File], opening: Opening) -> Opened:
+    check_wants_labels(files, opening, "clstr")
     return open_each(files, lambda file: ClstrPart(file) if has_text(file) else None)
 
 
