@@ -178,7 +178,7 @@ class MembersPart(TextPart):
         """One of `member_marks` stands at each member, which serves to estimate their number."""
         head, length = file.head_and_length(_SAMPLED_BYTES)
         super().__init__(file, text_start(head) + skipped, splittable=splittable)
-        self.schema = schema._replace(fixed=ID_AND_LABEL)
+        self.schema = schema._replace(fixed=schema.fixed or ID_AND_LABEL)
         members_in_head = sum(head.count(mark) for mark in member_marks) + 1
         self.estimated_rows = members_in_head * length // max(len(head), 1)
 
