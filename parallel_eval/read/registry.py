@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from parallel_eval.read.formats import arrow, bioboxes, clstr, fai, fasta, groups, h5ad, npy, table, uc
+from parallel_eval.read.formats import arrow, bioboxes, clstr, fai, fasta, groups, h5ad, infomap, npy, table, uc
 from parallel_eval.read.io.files import File
 from parallel_eval.read.matrices import files as matrices
 from parallel_eval.read.matrices.cells import MatrixPart
@@ -43,6 +43,7 @@ FORMATS = (
     Format("uc", uc.is_uc, uc.open_uc),
     Format("fasta", fasta.is_fasta, fasta.open_fasta, takes_whole_input=True),
     Format("fai", fai.is_fai, fai.open_fai),
+    Format("infomap", infomap.is_infomap, infomap.open_infomap),
     Format("groups", groups.is_groups, groups.open_groups),
     Format("table", table.is_table, table.open_tables, trees.from_text, matrices.from_text),
 )

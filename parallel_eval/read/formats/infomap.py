@@ -1,0 +1,117 @@
+"""Infomap's .tree and .ftree: a line for each node, with the path to it through the modules."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from parallel_eval.data.columns import Column, Text
+from parallel_eval.errors import InputError
+from parallel_eval.kernels.scanner import InfomapScanner, Scanner
+from parallel_eval.read.formats.table import open_tables
+from parallel_eval.read.formats.text import MembersPart
+from parallel_eval.read.io.files import File
+from parallel_eval.read.io.window import Window
+from parallel_eval.read.opening import Opened, Opening, Start, check_wants_labels, open_each
+from parallel_eval.read.parts import Batch, Chunk, Schema, Selection
+from parallel_eval.read.sniff.columns import find_column, list_columns
+from parallel_eval.request.inputs import Side
+from parallel_eval.runtime.tuning import Tuning
+
+_NODE = re.compile(rb'\s*\d+(?::\d+)+\s+\d[\d.e+-]*\s+".*"(?P<numbers>[\w\s]*)$')
+_TREE_HEADER = re.compile(rb"# path flow name (?P<names>[\w ]+)")
+_PATH, _NAME, _FIRST_NUMBER = 0, 2, 3
+
+
+def is_infomap(start: Start) -> bool:
+    """A .clu is a plain table, unless its rows are states."""
+    is_old_ftree = start.line(0).strip() == b"*Modules"
+    return is_old_ftree or bool(_NODE.match(start.line(0))) or _is_clu_of_states(start)
+
+
+def _is_clu_of_states(start: Start) -> bool:
+    return b"# state_id module flow node_id" in start.data
+
+
+def open_infomap(files: Sequence[File], opening: Opening) -> Opened:
+    check_wants_labels(files, opening, "infomap")
+    first, *others = files
+    if others:
+        raise InputError(
+            f"{first.name} and {others[0].name} each number their own modules, so they cannot be shards of one input. "
+            "Name one of them; to score several clusterings, repeat -c."
+        )
+    start = Start.of(first)
+    if _is_clu_of_states(start):
+        if not opening.side.id:
+            raise _rows_are_states(first, opening.side)
+        return open_tables(files, opening)
+    return open_each(files, lambda file: InfomapPart(start, opening.side) if start.lines else None)
+
+
+def _rows_are_states(file: File, side: Side) -> InputError:
+    return InputError(
+        f"{file.name} is Infomap's list of states, of which a node may have several. "
+        f"Say which the objects are: {side.option('id')} state_id or {side.option('id')} node_id."
+    )
+
+
+def _column_names(start: Start) -> tuple[str, ...]:
+    node = _NODE.match(start.line(0))
+    if not node:
+        raise InputError(
+            f"{start.file.name} does not start with a node, as the .tree of a current Infomap does. "
+            "Give that file, or the .clu."
+        )
+    numbers = len(node["numbers"].split())
+    header = _TREE_HEADER.search(start.data)
+    names = header["names"].decode().split() if header else ["node_id"]
+    if len(names) != numbers:
+        # Old versions end the line with the name, and a list of states may have lost its header.
+        names = [""] * numbers
+    return ("path", "flow", "name", *names)
+
+
+def _selection(file: File, schema: Schema, side: Side) -> Selection:
+    for label in side.labels:
+        if label.name is not None and find_column(file.name, schema, label.name, label.option) != _PATH:
+            raise InputError(f"{file.name}: the labels of Infomap's tree are its paths. Leave out {label.option}.")
+    names = schema.names or ()
+    if side.id:
+        id_column = find_column(file.name, schema, side.id, side.option("id"))
+    elif "state_id" in names:
+        raise _rows_are_states(file, side)
+    else:
+        id_column = _FIRST_NUMBER if schema.width == _FIRST_NUMBER + 1 else _PATH
+    if id_column < _NAME:
+        raise InputError(
+            f"{file.name}: the ids of Infomap's tree are its names or a column after them. {list_columns(schema)}. "
+            f"Choose one with {side.option('id')}."
+        )
+    if side.weight:
+        raise InputError(f"{file.name}: Infomap's tree holds no whole-number weights. Give them with --weights.")
+    return Selection(id_column, tuple(_PATH for _ in side.labels))
+
+
+class InfomapPart(MembersPart):
+    """The last part of a path is the node's place in its module, and the rest is the label."""
+
+    options = ("columns",)
+
+    def __init__(self, start: Start, side: Side) -> None:
+        names = _column_names(start)
+        details = () if side.rules.depth else ("all levels of modules",)
+        schema = Schema("infomap", len(names), names, details, lineage_separator=b":")
+        super().__init__(start.file, schema._replace(fixed=_selection(start.file, schema, side)), member_marks=b"\n")
+
+    def scanner(self, chunk: Chunk, selection: Selection, tuning: Tuning) -> Scanner:
+        numbers = self.schema.width - _FIRST_NUMBER
+        id_word = numbers if selection.id is None else selection.id - _NAME
+        return InfomapScanner(numbers, id_word, tuning.batch_rows)
+
+    def batch(self, scanner: Scanner, window: Window, rows: int, chunk: Chunk, selection: Selection) -> Batch:
+        ids, paths = (Text(window.data, spans[:rows]) for spans in scanner.spans)
+        columns: dict[int, Column] = {_PATH: paths}
+        if selection.id is not None:
+            columns[selection.id] = ids
+        return selection.batch(columns, scanner.lines[:rows])
