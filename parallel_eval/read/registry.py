@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from parallel_eval.read.formats import arrow, bioboxes, clstr, fai, fasta, groups, h5ad, infomap, npy, table, uc
+from parallel_eval.read.formats.named_groups.part import is_named_groups, open_named_groups
 from parallel_eval.read.io.files import File
 from parallel_eval.read.matrices import files as matrices
 from parallel_eval.read.matrices.cells import MatrixPart
@@ -44,6 +45,7 @@ FORMATS = (
     Format("fasta", fasta.is_fasta, fasta.open_fasta, takes_whole_input=True),
     Format("fai", fai.is_fai, fai.open_fai),
     Format("infomap", infomap.is_infomap, infomap.open_infomap),
+    Format("named-groups", is_named_groups, open_named_groups),
     Format("groups", groups.is_groups, groups.open_groups),
     Format("table", table.is_table, table.open_tables, trees.from_text, matrices.from_text),
 )

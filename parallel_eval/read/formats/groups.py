@@ -8,16 +8,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from parallel_eval.data.columns import Text
+from parallel_eval.errors import InputError
 from parallel_eval.kernels.scanner import GroupScanner, Scanner
+from parallel_eval.read.formats.named_groups.layout import GroupLayout
+from parallel_eval.read.formats.named_groups.recognition import recognised_layout
 from parallel_eval.read.formats.text import MembersPart, has_text
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.window import Window
-from parallel_eval.read.opening import Opened, Opening, Start, open_each
+from parallel_eval.read.opening import Opened, Opening, Start, check_wants_labels, open_each
 from parallel_eval.read.parts import Batch, Chunk, Schema, Selection
 from parallel_eval.runtime.tuning import Tuning
 
 # With --mothur, swarm writes all clusters on one line, with tabs between them.
 _MOTHUR_OPENING = re.compile(rb"swarm_\d+\t\d+\t")
+_CLUSTER_NAME = re.compile(rb"(denovo|otu|cluster|group|circle|community)_?\d+[\s,]", re.IGNORECASE)
 
 
 def is_groups(start: Start) -> bool:
@@ -25,7 +29,24 @@ def is_groups(start: Start) -> bool:
 
 
 def open_groups(files: Sequence[File], opening: Opening) -> Opened:
+    check_wants_labels(files, opening, "groups")
+    for file in files:
+        if _has_names(Start.of(file)):
+            raise InputError(
+                f"{file.name} has a name before each cluster's members, which the groups format would take for "
+                f"a member. Give {opening.side.option('format')} named-groups."
+            )
     return open_each(files, lambda file: GroupsPart(file, opening.side.separator) if has_text(file) else None)
+
+
+def _has_names(start: Start) -> bool:
+    """Whether each line starts with its cluster's name, as in QIIME's OTU maps. Members may be OTUs too."""
+    if isinstance(recognised_layout(start), GroupLayout):
+        return True
+    lines = [line + b"\n" for line in start.lines[: -1 if start.ends_in_cut_line else None]]
+    starts_with_names = bool(lines) and all(map(_CLUSTER_NAME.match, lines))
+    has_others = any(len(line.split()) > 1 or b"," in line for line in lines)
+    return starts_with_names and has_others and all(len(_CLUSTER_NAME.findall(line)) == 1 for line in lines)
 
 
 def _separator_of(text: bytes) -> bytes:
