@@ -171,9 +171,17 @@ def test_one_column_of_labels_with_colons():
     assert evaluate(clustered="c", goldstandard=[1, 2, 1, 3] * 5).indices["ari"] == 1
 
 
-def test_labels_that_list_the_members():
-    write("c", "a\ta,b\nb\ta,b\nc\tc\n")
-    assert evaluate(clustered="c", goldstandard={"a": 1, "b": 1, "c": 2}).indices["ari"] == 1
+@pytest.mark.parametrize(
+    ("text", "gold"),
+    [
+        ("a\ta,b\nb\ta,b\nc\tc\n", {"a": 1, "b": 1, "c": 2}),
+        ("id\tlabel\na\ta x\nb\tb y\n", {"a": 1, "b": 2}),
+        ("a1 x\ta1\nb1 y\tb1\n", {"a1 x": 1, "b1 y": 2}),
+    ],
+)
+def test_labels_that_hold_their_ids(text, gold):
+    result = evaluate(clustered=write("c", text), goldstandard=gold)
+    assert (result.inputs[0]["format"], result.counts["objects"]) == ("table", len(gold))
 
 
 def test_other_tables_with_a_column_orthogroup():

@@ -24,6 +24,7 @@ from parallel_eval.read.formats.named_groups.layout import (
 )
 from parallel_eval.read.io.files import HEAD_BYTES, UTF8_BOM, File
 from parallel_eval.read.opening import Start
+from parallel_eval.read.sniff.names import LABELS, best_named
 
 _LINE = re.compile(rb"([^\r\n]*+)[\r\n]+")
 _FIELD_SEPARATORS = (b"\t", b",", b";", b" ")
@@ -53,6 +54,8 @@ def _split_at(separator: bytes, file: File, lines: Sequence[bytes]) -> GroupLayo
         return None
     if not all_differ([row[1] for row in rows if len(row) == 2]):
         return None
+    if best_named([name.decode(errors="replace") for name in rows[0]], LABELS, [1]):
+        return None  # the header says that the second column holds labels
     if _is_header(rows[0], rows[1:]):
         layout = layout._replace(lines_above=layout.lines_above + 1, heading=rows.pop(0)[0])
     if all(row == [row[0], row[0]] for row in rows):
@@ -62,7 +65,8 @@ def _split_at(separator: bytes, file: File, lines: Sequence[bytes]) -> GroupLayo
             return None
     if found := next(filter(None, (_checked(layout, between, rows) for between in _LIST_SEPARATORS)), None):
         return found
-    swapped = _checked(layout, BETWEEN_MEMBERS, [row[::-1] for row in rows])
+    # Without blanks, since an id with a description may well stand before its own first word.
+    swapped = _checked(layout, b",", [row[::-1] for row in rows])
     return _LIST_FIRST if isinstance(swapped, GroupLayout) else None
 
 
