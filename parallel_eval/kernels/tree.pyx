@@ -1,8 +1,9 @@
-"""Parsing and normalising trees, without recursion. Leaves are nodes 0..n-1; a root's parent is -1."""
+"""Measuring, rooting and normalising trees, without recursion. Leaves are nodes 0..n-1; a root's parent is -1."""
 
 import numpy as np
 
-from libc.math cimport INFINITY, NAN, isfinite
+from libc.math cimport INFINITY, fabs, floor, isfinite, log10, pow, rint
+from libc.stdio cimport snprintf
 from libc.stdlib cimport strtod
 
 from parallel_eval.kernels.native cimport *
@@ -10,178 +11,11 @@ from parallel_eval.kernels.native cimport *
 cdef enum:
     NO_NODE = -1
     ORDERED = -1  # in place of a node's number of waiting children
+    DIGITS = 12  # of a sum of lengths that are trusted
+    EXACT_POWERS = 22  # of ten, in a double
+    NUMERAL_BYTES = 32
 
-cdef bint ENDS_NAME[256]
-for _byte in bytearray(b"(),:;[\r\n"):
-    ENDS_NAME[_byte] = True
-
-
-class NewickError(Exception):
-    """Text that is not Newick. Its args are the byte offset, and what is wrong there."""
-
-
-cdef int fail(Py_ssize_t offset, str problem) except -1:
-    # Raising takes much code. Here it does not keep the parser's steps from being inlined.
-    raise NewickError(offset, problem)
-
-
-cdef struct Parser:
-    u8* text
-    Py_ssize_t at, end
-    i32 current  # the node being read, or NO_NODE between nodes
-    i32 opened  # the node of the innermost open bracket, or NO_NODE
-    bint has_length  # whether the current node's branch length has been read
-
-    # The nodes so far.
-    Py_ssize_t count
-    i32* parent
-    double* length
-    u64* name
-    u8* is_leaf
-    i64* offset  # where each starts in the text
-
-
-def parse_newick(u8[::1] text, Py_ssize_t most_nodes):
-    """(parent, branch length or NaN, name span, is a leaf), with nodes in the order of their start.
-
-    `text` ends with an extra zero byte. Quoted names are unescaped in place.
-    """
-    parents = np.empty(most_nodes, np.int32)
-    lengths = np.full(most_nodes, NAN)
-    names = np.zeros(most_nodes, np.uint64)
-    leaf_flags = np.ones(most_nodes, np.uint8)
-    cdef i32[::1] parent = parents
-    cdef double[::1] length = lengths
-    cdef u64[::1] name = names
-    cdef u8[::1] is_leaf = leaf_flags
-    cdef i64[::1] offset = np.empty(most_nodes, np.int64)
-    cdef Parser parser = Parser(
-        text=&text[0], at=0, end=text.shape[0] - 1, current=NO_NODE, opened=NO_NODE, has_length=False,
-        count=0, parent=&parent[0], length=&length[0], name=&name[0], is_leaf=&is_leaf[0], offset=&offset[0])
-    cdef Py_ssize_t count = read_nodes(parser)
-    return parents[:count], lengths[:count], names[:count], leaf_flags[:count]
-
-
-cdef Py_ssize_t read_nodes(Parser parser) except -1:
-    """Reads the whole text, a token at a time, and returns the number of nodes."""
-    cdef Py_ssize_t start
-    cdef u8 byte
-    while parser.at < parser.end:
-        start = parser.at
-        byte = parser.text[start]
-        parser.at += 1
-        if byte <= c' ' or (byte == c';' and parser.current == NO_NODE and parser.opened == NO_NODE):
-            continue
-        if byte == c'[':
-            skip_comment(&parser, start)
-            continue
-
-        if parser.current == NO_NODE:
-            start_node(&parser, start)
-        elif byte == c'(':
-            fail(start, "a comma or semicolon is missing before this (")
-
-        if byte == c'(':
-            open_bracket(&parser)
-        elif byte == c',' or byte == c')':
-            end_child(&parser, start)
-            if byte == c')':
-                close_bracket(&parser)
-        elif byte == c';':
-            if parser.opened != NO_NODE:
-                break
-            parser.current = NO_NODE
-        elif byte == c':':
-            read_length(&parser)
-        else:
-            read_name(&parser, start)
-    if parser.opened != NO_NODE:
-        fail(parser.offset[parser.opened], "unbalanced brackets: this ( is never closed")
-    return parser.count
-
-
-cdef inline void start_node(Parser* parser, Py_ssize_t start) noexcept:
-    parser.current = parser.count
-    parser.count += 1
-    parser.parent[parser.current] = parser.opened
-    parser.offset[parser.current] = start
-    parser.has_length = False
-
-
-cdef inline void open_bracket(Parser* parser) noexcept:
-    parser.is_leaf[parser.current] = False
-    parser.opened = parser.current
-    parser.current = NO_NODE
-
-
-cdef inline int end_child(Parser* parser, Py_ssize_t start) except -1:
-    if parser.opened == NO_NODE:
-        fail(start, "unbalanced brackets: this stands outside every (")
-    parser.current = NO_NODE
-    parser.has_length = False
-    return 0
-
-
-cdef inline void close_bracket(Parser* parser) noexcept:
-    """Returns to the bracket's own node, whose name and branch length may follow."""
-    parser.current = parser.opened
-    parser.opened = parser.parent[parser.opened]
-
-
-cdef inline int skip_comment(Parser* parser, Py_ssize_t start) except -1:
-    while parser.at < parser.end and parser.text[parser.at] != c']':
-        parser.at += 1
-    if parser.at == parser.end:
-        fail(start, "this [ comment is never closed")
-    parser.at += 1
-    return 0
-
-
-cdef inline int read_length(Parser* parser) except -1:
-    cdef char* numeral = <char*>parser.text + parser.at
-    cdef char* stop
-    cdef double length = strtod(numeral, &stop)
-    if stop == numeral or not isfinite(length):
-        fail(parser.at, "this branch length is not a finite number (NaN counts as none)")
-    parser.length[parser.current] = length
-    parser.has_length = True
-    parser.at += stop - numeral
-    return 0
-
-
-cdef inline int read_name(Parser* parser, Py_ssize_t start) except -1:
-    """Reads the name whose first byte, at `start`, has been passed."""
-    cdef u8 first = parser.text[start]
-    cdef Py_ssize_t stop
-    if parser.has_length or parser.name[parser.current]:
-        fail(start, "a comma is missing before this name")
-    if first == c'\'' or first == c'"':
-        stop = unescape_to_quote(parser, first)
-        if parser.at >= parser.end:
-            fail(start, "this quote is never closed")
-        start += 1
-        parser.at += 1
-    else:
-        stop = parser.at
-        while stop < parser.end and not ENDS_NAME[parser.text[stop]]:
-            stop += 1
-        parser.at = stop
-    if stop - start > MAX_FIELD:
-        fail(start, "this name is longer than 1 MiB")
-    parser.name[parser.current] = trimmed(parser.text, start, stop, False)
-    return 0
-
-
-cdef inline Py_ssize_t unescape_to_quote(Parser* parser, u8 quote) noexcept:
-    """Moves to the closing quote, turning doubled quotes into single ones. Returns where the text now stops."""
-    cdef u8* text = parser.text
-    cdef Py_ssize_t at = parser.at, stop = parser.at, end = parser.end
-    while at < end and (text[at] != quote or text[at + 1] == quote):
-        text[stop] = text[at]
-        at += 2 if text[at] == quote else 1
-        stop += 1
-    parser.at = at
-    return stop
+cdef double NOISE = 1e-12  # the share of a sum of lengths that lies beyond those digits
 
 
 def children_first(const i32[::1] parent):
@@ -208,17 +42,161 @@ def children_first(const i32[::1] parent):
 
 
 def longest_paths(const i32[::1] parent, const double[::1] length, Py_ssize_t leaves):
-    """Each inner node's longest path down to a leaf. Children are numbered before parents."""
+    """Each inner node's longest path down to a leaf. Children are numbered before parents.
+
+    What each addition rounds off is carried along, so that a path of millions of branches is as exact as a short one.
+    """
     result = np.full(parent.shape[0] - leaves, -INFINITY)
     cdef double[::1] height = result
+    cdef double[::1] rounded_off = np.zeros(height.shape[0])
     cdef Py_ssize_t node, above
-    cdef double below
+    cdef double below, error, total, added, path
     for node in range(parent.shape[0]):
-        if parent[node] >= 0:
-            below = height[node - leaves] if node >= leaves else 0
-            above = parent[node] - leaves
-            height[above] = max(height[above], below + length[node])
+        if parent[node] < 0:
+            continue
+        below = error = 0
+        if node >= leaves:
+            below, error = height[node - leaves], rounded_off[node - leaves]
+        total = below + length[node]
+        added = total - below
+        error += (below - (total - added)) + (length[node] - added)
+        path = total + error
+        above = parent[node] - leaves
+        if path > height[above]:
+            height[above] = path
+            rounded_off[above] = error - (path - total)
     return result
+
+
+def round_heights(double[::1] height):
+    """Rounds to 12 significant digits, in place, so that 0.1 + 0.2 is 0.3."""
+    cdef Py_ssize_t i
+    for i in range(height.shape[0]):
+        if height[i] != 0 and isfinite(height[i]):
+            height[i] = rounded(height[i])
+
+
+cdef inline double rounded(double value) noexcept:
+    cdef char numeral[NUMERAL_BYTES]
+    cdef double scale, decimals = DIGITS - 1 - floor(log10(fabs(value)))
+    if 0 <= decimals <= EXACT_POWERS:
+        scale = pow(10, decimals)
+        # First to two digits more, or noise would decide which way a 5 in the next digit goes.
+        return rint(rint(value * scale * 100) / 100) / scale
+    snprintf(numeral, NUMERAL_BYTES, "%.*e", <int>DIGITS - 1, value)
+    return strtod(numeral, NULL)
+
+
+cdef class MidpointRooter:
+    """Moves the roots of a forest, each to the middle of its tree's longest path between two leaves.
+
+    In finding that, a negative length counts 0. `parent`, `length` and `is_kept` hold the outcome. They have a spare
+    node for each root that is to move, and children no longer come before their parents.
+    """
+
+    cdef readonly object parent, length, is_kept
+    cdef i32[::1] parent_of
+    cdef double[::1] length_of
+    cdef u8[::1] keeps
+    cdef Py_ssize_t leaves, next_spare
+
+    # Of each inner node, as the forest was given.
+    cdef double[::1] height
+    cdef i32[::1] children, deepest, second_deepest
+
+    def __init__(self, parent, length, Py_ssize_t leaves, Py_ssize_t moves):
+        """Children are numbered before parents."""
+        self.leaves = leaves
+        self.next_spare = len(parent)
+        self.height = longest_paths(parent, np.maximum(length, 0), leaves)
+        self.parent_of = self.parent = np.append(parent, np.full(moves, NO_NODE, np.int32))
+        self.length_of = self.length = np.append(length, np.zeros(moves))
+        self.is_kept = np.append(np.ones(len(parent), bool), np.zeros(moves, bool))
+        self.keeps = self.is_kept.view(np.uint8)
+        self.rank_children()
+
+    cdef rank_children(self):
+        cdef Py_ssize_t node, above, inner = self.height.shape[0]
+        self.children = np.zeros(inner, np.int32)
+        self.deepest = np.full(inner, NO_NODE, np.int32)
+        self.second_deepest = np.full(inner, NO_NODE, np.int32)
+        for node in range(self.leaves + inner):
+            above = self.parent_of[node] - self.leaves
+            if above < 0:
+                continue
+            self.children[above] += 1
+            if self.reach(node) > self.reach(self.deepest[above]):
+                self.second_deepest[above] = self.deepest[above]
+                self.deepest[above] = node
+            elif self.reach(node) > self.reach(self.second_deepest[above]):
+                self.second_deepest[above] = node
+
+    cdef inline double height_of(self, Py_ssize_t node) noexcept:
+        return self.height[node - self.leaves] if node >= self.leaves else 0
+
+    cdef inline double reach(self, Py_ssize_t node) noexcept:
+        """The longest path down from the node's parent through the node."""
+        return -INFINITY if node == NO_NODE else self.height_of(node) + max(self.length_of[node], 0)
+
+    def move(self, const i32[::1] roots):
+        cdef Py_ssize_t i
+        cdef double diameter
+        for i in range(roots.shape[0]):
+            diameter = self.diameter(roots[i])
+            if diameter > 0:
+                self.move_root(self.first_fork(roots[i]), diameter / 2)
+
+    cdef double diameter(self, Py_ssize_t node) noexcept:
+        """One of the longest paths ends at the deepest leaf, so it turns on the way down to that."""
+        cdef double longest = 0
+        while node >= self.leaves:
+            longest = max(longest, self.height_of(node) + self.reach(self.second_deepest[node - self.leaves]))
+            node = self.deepest[node - self.leaves]
+        return longest
+
+    cdef Py_ssize_t first_fork(self, Py_ssize_t node) noexcept:
+        """Drops the stalk above it, which would be left as a branch without a leaf."""
+        while self.children[node - self.leaves] == 1:
+            self.keeps[node] = False
+            node = self.deepest[node - self.leaves]
+            self.parent_of[node] = NO_NODE
+        return node
+
+    cdef void move_root(self, Py_ssize_t old_root, double radius) noexcept:
+        """Roots the tree at `radius` above its deepest leaf."""
+        cdef Py_ssize_t other, root = old_root, below = self.deepest[old_root - self.leaves]
+        while self.height_of(below) >= radius * (1 - NOISE) and below >= self.leaves:
+            root = below
+            below = self.deepest[below - self.leaves]
+        if self.height_of(root) > radius * (1 + NOISE):
+            root = self.split_branch(below, radius - self.height_of(below))
+        self.turn_branches_above(root)
+        if root != old_root and self.children[old_root - self.leaves] == 2:
+            # The old root is now a mere point on a branch.
+            other = self.second_deepest[old_root - self.leaves]
+            self.parent_of[other] = self.parent_of[old_root]
+            self.length_of[other] += self.length_of[old_root]
+            self.parent_of[old_root] = NO_NODE
+            self.keeps[old_root] = False
+
+    cdef Py_ssize_t split_branch(self, Py_ssize_t node, double distance) noexcept:
+        """Puts a spare node at that distance above the node, and returns it."""
+        cdef Py_ssize_t spare = self.next_spare
+        self.next_spare += 1
+        self.keeps[spare] = True
+        self.parent_of[spare], self.length_of[spare] = self.parent_of[node], self.length_of[node] - distance
+        self.parent_of[node], self.length_of[node] = spare, distance
+        return spare
+
+    cdef void turn_branches_above(self, Py_ssize_t node) noexcept:
+        """Makes the node the root: each of its ancestors becomes the child of its own child."""
+        cdef Py_ssize_t old_parent, new_parent = NO_NODE
+        cdef double old_length, new_length = 0
+        while node != NO_NODE:
+            old_parent, old_length = self.parent_of[node], self.length_of[node]
+            self.parent_of[node], self.length_of[node] = new_parent, new_length
+            new_parent, new_length = node, old_length
+            node = old_parent
 
 
 def effective_heights(const i32[::1] parent, const double[::1] height, Py_ssize_t leaves):

@@ -11,7 +11,7 @@ from parallel_eval.plan.matrices import plan_matrices
 from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.plan.pairing import pair_up
 from parallel_eval.plan.samples import NamedSource, match_samples
-from parallel_eval.plan.trees import open_tree
+from parallel_eval.plan.trees import match_leaves, read_tree
 from parallel_eval.plan.validity import check_options_act
 from parallel_eval.read.source import Source
 from parallel_eval.request.inputs import Input, Role
@@ -94,7 +94,8 @@ def _plan_separate_inputs(job: Job, request: ObjectsRequest, start_only: bool) -
     if weights:
         golds = [gold.without_weights() for gold in golds]
     if isinstance(request, TreeRequest):
-        tree, leaves = open_tree(job, request, golds[0], start_only=start_only)
+        tree, leaves = read_tree(job, request)
+        tree, leaves = match_leaves(job, request, tree, leaves, golds[0], start_only=start_only)
         clusterings = [[NamedSource(leaves.name, leaves)]]
 
     groups: list[Group] = []

@@ -2,43 +2,116 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
+from parallel_eval.data.columns import Array, Text, value_at, whole_numbers
+from parallel_eval.data.wording import listed, quoted
 from parallel_eval.errors import InputError
+from parallel_eval.kernels.newick import blank_underscores
+from parallel_eval.plan.probe import ids_found
 from parallel_eval.read.io.files import File
 from parallel_eval.read.registry import TREE_FORMATS, recognise
 from parallel_eval.read.source import Source
-from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF, Dendrogram
-from parallel_eval.read.trees.merges import from_array
+from parallel_eval.read.trees.budget import require_room_to_score
+from parallel_eval.read.trees.dendrogram import Dendrogram
+from parallel_eval.read.trees.files import from_object
+from parallel_eval.read.trees.names import are_among, fingerprints_of
+from parallel_eval.read.trees.rooting import rooted
 from parallel_eval.request.inputs import Data, InMemory
 from parallel_eval.request.kinds import TreeRequest
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.allocation import MasterBudget
 
+_SHOWN_ROWS = 3
 
-def open_tree(job: Job, request: TreeRequest, gold: Source, *, start_only: bool) -> tuple[Dendrogram | None, Source]:
-    """The tree on the master, and its leaves on all ranks."""
-    ranks = job.ranks
+
+def read_tree(job: Job, request: TreeRequest) -> tuple[Dendrogram | None, Source]:
+    """The tree on the master, and on all ranks its leaves as the file writes them."""
     tree = leaves = None
-    if ranks.is_master:
-        tree, file = _read(request.tree.data, request.resources.memory)
+    if job.ranks.is_master:
+        memory = request.resources.memory
+        tree, file = _read(request.tree.data, memory)
+        tree = rooted(tree, request.root)
+        require_room_to_score(MasterBudget(tree.name, memory), tree)
         leaves = tree.leaf_source(file)
-    leaves = ranks.broadcast(leaves)
+    leaves = job.ranks.broadcast(leaves)
     assert leaves is not None
-    if leaves.leaves_are_numbers and not gold.has_ids:
-        leaves = leaves.without_ids()
     return tree, leaves
 
 
 def _read(data: Data, memory: int | None) -> tuple[Dendrogram, File | None]:
     if isinstance(data, InMemory):
-        return from_array(data.name, np.asarray(data.value)), None
+        return from_object(data.name, data.value, MasterBudget(data.name, memory)), None
     if len(data.paths) > 1:
         raise InputError("--tree takes one file.")
     file = File.open(data.paths[0])
-    budget = MasterBudget(file.name, memory)
-    read_tree = recognise(file, TREE_FORMATS).read_tree
-    assert read_tree is not None
-    tree = read_tree(file, budget)
-    budget.require(BYTES_PER_LEAF * tree.leaves - tree.parent.nbytes - tree.height.nbytes)
-    return tree, file
+    read_file = recognise(file, TREE_FORMATS).read_tree
+    assert read_file is not None
+    return read_file(file, MasterBudget(file.name, memory)), file
+
+
+def match_leaves(
+    job: Job, request: TreeRequest, tree: Dendrogram | None, leaves: Source, gold: Source, *, start_only: bool
+) -> tuple[Dendrogram | None, Source]:
+    """What `read_tree` gave, with all settled that only the gold standard's ids can tell. All ranks call it."""
+    if leaves.leaves_are_numbers:
+        return tree, leaves if gold.has_ids else leaves.without_ids()
+    if start_only or request.pairing.by_row:
+        return tree, leaves
+    gold = replace(gold, trim_at=request.pairing.trim_at)
+    if gold.has_ids and job.ranks.broadcast(tree is not None and tree.underscored is not None):
+        tree = _with_blanks(job, tree, gold)
+    if job.ranks.broadcast(tree is not None and tree.strays is not None):
+        tree = _with_strays_told(job, tree, gold)
+    if tree is not None:
+        leaves = tree.leaf_source(leaves.files[0] if leaves.files else None)
+        require_room_to_score(MasterBudget(tree.name, request.resources.memory), tree)  # looking has left buffers
+    return tree, job.ranks.broadcast(leaves)
+
+
+def _ids_of(tree: Dendrogram | None, leaves: Array | None, gold: Source) -> Text:
+    """Some leaves' names as the join will see them. A rank without the tree has none."""
+    if tree is None or leaves is None:
+        return Text.of([])
+    assert isinstance(tree.ids, Text)
+    return tree.ids[leaves].cut_at(gold.trim_at) if gold.trim_at else tree.ids[leaves]
+
+
+def _with_blanks(job: Job, tree: Dendrogram | None, gold: Source) -> Dendrogram | None:
+    """Renames the leaves that are ids of the gold standard only with blanks for their underscores."""
+    ids = _ids_of(tree, tree.underscored if tree else None, gold)
+    # Blanks are tried first. Mostly no id has them, and the second pass then has nothing to look for.
+    is_id_with_blanks = ids_found(job, gold, fingerprints_of(ids, with_blanks=True))
+    if tree is not None:
+        ids = ids[is_id_with_blanks]
+    is_id_as_written = ids_found(job, gold, fingerprints_of(ids))
+    if tree is None or tree.underscored is None:
+        return tree
+    ids = ids[~is_id_as_written]
+    # Another leaf may have that name already, in quotes.
+    other_leaves = np.delete(np.arange(tree.leaves, dtype=np.int32), tree.underscored)
+    ids = ids[~are_among(fingerprints_of(ids, with_blanks=True), _ids_of(tree, other_leaves, gold))]
+    tree = tree._replace(underscored=None)
+    if not len(ids):
+        return tree
+    example = quoted(value_at(ids, 0))
+    blank_underscores(ids.data, ids.spans)
+    return tree.with_detail(f"underscores read as blanks in {len(ids):,} of the names (such as {example})")
+
+
+def _with_strays_told(job: Job, tree: Dendrogram | None, gold: Source) -> Dendrogram | None:
+    """Warns of the rows that look like titles or totals, and are no ids of the gold standard either."""
+    strays = tree.strays if tree else None
+    ids = _ids_of(tree, strays.leaves if strays else None, gold)
+    # Without ids, a gold standard can be joined only by the numbers of its rows.
+    is_id = ids_found(job, gold, fingerprints_of(ids)) if gold.has_ids else whole_numbers(ids) >= 0
+    if not tree or not strays or is_id.all():
+        return tree
+    unknown = np.flatnonzero(~is_id)
+    shown = [f"row {strays.rows[at] + 1} ({quoted(value_at(ids, at))})" for at in unknown[: _SHOWN_ROWS + 1]]
+    finding = f"{tree.name}, {listed(shown, _SHOWN_ROWS)}: no id of {gold.name}, and perhaps a title or a total."
+    if strays.hides_leaf[unknown].any():
+        raise InputError(f"{finding} As a node, it would make a leaf its parent. Remove the row.")
+    return tree.with_warning(f"{finding} It was read as a leaf without a gold label, which counts in no score.")

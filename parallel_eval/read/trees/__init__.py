@@ -1,1 +1,1 @@
-"""Dendrograms: SciPy linkages, R hclust merges, HDBSCAN tables, Newick and parent tables. The master reads them."""
+"""Dendrograms: tables of merges, Newick, NEXUS and parent tables. The master reads them."""

@@ -15,8 +15,25 @@ from parallel_eval.read.source import Shard, Source
 from parallel_eval.request.inputs import Role
 
 BYTES_PER_LEAF = 130  # at the peak of the sweep
+SWEEP_BYTES_PER_LEAF = 100  # the part of that which comes on top of the dendrogram
 NO_PARENT = -1
+ROOTED, UNROOTED = b"ru"  # the letters of [&R] and [&U], as the parser gives them
 _MOST_NODES = 2**31 - 2
+
+
+class Branches(NamedTuple):
+    """What Newick says beyond the heights, and a tree needs in order to get another root."""
+
+    length: Array | None  # above each node; None where the file has none
+    marks: Array  # of each root, in their order: ROOTED, UNROOTED or 0
+
+
+class Strays(NamedTuple):
+    """Leaves of a parent table that may be titles or totals. The gold standard tells whether they are objects."""
+
+    leaves: Array
+    rows: Array
+    hides_leaf: Array  # whether it is the only child of a node with a row, which would be a leaf without it
 
 
 class Dendrogram(NamedTuple):
@@ -28,17 +45,33 @@ class Dendrogram(NamedTuple):
     height: Array  # of the inner nodes
     ids: Column  # of the leaves: names, or the numbers that the format gives them
     details: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    heights_are_rounded: bool = False
+    branches: Branches | None = None  # until the root is settled
+    underscored: Array | None = None  # the leaves whose underscores may stand for blanks
+    strays: Strays | None = None
 
     @property
     def leaves(self) -> int:
         return len(self.parent) - len(self.height)
+
+    def with_detail(self, detail: str) -> Dendrogram:
+        return self._replace(details=(*self.details, detail))
+
+    def with_warning(self, warning: str) -> Dendrogram:
+        return self._replace(warnings=(*self.warnings, warning))
 
     def leaf_source(self, file: File | None) -> Source:
         """The leaves as a clustering of singletons, so that they are joined like any other."""
         numbers = np.arange(self.leaves, dtype=np.int32)
         if isinstance(self.ids, Text):
             numbers = numbers[self.ids.lengths() > 0]
-        schema = Schema(self.format, details=self.details, fixed=ID_AND_LABEL)
+        details = self.details
+        if (roots := np.count_nonzero(self.parent == NO_PARENT)) > 1:
+            details += (f"a forest of {roots:,} trees",)
+        if len(numbers) < self.leaves:
+            details += (f"{self.leaves - len(numbers):,} of {self.leaves:,} leaves left out for want of a name",)
+        schema = Schema(self.format, details=details, fixed=ID_AND_LABEL)
         part = MemoryPart(self.name, [self.ids[numbers], numbers], schema, file=file)
         are_numbers = not isinstance(self.ids, Text)
         return Source(self.name, Role.TREE, (Shard(part, ID_AND_LABEL),), (None,), leaves_are_numbers=are_numbers)

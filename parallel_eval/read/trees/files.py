@@ -1,12 +1,12 @@
-"""Trees in the formats that hold any table or array. Their columns say what kind of tree it is."""
+"""Trees in the formats that hold any table or array, and in Python objects. `tables` tells what kind each is."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from parallel_eval.data.columns import Text, as_text, real_numbers, value_at
+from parallel_eval.data.columns import Array, Column, Text, as_text, real_numbers, value_at
 from parallel_eval.data.convert import to_column
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.arrow import IpcPart, ParquetPart
@@ -14,25 +14,84 @@ from parallel_eval.read.formats.columnar import ColumnarPart
 from parallel_eval.read.formats.npy import NpyPart
 from parallel_eval.read.formats.table import open_table
 from parallel_eval.read.io.files import File
+from parallel_eval.read.parts import Schema
 from parallel_eval.read.sniff.header import Hints
-from parallel_eval.read.sniff.names import ROW_NAMES, plain
+from parallel_eval.read.sniff.names import plain
+from parallel_eval.read.trees.budget import Need, measured, require_room
 from parallel_eval.read.trees.dendrogram import Dendrogram
-from parallel_eval.read.trees.merges import from_array, from_merges
-from parallel_eval.read.trees.parents import from_parents
+from parallel_eval.read.trees.merges import are_merges, from_merges
+from parallel_eval.read.trees.names import are_among, fingerprints_of
+from parallel_eval.read.trees.tables import from_table, working_bytes
 from parallel_eval.request.inputs import Role
-from parallel_eval.runtime.memory.allocation import MasterBudget
+from parallel_eval.runtime.memory.allocation import MIB, MasterBudget
 
 _HINTS = Hints(frozenset(("node", "parent", "child", "height", "left_child", "distance")), has_columns=True)
-_CHILD_COLUMNS = (("leftchild", "rightchild"), ("left", "right"), ("child1", "child2"))
-_HEIGHT_COLUMNS = ("distance", "height", "dist")
-_BYTES_PER_TEXT_FIELD, _BYTES_PER_BINARY_FIELD = 10, 32
-_BATCH_ROWS = 1 << 20
+_SPAN_BYTES = 8
+_TEXT_COPIES = 3  # at the peak of reading a text table
+_MERGE_BYTES = 48  # for each row of a plain array, while it is checked
+_ARROW_WORKING_BYTES = 40 * MIB
+_BATCH_ROWS = 1 << 16
 
 
 def from_npy(file: File, budget: MasterBudget) -> Dendrogram:
     part = NpyPart(file)
-    budget.require(2 * part.size)
-    return from_array(file.name, part.read_whole())
+    rows = max(part.schema.shape or (1,))
+    require_room(budget, _need_of_array(rows, part.schema.names, part.size))
+    return _from_array(file.name, part.read_whole())
+
+
+def from_object(name: str, value: Any, budget: MasterBudget) -> Dendrogram:
+    """A linkage or a record array, or a data frame with the columns of any table of a tree."""
+    if type(value).__name__ == "DataFrame":
+        names = [str(title) for title in value.columns]
+        require_room(budget, _need_of_array(len(value), tuple(names), 0))
+        by_place = getattr(value, "iloc", value)  # pandas' or Polars' way to index
+        return from_table(name, names, [_column(name, np.asarray(by_place[:, at])) for at in range(len(names))])
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{name} has rows of different lengths, so it is no linkage.") from None
+    require_room(budget, _need_of_array(len(array) if array.ndim else 0, array.dtype.names, 0))
+    return _from_array(name, array)
+
+
+def _need_of_array(rows: int, names: tuple[str, ...] | None, size: int) -> Need:
+    if names is None:
+        return Need(size + _MERGE_BYTES * rows, rows)
+    # The nodes of a parent table become text.
+    return Need(2 * size + working_bytes(names, rows) + 4 * _SPAN_BYTES * rows, rows)
+
+
+def _from_array(name: str, array: Array) -> Dendrogram:
+    if (names := array.dtype.names) and array.ndim == 1:
+        return from_table(name, names, [_column(name, array[title]) for title in names])
+    if array.ndim != 2 or array.dtype.kind not in "iuf" or not 2 <= array.shape[1] <= 4:
+        raise InputError(f"{name} has shape {array.shape}, but a linkage has a row of 2 to 4 numbers for each merge.")
+    return from_merges(name, array[:, 0], array[:, 1], array[:, 2] if array.shape[1] > 2 else None)
+
+
+def _column(name: str, values: Array) -> Column:
+    """Numbers stay as they are."""
+    if values.ndim == 1 and values.dtype.kind in "iuf":
+        return values
+    import pyarrow as pa
+
+    try:
+        return _arrow_as_text(name, pa.array(values, from_pandas=True))
+    except pa.ArrowException:
+        raise InputError(f"{name} has a column that is neither all text nor all numbers.") from None
+
+
+def _arrow_as_text(name: str, array: Any) -> Text:
+    return as_text(to_column(_as_strings(name, array)))
+
+
+def _as_strings(name: str, array: Any) -> Any:
+    import pyarrow as pa
+
+    if pa.types.is_nested(array.type):
+        raise InputError(f"{name} has a column of lists or records, which no table of a tree has.")
+    return array.cast(pa.large_string())
 
 
 def from_parquet(file: File, budget: MasterBudget) -> Dendrogram:
@@ -46,77 +105,82 @@ def from_ipc(file: File, budget: MasterBudget) -> Dendrogram:
 def _from_columnar(part: ColumnarPart, budget: MasterBudget) -> Dendrogram:
     import pyarrow as pa
 
-    budget.require(_BYTES_PER_BINARY_FIELD * part.estimated_rows * part.schema.width)
-    everything = list(range(part.schema.width))
-    batches = [arrays for chunk in part.chunks(part.size) for arrays in part.arrays(chunk, everything, _BATCH_ROWS)]
-    if not batches:
+    pieces: list[list[Any]] = [[] for _ in range(part.schema.width)]  # of each column
+    rows = held = 0
+    for chunk in part.chunks(part.size):
+        for arrays in part.arrays(chunk, list(range(len(pieces))), _BATCH_ROWS):
+            for column, array in zip(pieces, arrays, strict=True):
+                column.append(_as_strings(part.name, array))
+                held += column[-1].nbytes
+            rows += len(arrays[0])
+            require_room(budget, _need_of_rest(part, rows, held))
+    if not rows:
         raise InputError(f"{part.name} has no rows.")
-    columns = [pa.chunked_array(pieces) for pieces in zip(*batches, strict=True)]
-    if any(pa.types.is_nested(column.type) for column in columns):
-        raise InputError(f"{part.name} has a column of lists or records, which no table of a tree has.")
-    texts = [as_text(to_column(column.cast(pa.large_string()))) for column in columns]
-    return _from_table(part.name, part.schema.names, texts)
+    columns: list[Column] = []
+    while pieces:
+        columns.append(as_text(to_column(pa.chunked_array(pieces.pop(0)))))
+        pa.default_memory_pool().release_unused()
+    tree = from_table(part.name, part.schema.names, columns)
+    columns.clear()
+    pa.default_memory_pool().release_unused()
+    return tree
+
+
+def _need_of_rest(part: ColumnarPart, rows_read: int, held: int) -> Need:
+    """The metadata does not say how long the values are as text, so those that are held stand for all."""
+    rows = max(part.estimated_rows, rows_read)
+    text = held * rows // max(rows_read, 1)
+    reading = 2 * text - held + working_bytes(part.schema.names, rows) + _ARROW_WORKING_BYTES
+    return Need(reading, rows, text // part.schema.width + _ARROW_WORKING_BYTES)
 
 
 def from_text(file: File, budget: MasterBudget) -> Dendrogram:
-    table = open_table(file, _HINTS, Role.TREE)
-    if table is None:
-        raise InputError(f"{file.name} has no rows.")
-    budget.require(2 * table.size + _BYTES_PER_TEXT_FIELD * table.estimated_rows * (table.schema.width + 1))
-    names, columns = table.schema.names, table.read_whole()
+    schema, columns = _text_table(file, _HINTS, budget)
+    if schema.names and _are_nodes(schema.names, columns):
+        columns.clear()  # to make room for the second reading
+        schema, columns = _text_table(file, _HINTS._replace(header=False), budget)
+    names = schema.names
     if names is None and _opens_with_names(columns):
         names = tuple(value_at(column, 0).decode(errors="replace") for column in columns)
         columns = [column[1:] for column in columns]
-    return _from_table(file.name, names, columns)
+        schema = schema._replace(details=("header row",))
+    tree = from_table(file.name, names, columns)
+    return tree._replace(details=(*schema.details, *tree.details))
+
+
+def _text_table(file: File, hints: Hints, budget: MasterBudget) -> tuple[Schema, list[Text]]:
+    table = open_table(file, hints, Role.TREE)
+    if table is None:
+        raise InputError(f"{file.name} has no rows.")
+    if budget.memory is not None:
+        length, line_ends = measured(file, b"\n\r")
+        rows = max(line_ends) + 1
+        held = length + _SPAN_BYTES * rows * (table.schema.width + 1)
+        reading = held + max((_TEXT_COPIES - 1) * length, length // 2 + working_bytes(table.schema.names, rows))
+        require_room(budget, Need(reading, rows, length))
+    return table.schema, table.read_whole()
+
+
+def _are_nodes(names: tuple[str, ...], columns: list[Text]) -> bool:
+    """A first row such as `outgroup,root` passes for a header, but other rows name one of the two as their parent."""
+    if len(columns) < 2 or "parent" in map(plain, names):
+        return False
+    words = Text.of([name.encode(errors="surrogateescape") for name in names[:2] if name])
+    words = words[np.isnan(real_numbers(words))]
+    return bool(are_among(fingerprints_of(words), columns[1]).any())
 
 
 def _opens_with_names(columns: list[Text]) -> bool:
     """Column names with digits in them, or those that pandas makes up, pass for a row of any other table."""
-    if len(columns[0]) < 2:
+    if len(columns) < 2 or len(columns[0]) < 2:
         return False
     top = [value_at(column, 0) for column in columns]
-    is_words = np.isnan(real_numbers(Text.of(top))).all()
-    has_numbers_below = not any(np.isnan(real_numbers(column[1:3])).any() for column in columns)
-    return bool(is_words and has_numbers_below) or top == [b"0", b"1", b"2", b"3"]
-
-
-def _from_table(name: str, titles: Sequence[str] | None, columns: list[Text]) -> Dendrogram:
-    names = [plain(title) for title in titles or ()]
-    # Row names are dropped, unless they are the nodes of a parent table.
-    if len(names) > 2 and names[0] in ROW_NAMES and (names[1] != "parent" or len(names) > 3):
-        names, columns = names[1:], columns[1:]
-    named = dict(zip(names, columns, strict=False))
-    if "lambdaval" in named:
-        raise InputError(f"{name} is HDBSCAN's condensed tree. Save single_linkage_tree_.to_pandas() instead.")
-    for left, right in _CHILD_COLUMNS:
-        if left in named and right in named:
-            return _from_named_merges(name, named[left], named[right], named)
-    if len(columns) < 2:
-        raise InputError(f"{name} is neither Newick nor a table of merges or of nodes and parents.")
-    if "parent" in named:
-        first_other = next(column for title, column in zip(names, columns, strict=True) if title != "parent")
-        nodes = named.get("node", named.get("child", first_other))
-        return from_parents(name, nodes, named["parent"], named.get("height", named.get("distance")))
-    return _from_unnamed_columns(name, columns)
-
-
-def _from_named_merges(name: str, left: Text, right: Text, named: dict[str, Text]) -> Dendrogram:
-    leaves = len(left) + 1
-    if "parent" in named and (real_numbers(named["parent"]) != np.arange(leaves, 2 * leaves - 1)).any():
-        raise InputError(f"{name}: the parents must count up from {leaves}, as the merges of a linkage do.")
-    height = next((real_numbers(named[title]) for title in _HEIGHT_COLUMNS if title in named), None)
-    return from_merges(name, real_numbers(left), real_numbers(right), height)
-
-
-def _from_unnamed_columns(name: str, columns: list[Text]) -> Dendrogram:
-    """In a parent table some parent comes twice, or a root has none; a merge table names every node once."""
-    left, right = real_numbers(columns[0]), real_numbers(columns[1])
-    third = columns[2] if len(columns) > 2 else None
-    are_numbers = not (np.isnan(left).any() or np.isnan(right).any())
-    if are_numbers and (len(columns) > 3 or (left < 0).any() or _are_distinct_nodes(right)):
-        return from_merges(name, left, right, None if third is None else real_numbers(third))
-    return from_parents(name, columns[0], columns[1], third, may_be_labels=True)
-
-
-def _are_distinct_nodes(numbers: np.ndarray) -> bool:
-    return bool((numbers >= 0).all()) and len(np.unique(numbers)) == len(numbers)
+    if b"parent" in map(bytes.lower, top) and not any(value_at(column, 1).lower() == b"parent" for column in columns):
+        return True
+    if np.isnan(real_numbers(Text.of(top))).all():
+        return not any(np.isnan(real_numbers(column[1:3])).any() for column in columns)
+    first = 0 if top[0] else 1  # the first column may be pandas' index
+    if top[first:] != [b"%d" % number for number in range(len(top) - first)] or len(top) - first < 2:
+        return False
+    # 0,1,2 is also a merge, but no second one can then take those leaves.
+    return are_merges(real_numbers(columns[first][1:]), real_numbers(columns[first + 1][1:]))

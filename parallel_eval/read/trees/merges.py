@@ -1,6 +1,8 @@
-"""Trees as a list of merges: SciPy's linkage, and R's hclust, which writes its leaves as negative numbers."""
+"""Trees as a list of merges: the linkages of SciPy and MATLAB, and R's hclust."""
 
 from __future__ import annotations
+
+from enum import Enum
 
 import numpy as np
 
@@ -9,19 +11,52 @@ from parallel_eval.errors import InputError
 from parallel_eval.read.trees.dendrogram import NO_PARENT, Dendrogram, check_size
 
 
-def from_array(name: str, array: Array) -> Dendrogram:
-    if array.ndim != 2 or array.dtype.kind not in "iuf" or not 2 <= array.shape[1] <= 4:
-        raise InputError(f"{name} has shape {array.shape}, but a linkage has a row of 2 to 4 numbers for each merge.")
-    return from_merges(name, array[:, 0], array[:, 1], array[:, 2] if array.shape[1] > 2 else None)
+class _Numbering(Enum):
+    """How a table names its leaves and earlier merges. The value is the format's name."""
+
+    SCIPY = "linkage"  # the leaves from 0, and the merges after them
+    MATLAB = "MATLAB linkage"  # the same from 1
+    HCLUST = "hclust"  # the leaves from -1 downwards, and the merges from 1
+
+    @classmethod
+    def of(cls, left: Array, right: Array) -> _Numbering:
+        """Every leaf is merged once, so the least number tells."""
+        least = np.fmin(np.fmin.reduce(left), np.fmin.reduce(right))
+        if least < 0:
+            return cls.HCLUST
+        return cls.MATLAB if least == 1 else cls.SCIPY
+
+    def nodes(self, written: Array) -> Array:
+        """One side of every merge in SciPy's numbering, with -1 for a number that stands for nothing."""
+        if self is _Numbering.SCIPY:
+            return written
+        if self is _Numbering.MATLAB:
+            return written - 1
+        leaves = len(written) + 1
+        nodes = np.where(written < 0, -1.0 - written, written + (leaves - 1.0))
+        nodes[(written == 0) | (written < -leaves)] = -1
+        return nodes
+
+
+def are_merges(left: Array, right: Array) -> bool:
+    """Whether two columns name every node but the root once, in one of the numberings."""
+    numbering = _Numbering.of(left, right)
+    is_named = np.zeros(2 * len(left), bool)
+    for written in (left, right):
+        nodes = numbering.nodes(written)
+        if not ((nodes >= 0) & (nodes < len(is_named)) & (nodes == np.floor(nodes))).all():
+            return False
+        is_named[nodes.astype(np.int32)] = True
+    return bool(is_named.all())
 
 
 def from_merges(name: str, left: Array, right: Array, height: Array | None) -> Dendrogram:
     merges = len(left)
     leaves = merges + 1
     check_size(name, nodes=leaves + merges, leaves=leaves)
-    is_hclust = bool(left.min() < 0 or right.min() < 0)
+    numbering = _Numbering.of(left, right)
     made_nodes = np.arange(leaves, leaves + merges, dtype=np.int32)
-    children = [_children(name, written, made_nodes, is_hclust=is_hclust) for written in (left, right)]
+    children = [_children(name, written, made_nodes, numbering) for written in (left, right)]
     parent = np.full(leaves + merges, NO_PARENT, np.int32)
     for side in children:
         parent[side] = made_nodes
@@ -33,18 +68,16 @@ def from_merges(name: str, left: Array, right: Array, height: Array | None) -> D
         height, details = np.arange(1.0, merges + 1), ("no heights, so merge order",)
     if np.isnan(height).any():
         raise InputError(f"{name}, merge {int(np.isnan(height).argmax()) + 1}: the height is NaN or not a number.")
-    first_id = 1 if is_hclust else 0
+    first_id = 0 if numbering is _Numbering.SCIPY else 1
     ids = np.arange(first_id, first_id + leaves, dtype=np.int32)
-    return Dendrogram(name, "hclust" if is_hclust else "linkage", parent, np.array(height, np.float64), ids, details)
+    return Dendrogram(name, numbering.value, parent, np.array(height, np.float64), ids, details)
 
 
-def _children(name: str, written: Array, made_nodes: Array, *, is_hclust: bool) -> Array:
+def _children(name: str, written: Array, made_nodes: Array, numbering: _Numbering) -> Array:
     """One side of every merge, as node numbers."""
     leaves = len(written) + 1
-    child = np.where(written < 0, -written - 1, written + (leaves - 1)) if is_hclust else written
+    child = numbering.nodes(written)
     is_wrong = ~((child >= 0) & (child < made_nodes) & (child == np.floor(child)))
-    if is_hclust:
-        is_wrong |= (written == 0) | (written < -leaves)
     if is_wrong.any():
         row = int(is_wrong.argmax())
         raise InputError(

@@ -7,16 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.codes import MISSING_WORDS, UNLABELLED
-from parallel_eval.data.columns import Array, Text, real_numbers, value_at, whole_numbers, write_fingerprints
+from parallel_eval.data.columns import Array, Column, Text, real_numbers, value_at, whole_numbers, write_fingerprints
 from parallel_eval.data.layouts import PLAIN_WIDTH
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.dictionary import KeyTable
 from parallel_eval.kernels.tree import children_first, longest_paths
 from parallel_eval.kernels.values import most_of_byte
-from parallel_eval.read.trees.dendrogram import NO_PARENT, Dendrogram, check_size, renumbered
+from parallel_eval.read.trees.dendrogram import NO_PARENT, Dendrogram, Strays, check_size, renumbered
+from parallel_eval.read.trees.names import are_among, copied, fingerprints_of
 
 _NO_PARENT_WORDS = (b"", b"-1", *MISSING_WORDS)
+_TOTAL_WORDS = (b"total", b"totals", b"subtotal", b"grand total", b"sum", b"count", b"all")
+_MOST_STRAYS = 10  # more leaves that hang on nothing are the singletons of a forest
+_ROWS_AT_A_TIME = 1 << 16
 
 
 class _Links(NamedTuple):
@@ -28,16 +32,14 @@ class _Links(NamedTuple):
     nodes: int
 
 
-def from_parents(
-    name: str, nodes: Text, parents: Text, third: Text | None, *, may_be_labels: bool = False
-) -> Dendrogram:
-    """`may_be_labels`: a third column with no name may be xcluster's gold labels, which only leaves have."""
+def from_parents(name: str, nodes: Text, parents: Text, third: Column | None, *, is_guess: bool = False) -> Dendrogram:
+    """`is_guess`: no header says that it is one. The third column may then be xcluster's labels of the leaves."""
     check_size(name, nodes=2 * len(nodes))
     links = _links(nodes, _without_decimal_points(parents, nodes))
     parent = np.full(links.nodes, NO_PARENT, np.int32)
     parent[links.node] = links.parent
-    row_of = np.zeros(links.nodes, np.int64)
-    row_of[links.node] = np.arange(len(nodes))
+    row_of = np.zeros(links.nodes, np.int32)
+    row_of[links.node] = np.arange(len(nodes), dtype=np.int32)
 
     def shown(row: int) -> str:
         return quoted(value_at(nodes, row))
@@ -52,20 +54,41 @@ def from_parents(
         row = int(row_of[np.setdiff1d(np.arange(len(parent)), order)[0]])
         raise InputError(f"{name}, row {row + 1}: the node {shown(row)} is its own ancestor: a cycle.")
 
-    is_leaf = np.ones(len(parent), bool)
-    is_leaf[parent[parent != NO_PARENT]] = False
-    leaves = int(is_leaf.sum())
+    children = np.bincount(parent[parent != NO_PARENT], minlength=len(parent)).astype(np.int32)
+    leaves = int(np.count_nonzero(children == 0))
     check_size(name, nodes=len(parent), leaves=leaves)
-    parent, old_number = renumbered(parent, order, is_leaf)
+    if is_guess and children.max() < 2:
+        raise InputError(
+            f"{name} is no table of merges, since its first two columns are not all numbers, and none of nodes and "
+            "parents, since no parent comes twice. If it has a title or a total, remove that row."
+        )
+    parent, old_number = renumbered(parent, order, children == 0)
     inner_rows, has_row = row_of[old_number[leaves:]], old_number[leaves:] < links.listed
     height = None if third is None else np.where(has_row, real_numbers(third)[inner_rows], np.inf)
     details: tuple[str, ...] = ()
-    if height is None or (may_be_labels and np.isnan(height[has_row]).all()):
+    if height is None or (is_guess and np.isnan(height[has_row]).all()):
         height, details = longest_paths(parent, np.ones(len(parent)), leaves), ("no heights, so each edge counts 1",)
     elif np.isnan(height).any():
         row = int(inner_rows[np.isnan(height).argmax()])
         raise InputError(f"{name}, row {row + 1}: the height of {shown(row)} is NaN or not a number.")
-    return Dendrogram(name, "parent table", parent, height, nodes[row_of[old_number[:leaves]]], details)
+    leaf_rows = row_of[old_number[:leaves]]
+    ids = copied(nodes[leaf_rows])
+    strays = _strays(ids, leaf_rows, parent, children[old_number] == 1, old_number < links.listed)
+    return Dendrogram(name, "parent table", parent, height, ids, details, strays=strays)
+
+
+def _strays(ids: Text, rows: Array, parent: Array, has_one_child: Array, has_row: Array) -> Strays | None:
+    """The leaves that are named like a total, or hang on nothing that another row knows of."""
+    above = parent[: len(ids)]
+    is_only_child = (above != NO_PARENT) & has_one_child[above]
+    is_stray = (above == NO_PARENT) | (is_only_child & ~has_row[above])
+    if np.count_nonzero(is_stray) > _MOST_STRAYS:
+        is_stray[:] = False
+    cases = (bytes.lower, bytes.upper, bytes.title, bytes.capitalize)
+    totals = Text.of([case(word) + end for word in _TOTAL_WORDS for case in cases for end in (b"", b":")])
+    is_stray |= are_among(fingerprints_of(ids), totals)
+    leaves = np.flatnonzero(is_stray & (ids.lengths() > 0))
+    return Strays(leaves, rows[leaves], is_only_child[leaves] & has_row[above[leaves]]) if len(leaves) else None
 
 
 def _without_decimal_points(parents: Text, nodes: Text) -> Text:
@@ -79,12 +102,17 @@ def _without_decimal_points(parents: Text, nodes: Text) -> Text:
 
 def _links(nodes: Text, parents: Text) -> _Links:
     table = KeyTable()
-    table.move_to(np.zeros((3 * len(nodes) + 64, PLAIN_WIDTH), np.uint64))
+    # A row brings two new names at most, and mostly one.
+    table.move_to(np.zeros((5 * len(nodes) // 2 + 4 * len(_NO_PARENT_WORDS), PLAIN_WIDTH), np.uint64))
 
     def numbered(names: Text) -> Array:
-        records = np.empty((len(names), PLAIN_WIDTH), np.uint64)
-        write_fingerprints(names, records)
-        return (table.number(records, 1, 0) & (UNLABELLED - 1)).astype(np.int32)
+        numbers = np.empty(len(names), np.int32)
+        for start in range(0, len(names), _ROWS_AT_A_TIME):
+            some = names[start : start + _ROWS_AT_A_TIME]
+            records = np.empty((len(some), PLAIN_WIDTH), np.uint64)
+            write_fingerprints(some, records)
+            numbers[start : start + len(some)] = table.number(records, 1, 0) & (UNLABELLED - 1)
+        return numbers
 
     node = numbered(nodes)
     listed = table.count

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.columns import Array
-from parallel_eval.kernels.tree import effective_heights, highest_joined
+from parallel_eval.kernels.tree import effective_heights, highest_joined, round_heights
 from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.score.hierarchy.regroup import Grouping
 
@@ -19,11 +19,14 @@ class OrderedTree(NamedTuple):
     height: Array  # of the inner nodes
     leaves: int
     inversions: int
+    heights_are_rounded: bool
 
     def cut_at(self, height: float) -> Grouping:
         """Each leaf's cluster, numbered from 0 in the order of the nodes."""
-        leaves = self.leaves
-        merges = 0 if height == -np.inf else int(np.searchsorted(self.height, height, "right"))
+        leaves, threshold = self.leaves, np.array([height], np.float64)
+        if self.heights_are_rounded:
+            round_heights(threshold)  # or a cut at a node's exact height could pass below it
+        merges = 0 if height == -np.inf else int(np.searchsorted(self.height, threshold[0], "right"))
         nodes_below = leaves + merges
         joins_parent = (self.parent >= 0) & (self.parent < nodes_below)
         top_of_inner = highest_joined(self.parent, joins_parent[leaves:].view(np.uint8), leaves) + leaves
@@ -45,7 +48,7 @@ def in_order(dendrogram: Dendrogram, *, keep_ties: bool) -> OrderedTree:
     if not keep_ties:
         is_tied[:-1] = _at_height_of_parent(parent[leaves:-1] - leaves, height, effective)
     if not is_tied.any() and (effective[1:] >= effective[:-1]).all():
-        return OrderedTree(parent, effective, leaves, inversions)
+        return OrderedTree(parent, effective, leaves, inversions, dendrogram.heights_are_rounded)
 
     kept = np.flatnonzero(~is_tied).astype(np.int32)
     kept = kept[np.argsort(effective[kept], kind="stable")]
@@ -54,7 +57,7 @@ def in_order(dendrogram: Dendrogram, *, keep_ties: bool) -> OrderedTree:
     new_number = new_number[highest_joined(parent, is_tied.view(np.uint8), leaves)]
     old_parents = np.concatenate([parent[:leaves], parent[leaves:][kept[:-1]]])
     new_parents = np.append(new_number[old_parents - leaves], np.int32(-1))
-    return OrderedTree(new_parents, effective[kept], leaves, inversions)
+    return OrderedTree(new_parents, effective[kept], leaves, inversions, dendrogram.heights_are_rounded)
 
 
 def _at_height_of_parent(above: Array, height: Array, effective: Array) -> Array:

@@ -15,7 +15,7 @@ from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.sweep import Sweep
 from parallel_eval.kernels.values import exact_sum
-from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF, Dendrogram
+from parallel_eval.read.trees.dendrogram import SWEEP_BYTES_PER_LEAF, Dendrogram
 from parallel_eval.request.kinds import CutWeights, TreeRequest, Unclustered
 from parallel_eval.request.outputs import Output
 from parallel_eval.results.hierarchy import TreeScores
@@ -27,7 +27,6 @@ from parallel_eval.score.products import TableRows
 from parallel_eval.score.sums import PairCounts, pairs_among
 
 _CUTS_AT_A_TIME = 1 << 14
-_HELD_BYTES_PER_LEAF = 30  # the part of BYTES_PER_LEAF that the dendrogram took before the budget was drawn up
 _NO_CLASS = -1
 
 
@@ -35,7 +34,7 @@ def score_dendrogram(
     job: Job, request: TreeRequest, dendrogram: Dendrogram, matrix: Matrix
 ) -> Generator[TableRows, None, ScoredHierarchy]:
     """Yields the rows of the curve, and returns the scores."""
-    job.workspace.require((BYTES_PER_LEAF - _HELD_BYTES_PER_LEAF) * dendrogram.leaves, "the sweep over the tree")
+    job.workspace.require(SWEEP_BYTES_PER_LEAF * dendrogram.leaves, "the sweep over the tree")
     leaf_class = _classes_of_leaves(matrix, dendrogram.leaves)
     class_size = np.bincount(leaf_class - _NO_CLASS, minlength=matrix.class_limit + 1)[1:]
     objects = int(class_size.sum())
@@ -73,7 +72,7 @@ def score_dendrogram(
     named_heights = [(f"cut for {plural(wanted, 'cluster')}", height_for[wanted]) for wanted in request.cuts]
     named_heights += [(f"cut at height {height:g}", height) for height in request.cut_heights]
     flats = _flat_cuts(job, tree, matrix, named_heights or [("best cut", curve.best_height)], request.unclustered_as)
-    return ScoredHierarchy(scores, curve.outline, flats, warnings=[])
+    return ScoredHierarchy(scores, curve.outline, flats, warnings=list(dendrogram.warnings))
 
 
 def _classes_of_leaves(matrix: Matrix, leaves: int) -> Array:
