@@ -26,6 +26,7 @@ import parallel_eval
 HERE = Path(__file__).resolve().parent
 CSV = ["-c", "clustered.csv", "-g", "gold.csv"]
 NPY = ["-c", "clustered.npy", "-g", "gold.npy"]
+NAMED = [*CSV, "--clustered-label", "2", "--gold-label", "2"]  # guessed labels may not be all distinct
 TABLE = ["-c", "table.parquet", "--clustered-label", "cluster", "-g", "table.parquet", "--gold-label", "truth"]
 TREE = ["--tree", "linkage.npy", "-g", "gold.npy"]
 MIB = 2**20
@@ -135,7 +136,7 @@ class Bench:
         shapes = {
             "keyed": (workloads.keyed, {}, CSV),
             "sorted by id": (workloads.keyed, {"shuffle": False}, CSV),
-            "all singletons": (workloads.keyed, {"labels": workloads.singletons}, CSV),
+            "all singletons": (workloads.keyed, {"labels": workloads.singletons}, NAMED),
             "one cluster with 90%": (workloads.keyed, {"labels": workloads.one_giant}, CSV),
             "integer ids": (workloads.keyed, numbered, CSV),
             "200-byte ids": (workloads.keyed, {"digits": 193}, CSV),
@@ -192,7 +193,7 @@ class Bench:
         rows, singletons = [], self.singletons()
         for folder, budget in ((self.folder("keyed"), 300), (self.folder("families"), 300), (singletons, 500)):
             (free, expected), (bound, answer) = self.in_turn(
-                folder, self.ours(folder, CSV), self.ours(folder, [*CSV, "--memory", f"{budget}M"])
+                folder, self.ours(folder, NAMED), self.ours(folder, [*NAMED, "--memory", f"{budget}M"])
             )
             run = answer["run"]
             assert answer["results"] == expected["results"] and run["peak_memory_bytes"] <= budget * MIB, run
@@ -218,7 +219,7 @@ class Bench:
             (self.singletons(), ["--report", ".output.html"]),
         ):
             self.peer(folder, "read_bytes")()
-            seconds, answer = self.ours(folder, [*CSV, *extra])()
+            seconds, answer = self.ours(folder, [*NAMED, *extra])()
             written = list(folder.glob(".output.*"))
             rows.append(
                 {

@@ -15,3 +15,7 @@ class InputError(Failure, ValueError):
 
 class InputWarning(UserWarning):
     """The inputs were scored, but may not mean what they were taken to."""
+
+
+class NoRows(InputError):
+    """An input is empty. Among several clusterings, that is a result and no error."""

@@ -147,7 +147,7 @@ OPTIONS = {
     "memory": ("1M", set()),
     "scratch": ("nowhere", set()),
 }
-WITH_TESTS_OF_THEIR_OWN = {"weights", "min_length", "by_row", "duplicates", "levels", "report", "root"}
+WITH_TESTS_OF_THEIR_OWN = {"weights", "min_length", "by_row", "duplicates", "levels", "report", "root", "shift_ids"}
 WITH_TESTS_OF_THEIR_OWN |= {
     f"{side}_{name}" for side in ("clustered", "gold") for name in ("lineage_separator", "split")
 }
@@ -210,6 +210,7 @@ def test_by_row_duplicates_and_levels(kind, form):
     arguments, has = job(kind, form)
     by_row = outcome(**arguments, by_row=True)
     assert is_refusal(by_row) == ("objects" not in has)
+    assert is_refusal(outcome(**arguments, shift_ids=0)) == ("ids" not in has)
     if "ids" in has:
         assert all("paired by row" in entry["description"] for entry in evaluate(**arguments, by_row=True).inputs)
     # Trimmed, some ids have two labels.

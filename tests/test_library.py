@@ -57,7 +57,7 @@ def test_series_align_by_key_not_by_position():
     gold = pd.Series([1, 1, 2, 2, 3])
     result = evaluate(clustered=gold.sample(4, random_state=1), goldstandard=gold)
     assert (result.indices["ari"], result.counts["unclustered"]) == (1, 1)
-    assert "by_row" in refusal(clustered=gold[::-1], goldstandard=gold.tolist())
+    assert evaluate(clustered=gold[::-1], goldstandard=gold.tolist()[::-1]).indices["ari"] == 1
 
 
 def test_columns_of_one_frame_pair_up_though_its_index_repeats():
@@ -74,9 +74,9 @@ def test_a_named_index_holds_the_ids():
         )
 
 
-def test_a_default_index_against_a_shuffled_one_is_pointed_out():
+def test_a_default_index_against_a_shuffled_one_is_refused():
     gold = pd.Series([*"aabbcc"]).sample(frac=1, random_state=1)
-    assert "default index" in evaluate(clustered=pd.Series(gold.to_numpy()), goldstandard=gold).warnings[0]
+    assert "by_row" in refusal(clustered=pd.Series(gold.to_numpy()), goldstandard=gold)
 
 
 def test_matrices_in_memory():

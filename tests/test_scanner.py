@@ -112,7 +112,7 @@ def test_no_boundary_makes_a_false_row(labels, quoting, ending, chunk, block):
     labels = {f"p{at}": "q" for at in range(210 * (chunk % 2))} | labels
     write("c.csv", as_csv([("id", "label"), *labels.items()], quoting, ending))
     with tuned(chunk_bytes=chunk, least_chunk_bytes=1, block_bytes=block):
-        result = evaluate(clustered="c.csv", goldstandard=labels, clustered_separator=",")
+        result = evaluate(clustered="c.csv", goldstandard=labels, clustered_separator=",", clustered_label="label")
     assert (result.counts["objects"], result.counts["not_in_gold"], result.indices["ari"]) == (len(labels), 0, 1)
 
 

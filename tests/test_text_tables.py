@@ -101,7 +101,6 @@ REFUSED = {
         "id,run_a,run_b\n" + lines(CLUSTERED, "{0},{1},{1}\n"),
         ["2 run_a, 3 run_b", "clustered_label"],
     ),
-    "a leftover index": (",unique_id,cluster\n0,r1,a\n2,r2,a\n1,r3,b\n", ["could hold the ids", "clustered_id"]),
     "no ids": (lines(CLUSTERED, "{1}\n"), ["by_row"]),
     "other ids": (lines(CLUSTERED, "x{},{}\n"), ["no id in common", "'xseq_", "'seq_0'"]),
     "FASTA descriptions": (lines(CLUSTERED, "{} flag=1\t{}\n"), ["trim_ids='space'"]),
@@ -258,8 +257,8 @@ def test_rows_must_be_as_many():
 
 
 def test_two_tables_without_ids_need_by_row():
-    options = {"clustered": write("c.csv", "run,x\n1,a\n2,b\n"), "clustered_label": "run", "gold_label": "truth"}
-    options["goldstandard"] = write("g.csv", "y,truth\nb,1\na,2\n")
+    options = {"clustered": write("c.csv", "run,x\n1,a\n2,a\n"), "clustered_label": "run", "gold_label": "truth"}
+    options["goldstandard"] = write("g.csv", "y,truth\nb,1\nb,2\n")
     assert "by_row" in refusal(**options)
     assert evaluate(**options, by_row=True).counts["objects"] == 2
 

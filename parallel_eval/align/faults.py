@@ -68,11 +68,20 @@ def _two_labels(source: Source, first: Found, second: Found) -> InputError:
     remedies = []
     if first.shard != second.shard and source.role is Role.CLUSTERING:
         remedies.append("Files after one -c are shards of one clustering; to compare clusterings, repeat -c.")
-    elif source.schema.has_columns and source.schema.width == 2 and source.selection.id == 0:
+    elif (
+        source.schema.has_columns
+        and source.schema.width == 2
+        and source.selection.ids == (0,)
+        and not source.row_numbers
+    ):
         swapped = f"{source.role.option('id')} 2 {source.role.option('label')} 1"
         remedies.append(f"If the label comes first (MMseqs2, VAMB), give {swapped}.")
     if hint := source.hint_about_id(first.id):
         remedies.append(hint)
+    if source.row_numbers:
+        remedies.append(
+            "If the index repeats because tables were joined, and both sides are in one order, give --by-row."
+        )
     if source.trim_at:
         remedies.append("--trim-ids may have made two ids the same.")
     remedies.append("To score such objects as having no label, give --duplicates drop.")

@@ -10,14 +10,15 @@ import numpy as np
 
 from parallel_eval.align.faults import NO_ID, FaultyIds, check_faults
 from parallel_eval.align.labels import LabelCodes, class_codes, cluster_codes
-from parallel_eval.align.objects import AlignedObjects, Alignment, AnySink, Joined, NewSink
+from parallel_eval.align.matches import ids_to_watch
+from parallel_eval.align.objects import AlignedObjects, Alignment, AnySink, Joined, MatchedWeights, NewSink, Whereabouts
 from parallel_eval.align.partition import Partitioned, partition
-from parallel_eval.data.codes import MISSING
-from parallel_eval.data.columns import Array
-from parallel_eval.data.layouts import FINGERPRINT_WORD, WEIGHTED_WIDTH
+from parallel_eval.data.codes import ABSENT, MISSING
+from parallel_eval.data.columns import Array, Text, write_fingerprints
+from parallel_eval.data.layouts import FINGERPRINT_WORD, PLAIN_WIDTH, WEIGHTED_WIDTH
 from parallel_eval.kernels.records import Join
 from parallel_eval.plan.model import Comparison, Group
-from parallel_eval.plan.pairing import unequal_lengths
+from parallel_eval.plan.rows import unequal_lengths
 from parallel_eval.read.passes import Reading
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.store import Buckets
@@ -73,17 +74,17 @@ def _join(
     clusters = inputs[_Side.CLUSTERING].labels if clustering else LabelCodes(job, None, keep_text=True)
     with job.meter.stage("join"):
         sink = new_sink(job, max(gold.rows, clustering.rows if clustering else 0))
-        joiner = _Joiner(job, weighted=group.weighted)
+        joiner = _Joiner(job, ids_to_watch(gold, clustering), weighted=group.weighted)
         for objects in joiner.objects(inputs, clusters.limit, classes.limit):
             objects.drop_lighter_than(group.min_length)
-            joiner.sample_one_sided()
+            joiner.take_notes(objects)
             sink.add(objects)
         inputs.pop(_Side.CLUSTERING, None)
         if comparison is group.comparisons[-1]:
             inputs.clear()
     with job.meter.stage("look up"):
         check_faults(job, joiner.faulty_ids(), group.duplicates, gold, clustering, readings.get(_Side.WEIGHTS))
-        trail = Joined(gold, clustering, joiner.unclustered.of_all_ranks(job), joiner.not_in_gold.of_all_ranks(job))
+        trail = joiner.trail(gold, clustering)
     rows_read = {reading.source.key: reading.rows for reading in readings.values()}
     return Alignment(comparison, sink, clusters, classes, rows_read, trail)
 
@@ -91,12 +92,17 @@ def _join(
 class _Joiner:
     """Joins this rank's buckets one at a time, and notes the ids that a message or the summary may name."""
 
-    def __init__(self, job: Job, *, weighted: bool) -> None:
+    def __init__(self, job: Job, watched_ids: list[bytes], *, weighted: bool) -> None:
         self._job = job
         self._join = Join(weighted, partial(job.workspace.zeros, purpose="a bucket of ids"))
         self._without_weight = NO_ID
-        self.unclustered = _SmallestIds()
-        self.not_in_gold = _SmallestIds()
+        self._unclustered = _SmallestIds()
+        self._not_in_gold = _SmallestIds()
+        self._watched_ids = watched_ids
+        self._watched_keys = np.empty((len(watched_ids), PLAIN_WIDTH), np.uint64)
+        write_fingerprints(Text.of(watched_ids), self._watched_keys)
+        self._whereabouts: dict[bytes, Whereabouts] = {}
+        self._weights_so_far = MatchedWeights()
 
     def objects(
         self, inputs: dict[_Side, Partitioned], cluster_limit: int, class_limit: int
@@ -123,10 +129,27 @@ class _Joiner:
         self._without_weight = min(self._without_weight, int(lacking.min(initial=NO_ID)))
         return np.maximum(weights, 0, out=weights)
 
-    def sample_one_sided(self) -> None:
-        """From the bucket in hand."""
-        self.unclustered.offer(self._join.one_sided(True, self.unclustered.below))
-        self.not_in_gold.offer(self._join.one_sided(False, self.not_in_gold.below))
+    def take_notes(self, objects: AlignedObjects) -> None:
+        """On the bucket in hand."""
+        self._unclustered.offer(self._join.one_sided(True, self._unclustered.below))
+        self._not_in_gold.offer(self._join.one_sided(False, self._not_in_gold.below))
+        for place, entry in self._join.find(self._watched_keys):
+            gold_code, cluster_code = int(objects.classes[entry]), int(objects.clusters[entry])
+            found = Whereabouts(gold_code != ABSENT, cluster_code != ABSENT, has_class=gold_code < MISSING)
+            self._whereabouts[self._watched_ids[place]] = found
+        if objects.weights is not None:
+            self._weights_so_far = self._weights_so_far.plus(MatchedWeights.of(objects, objects.weights))
+
+    def trail(self, gold: Reading, clustering: Reading | None) -> Joined:
+        """The notes of all ranks, which all call it."""
+        job = self._job
+        everyone = job.ranks.allgather((self._whereabouts, self._weights_so_far))
+        watched, weights = dict.fromkeys(self._watched_ids, Whereabouts()), MatchedWeights()
+        for whereabouts, own_weights in everyone:
+            watched |= whereabouts
+            weights = weights.plus(own_weights)
+        unclustered, not_in_gold = self._unclustered.of_all_ranks(job), self._not_in_gold.of_all_ranks(job)
+        return Joined(gold, clustering, unclustered, not_in_gold, watched, weights)
 
     def faulty_ids(self) -> FaultyIds:
         """The smallest of each kind over all ranks, which all call it."""

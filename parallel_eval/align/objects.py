@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from parallel_eval.align.labels import LabelCodes
-from parallel_eval.data.codes import MISSING, TOO_SHORT
+from parallel_eval.data.codes import ABSENT, MISSING, TOO_SHORT
 from parallel_eval.data.columns import Array
+from parallel_eval.kernels.values import exact_integer_sum
 from parallel_eval.plan.model import Comparison
 from parallel_eval.read.passes import Reading
 from parallel_eval.read.source import SourceKey
@@ -44,6 +46,37 @@ AnySink = TypeVar("AnySink", bound=Sink)
 NewSink: TypeAlias = Callable[[Job, int], AnySink]
 
 
+class Whereabouts(NamedTuple):
+    """Where an id was found."""
+
+    in_gold: bool = False
+    in_clustering: bool = False
+    has_class: bool = False
+
+
+class MatchedWeights(NamedTuple):
+    """The weight of each side's ids, and of those that both have."""
+
+    gold: float = 0
+    clustering: float = 0  # infinite if one is unknown, as it is where only the gold standard has weights
+    matched: float = 0
+
+    @classmethod
+    def of(cls, objects: AlignedObjects, weights: Array) -> MatchedWeights:
+        in_gold, in_clustering = objects.classes != ABSENT, objects.clusters != ABSENT
+
+        def total(is_counted: Array) -> int:
+            return exact_integer_sum(weights * is_counted)
+
+        is_unknown = in_clustering & ~in_gold & (weights == 0)
+        return cls(
+            total(in_gold), math.inf if is_unknown.any() else total(in_clustering), total(in_gold & in_clustering)
+        )
+
+    def plus(self, other: MatchedWeights) -> MatchedWeights:
+        return MatchedWeights(self.gold + other.gold, self.clustering + other.clustering, self.matched + other.matched)
+
+
 class Joined(NamedTuple):
     """What a join keeps so that ids can be named later, by reading their rows again."""
 
@@ -51,6 +84,8 @@ class Joined(NamedTuple):
     clustering: Reading | None
     unclustered: Array  # the sorted short fingerprints of some such ids
     not_in_gold: Array
+    watched: dict[bytes, Whereabouts]  # of the ids that the check after the join asks for
+    weights: MatchedWeights
 
 
 class SideBySide(NamedTuple):

@@ -76,7 +76,7 @@ _COLUMN = Kind("a column's name or number", _column)
 _COLUMNS = Kind("a column's name or number, or a list of them", _column, takes_several=True)
 
 _OF_EACH_SIDE = {
-    "id": _COLUMN,
+    "id": _COLUMNS,
     "label": _COLUMNS,
     "header": SWITCH,
     "missing": Kind("a label, or a list of them", _label, takes_several=True),
@@ -88,8 +88,9 @@ KINDS: dict[str, Kind] = {
     **{f"{side}_{name}": kind for side in ("clustered", "gold") for name, kind in _OF_EACH_SIDE.items()},
     **dict.fromkeys(("by_row", "levels", "keep_ties"), SWITCH),
     **dict.fromkeys(("trim_ids", "duplicates", "unclustered", "cut_weights", "root"), _TEXT),
-    **dict.fromkeys(("unclustered_count", "min_length"), _WHOLE_NUMBER),
+    **dict.fromkeys(("unclustered_count", "min_length", "shift_ids"), _WHOLE_NUMBER),
     **dict.fromkeys((*map(str, Output), "scratch"), _PATH),
+    "output": Kind("a path, or a list of them", os.fsdecode, takes_several=True),
     "weight": _COLUMN,
     "indices": Kind("an index's name, or a list of them", _text, takes_several=True),
     "cuts": Kind("a whole number, or a list of them", _whole_number, takes_several=True),

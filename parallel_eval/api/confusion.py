@@ -48,6 +48,7 @@ class ConfusionMatrix:
         weights: Any = None,
         clustered_missing: MissingLabels = (),
         gold_missing: MissingLabels = (),
+        by_row: bool | None = None,
     ) -> ConfusionMatrix:
         """The matrix of one batch. The arguments are those of `evaluate`."""
         if all(hasattr(side, "__len__") and len(side) == 0 for side in (clustered, goldstandard)):
@@ -58,6 +59,7 @@ class ConfusionMatrix:
             weights=weights,
             clustered_missing=clustered_missing,
             gold_missing=gold_missing,
+            by_row=by_row,
         )
 
     @classmethod

@@ -23,7 +23,7 @@ def evaluate(
     matrix: Any = None,
     weights: Any = None,
     weight: ColumnName | None = None,
-    clustered_id: ColumnName | None = None,
+    clustered_id: ColumnName | Sequence[ColumnName] | None = None,
     clustered_label: ColumnName | Sequence[ColumnName] | None = None,
     clustered_format: str | None = None,
     clustered_header: bool | None = None,
@@ -32,7 +32,7 @@ def evaluate(
     clustered_depth: int | None = None,
     clustered_lineage_separator: str | None = None,
     clustered_split: str | None = None,
-    gold_id: ColumnName | None = None,
+    gold_id: ColumnName | Sequence[ColumnName] | None = None,
     gold_label: ColumnName | None = None,
     gold_format: str | None = None,
     gold_header: bool | None = None,
@@ -41,7 +41,8 @@ def evaluate(
     gold_depth: int | None = None,
     gold_lineage_separator: str | None = None,
     gold_split: str | None = None,
-    by_row: bool = False,
+    by_row: bool | None = None,
+    shift_ids: int | None = None,
     trim_ids: str | None = None,
     duplicates: Literal["error", "drop"] = "error",
     unclustered: Literal["drop", "singletons", "one-cluster"] = "drop",
@@ -54,7 +55,7 @@ def evaluate(
     keep_ties: bool = False,
     cut_weights: Literal["log", "uniform"] = "log",
     root: Literal["keep", "midpoint"] | None = None,
-    output: PathLike | None = None,
+    output: PathLike | Sequence[PathLike] | None = None,
     per_cluster: PathLike | None = None,
     per_class: PathLike | None = None,
     curve: PathLike | None = None,
@@ -86,7 +87,7 @@ def evaluate(
     weight
         The column of weights, in `weights` or else in the gold standard.
     clustered_id, gold_id
-        The column of ids. A column is given by its name, or by its number from 1.
+        The column of ids, or several that make an id together. A column is given by its name, or by its number from 1.
     clustered_label, gold_label
         The column of labels. Several of the clustering's give a result each.
     clustered_format, gold_format
@@ -104,7 +105,10 @@ def evaluate(
     clustered_split, gold_split
         "none" confirms that labels which look like lists of labels are single labels.
     by_row
-        Pairs the objects by the order of their rows, and ignores ids.
+        True pairs the objects by the order of their rows, and ignores ids. False insists on keys, even pandas'
+        default index. By default, the inputs decide.
+    shift_ids
+        Is added to the clustering's whole-number ids. 0 confirms ids from 0 against ids from 1.
     trim_ids
         Cuts all ids at the first such character; "space" drops FASTA descriptions.
     duplicates
@@ -128,7 +132,7 @@ def evaluate(
     root
         With a Newick `tree`, where its root goes. By default it is kept, unless the tree looks unrooted.
     output
-        A file for all scores: .json, .tsv or .csv.
+        A file for all scores, or several: .json, .tsv or .csv.
     per_cluster, per_class, curve
         Files for a row for each cluster, class or cut: .parquet, .tsv or .csv.
     save_matrix

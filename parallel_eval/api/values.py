@@ -13,7 +13,7 @@ from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.objects.arrays import to_numpy
 from parallel_eval.read.formats.objects.clusters import Clusters, lists_clusters
-from parallel_eval.read.formats.objects.frames import indexed, share_an_index
+from parallel_eval.read.formats.objects.frames import share_an_index
 from parallel_eval.request.inputs import Data, InMemory, Paths
 from parallel_eval.request.kinds import Request
 from parallel_eval.request.parse import parse_request
@@ -29,8 +29,8 @@ def to_request(keywords: Mapping[str, Any], ranks: Ranks | None = None) -> Reque
     clusterings = _named_clusterings(given.get("clustered"), given.get("clusterings"))
     others = {keyword: given[keyword] for keyword in ("goldstandard", "weights") if keyword in given}
     is_distributed = ranks is not None and ranks.library is not None  # under a communicator of any size
-    if clusterings and not is_distributed and _are_series_on_one_index([*clusterings.values(), *others.values()]):
-        options["by_row"] = True
+    if clusterings and not is_distributed and share_an_index([*clusterings.values(), *others.values()]):
+        options["share_index"] = True
     side = partial(_side, ranks=ranks, by_row=bool(options.get("by_row")))
     options["clustered"] = tuple(side(name, value) for name, value in clusterings.items())
     options |= {keyword: side(keyword, value) for keyword, value in others.items()}
@@ -52,11 +52,6 @@ def _named_clusterings(clustered: Any, clusterings: Any) -> dict[str, Any]:
             raise InputError(f"Two clusterings are named {quoted(str(name))}. Rename one.")
         named[str(name)] = value
     return named
-
-
-def _are_series_on_one_index(sides: list[Any]) -> bool:
-    """pandas pairs those by position, even if a key repeats."""
-    return all(getattr(indexed(side), "ndim", 0) == 1 for side in sides) and share_an_index(sides)
 
 
 def _side(name: str, value: Any, *, ranks: Ranks | None, by_row: bool) -> Data:

@@ -14,6 +14,7 @@ from types import FrameType
 from parallel_eval import pipeline
 from parallel_eval.cli import arguments
 from parallel_eval.cli.progress import showing_progress
+from parallel_eval.cli.uses import to_request
 from parallel_eval.errors import Failure, InputError
 from parallel_eval.request.kinds import Request
 from parallel_eval.results.result import Result
@@ -100,10 +101,10 @@ def _run(ranks: Ranks, argv: Sequence[str], activity: Activity, epilogue: Epilog
     elif parsed.version:
         text = f"parallel-eval {VERSION}\nMPI library: {launch.describe_library()}\n"
     elif parsed.check:
-        text, warnings = _check(ranks, arguments.to_request(parsed), parsed.format)
+        text, warnings = _check(ranks, to_request(parsed.uses), parsed.format)
     else:
         with _progress(ranks, activity, parsed.quiet):
-            result = pipeline.run(ranks, arguments.to_request(parsed), activity)
+            result = pipeline.run(ranks, to_request(parsed.uses), activity)
         if result:
             text, warnings = _formatted(result, parsed.format, epilogue), result.warnings
     if ranks.is_master:

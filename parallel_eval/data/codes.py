@@ -47,6 +47,9 @@ class LabelRules:
             return cls(words=declared, depth=depth)
         return cls(MISSING_WORDS, declared, minus_one, depth)
 
+    def is_missing_word(self, value: bytes) -> bool:
+        return value in MISSING_WORDS or value in self.words
+
     def without_defaults(self) -> LabelRules:
         """Only what the options say, for labels that have been through the default rules once already."""
         return LabelRules(words=self.words, depth=self.depth)

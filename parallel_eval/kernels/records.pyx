@@ -250,6 +250,18 @@ cdef class Join:
     cdef inline void note_conflict(self, int side, const Key* key) noexcept nogil:
         self.conflicts[side] = min(self.conflicts[side], key.high)
 
+    def find(self, const u64[:, ::1] records):
+        """(row, entry) for each of a few records whose id is in this bucket."""
+        cdef const Key* keys = <const Key*>&self.key_of[0, 0]
+        cdef Py_ssize_t row
+        cdef u32 slot
+        found = []
+        for row in range(records.shape[0]):
+            slot = slot_for(&self.slots[0], self.slot_count, keys, <const Key*>&records[row, 0])[0]
+            if slot:
+                found.append((row, slot - 1))
+        return found
+
     def one_sided(self, bint in_gold, u64 below):
         """The fingerprints, under `below`, of the ids with a label in only the gold standard or only the clustering."""
         cdef const u32* labelled = &self.class_of[0] if in_gold else &self.cluster_of[0]

@@ -64,7 +64,7 @@ def _column_names(sources: list[Source]) -> ColumnNames:
         return [printable(schema.column_name(column)) for column in columns if column is not None]
 
     labels = dict.fromkeys(column for source in sources for column in source.selection.labels)
-    return ColumnNames(id=names(selection.id), label=names(*labels), weight=names(selection.weight))
+    return ColumnNames(id=names(*selection.ids), label=names(*labels), weight=names(selection.weight))
 
 
 def _format_in_words(source: Source) -> str:

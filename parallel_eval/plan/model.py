@@ -31,6 +31,7 @@ class Group(NamedTuple):
     paired: Source | None = None  # all label columns as one table, where no join is needed
     min_length: int = 0
     duplicates: Duplicates = Duplicates.ERROR
+    shift_is_given: bool = False
 
     @property
     def weighted(self) -> bool:

@@ -7,32 +7,98 @@ from dataclasses import replace
 
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group
-from parallel_eval.read.formats.columnar import SlicedPart, ZippedPart
-from parallel_eval.read.source import Shard, Source
+from parallel_eval.plan.rows import check_rows_pair_up, zipped
+from parallel_eval.read.source import Source
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Pairing
 
 
 def pair_up(group: Group, pairing: Pairing, warnings: list[str]) -> Group:
     """The group with all its inputs going by id, or all by row."""
-    sources = group.sources()
     for source in group.clusterings:
         if source.role is Role.CLUSTERING and source.files and _label_columns(source) == _label_columns(group.gold):
             warnings.append(f"Both sides are the same column of {source.name}. Choose with --clustered-label.")
-    counters = {source.selection.row_counter for source in sources}
-    first_numbers = {counter and counter.first for counter in counters}
-    all_count_alike = None not in counters and len(first_numbers) == 1
-    if pairing.by_row or not (all_count_alike or any(source.has_ids for source in sources)):
+    if _goes_by_row(group, pairing):
+        check_rows_pair_up(group, is_forced=bool(pairing.by_row) or pairing.share_index)
         group = _with_sources(group, Source.without_ids)
-        _check_rows_pair_up(group, is_forced=pairing.by_row)
-        return group._replace(paired=_zipped(group))
-    for source in sources:
-        if not source.has_ids and not source.files and None in counters:
-            warnings.append(
-                f"{source.name} has pandas' default index, which is joined to the other side's ids. "
-                "If its rows are in the other side's order instead, give --by-row."
-            )
-    return _with_sources(group, lambda source: replace(_with_ids(source, sources), trim_at=pairing.trim_at))
+        return group._replace(paired=zipped(group))
+    if pairing.by_row is False or pairing.shift is not None:
+        return by_id(_with_sources(group, lambda source: replace(source, row_numbers=None)), pairing)
+    for source in group.sources():
+        if _counts_rows(source):
+            _check_row_numbers_may_be_ids(source, group, warnings)
+    return by_id(group, pairing)
+
+
+def by_id(group: Group, pairing: Pairing) -> Group:
+    def prepared(source: Source) -> Source:
+        is_scored = source.role in (Role.CLUSTERING, Role.TREE)
+        return replace(source, trim_at=pairing.trim_at, shift=(pairing.shift or 0) if is_scored else 0)
+
+    return _with_sources(group, prepared)._replace(shift_is_given=pairing.shift is not None)
+
+
+def _goes_by_row(group: Group, pairing: Pairing) -> bool:
+    sources = group.sources()
+    if pairing.by_row:
+        return True
+    if without_ids := [source for source in sources if not source.has_ids]:
+        insisting = [source for source in sources if source.has_ids and not _can_do_without_ids(source, pairing)]
+        if insisting:
+            raise _ids_on_one_side(insisting[0], without_ids[0])
+        return True
+    if pairing.speaks_of_ids:
+        return False
+    if pairing.share_index and all(map(_is_keyed_by_index, sources)):
+        return True
+    if any(source.leaves_are_numbers for source in sources) and _is_keyed_by_index(group.gold):
+        return group.gold.row_numbers is None or _counts_rows(group.gold)  # as against an array
+    # R counts from 1, and pandas from 0.
+    firsts = {source.row_numbers and source.row_numbers.counts_from for source in sources}
+    return all(map(_counts_rows, sources)) and (len(firsts) > 1 or any(each.leaves_are_numbers for each in sources))
+
+
+def _counts_rows(source: Source) -> bool:
+    return source.row_numbers is not None and source.row_numbers.counts_from is not None
+
+
+def _is_keyed_by_index(source: Source) -> bool:
+    """Whether it is a pandas object, with its index for ids."""
+    return not source.files and source.has_ids and source.selection.ids == (source.schema.row_names,)
+
+
+def _can_do_without_ids(source: Source, pairing: Pairing) -> bool:
+    """pandas itself pairs a Series with an array by position."""
+    return _counts_rows(source) or (_is_keyed_by_index(source) and pairing.by_row is None)
+
+
+def _check_row_numbers_may_be_ids(source: Source, group: Group, warnings: list[str]) -> None:
+    """Row numbers serve as ids only where the table has nothing else that could be meant."""
+    others = [other for other in group.sources() if other is not source]
+    has_spare_columns = source.schema.width > len(source.selection.columns()) and not source.schema.fixed
+    if has_spare_columns:
+        raise _ids_on_one_side(others[0], source)
+    if not source.files and source.role is not Role.TREE and not all(map(_counts_rows, others)):
+        warnings.append(
+            f"{source.name} has pandas' default index, which is joined to the other side's ids. "
+            "If its rows are in the other side's order instead, give --by-row."
+        )
+
+
+def _ids_on_one_side(having: Source, lacking: Source) -> InputError:
+    option = lacking.role.option
+    remedy = "add the ids"
+    if lacking.role.has_options and lacking.schema.width > 1:
+        remedy = f"name its id column with {option('id')}"
+    if lacking.role.has_options and lacking.is_delimited_text:
+        remedy += (
+            f" (if each line is a cluster, give {option('format')} groups, or named-groups if its name comes first"
+        )
+        remedy += f"; for another separator, {option('separator')})"
+    return InputError(
+        f"{having.name} has {'row numbers' if having.row_numbers else 'ids'}, but {lacking.name} has no ids. "
+        f"If both list the same objects in the same order, give --by-row; otherwise {remedy}."
+    )
 
 
 def _with_sources(group: Group, change: Callable[[Source], Source]) -> Group:
@@ -46,104 +112,3 @@ def _with_sources(group: Group, change: Callable[[Source], Source]) -> Group:
 
 def _label_columns(source: Source) -> list[object]:
     return [(part.file and part.file.identity, selection.labels) for part, selection in source.shards]
-
-
-def _with_ids(source: Source, sources: list[Source]) -> Source:
-    """Where it has no ids, a column that counts its rows may serve."""
-    if source.has_ids:
-        return source
-    counter = source.selection.row_counter
-    if counter and len(source.shards) == 1:
-        return source.reselected(lambda selection: selection._replace(id=counter.column))
-    other = next(other for other in sources if other is not source and (other.has_ids or other.selection.row_counter))
-    option = source.role.option
-    remedy = f"name its id column with {option('id')}" if source.schema.width > 1 else "add the ids"
-    if source.is_delimited_text:
-        remedy += f" (if each line is a cluster, give {option('format')} groups"
-        remedy += f"; for another separator, {option('separator')})"
-    raise InputError(
-        f"{other.name} has ids, but {source.name} has none. "
-        f"If both list the same objects in the same order, give --by-row; otherwise {remedy}."
-    )
-
-
-def unequal_lengths(source: Source, rows: int, gold: Source, gold_rows: int) -> InputError:
-    unit = "leaves" if source.role is Role.TREE else "rows"
-    message = f"{source.name} has {rows:,} {unit} and {gold.name} has {gold_rows:,}. "
-    message += "Without ids they are paired by row, so they must be as many."
-    if (source.is_delimited_text or gold.is_delimited_text) and abs(rows - gold_rows) == 1:
-        message += " Was a header taken for a label, or a label for a header? --gold-header and --clustered-header say."
-    return InputError(message)
-
-
-def _check_rows_pair_up(group: Group, *, is_forced: bool) -> None:
-    if not is_forced:
-        for source in group.sources():
-            _check_is_no_pair_of_columns(source)
-    for source in group.sources():
-        if source is not group.gold:
-            if not is_forced:
-                _check_ids_are_not_overlooked(source, group.gold)
-            _check_shapes(source, group.gold)
-
-
-def _check_is_no_pair_of_columns(source: Source) -> None:
-    shape, option = source.schema.shape, source.role.option
-    if shape and len(shape) == 2 and shape[1] == 2:
-        raise InputError(
-            f"{source.name} has shape {shape}. If its columns are id and label, give {option('id')} 1 "
-            f"{option('label')} 2; if every element is a label, give --by-row."
-        )
-
-
-def _check_ids_are_not_overlooked(source: Source, gold: Source) -> None:
-    """Two different tables with spare columns may well have ids, and rows in different orders."""
-    both_have_spare_columns = all(each.schema.width > 1 and not each.selection.row_counter for each in (source, gold))
-    are_same_files = bool(gold.files) and [file.identity for file in source.files] == [
-        file.identity for file in gold.files
-    ]
-    if both_have_spare_columns and not are_same_files and source.role is not Role.TREE:
-        options = f"{source.role.option('id')} and --gold-id"
-        raise InputError(
-            f"{source.name} and {gold.name} have no column that is known to hold ids. Name them with "
-            f"{options}, or give --by-row if both list the same objects in the same order."
-        )
-
-
-def _check_shapes(source: Source, gold: Source) -> None:
-    """Only where the lengths are known before reading."""
-    if not all(isinstance(part, SlicedPart) for part in source.parts + gold.parts):
-        return
-    if source.estimated_rows != gold.estimated_rows:
-        raise unequal_lengths(source, source.estimated_rows, gold, gold.estimated_rows)
-    shape, gold_shape = source.schema.shape, gold.schema.shape
-    if not (shape and gold_shape) or len(shape) == len(gold_shape) == 1:
-        return
-    if [part.schema.shape for part in source.parts] != [part.schema.shape for part in gold.parts]:
-        raise InputError(
-            f"{source.name} has shape {shape} and {gold.name} has {gold_shape}. "
-            "Their elements are paired by position, so the shapes must be the same."
-        )
-
-
-def _zipped(group: Group) -> Source | None:
-    """The inputs side by side as one table, the gold standard first, if they can be cut at the same rows."""
-    if len(group.clusterings) < len(group.comparisons):
-        return None
-    labelled = [group.gold, *group.clusterings]
-    labels: list[tuple[SlicedPart, int]] = []
-    weight = None
-    cuts = set()
-    for source in [*labelled, group.weights] if group.weights else labelled:
-        (part, selection), *others = source.shards
-        if others or not isinstance(part, SlicedPart):
-            return None
-        cuts.add((tuple(part.held_rows or ()), part.in_fortran_order))
-        labels += [(part, column) for column in selection.labels]
-        if selection.weight is not None:
-            weight = (part, selection.weight)
-    if len(cuts) > 1:
-        return None
-    zipped = ZippedPart(labels, weight)
-    rules = tuple(source.rules[0] for source in labelled)
-    return Source(zipped.name, Role.GOLD, (Shard(zipped, zipped.selection),), rules, levels=group.clusterings[0].levels)

@@ -1,13 +1,18 @@
-"""Which sample of a clustering goes with which of the gold standard."""
+"""The results that a clustering gives: one for each label column, and for each sample that it shares with the gold."""
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
+from parallel_eval.data.codes import LabelRules
 from parallel_eval.data.wording import plural, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Comparison
+from parallel_eval.read.io.listing import input_name
 from parallel_eval.read.source import Source
+from parallel_eval.request.inputs import Paths
+from parallel_eval.request.kinds import LevelsRequest, ObjectsRequest
 
 
 class NamedSource(NamedTuple):
@@ -46,3 +51,19 @@ def match_samples(
     if source is None:
         warnings.append(f"{first.name} lacks the sample {quoted(gold.sample)}, whose objects count as unclustered.")
     return [Comparison(name, position, gold.sample, source)]
+
+
+def result_columns(source: Source, request: ObjectsRequest) -> list[NamedSource]:
+    """A source for each label column, under the name of its result. Levels travel together, as one label."""
+    column_names = source.label_names
+    if isinstance(request, LevelsRequest):
+        paths = replace(source, levels=len(column_names), rules=(LabelRules(keep_empty=True),))
+        return [NamedSource(source.name, paths)]
+    scored = request.scored()
+    # One file may come after several -c, each time with another column.
+    paths_given = [given.data for given in scored if isinstance(given.data, Paths)]
+    is_repeated = sum(input_name(data.paths) == source.name for data in paths_given) > 1
+    if len(column_names) == 1 and not (is_repeated and source.schema.has_columns):
+        return [NamedSource(source.name, source)]
+    prefix = f"{source.name}:" if len(scored) > 1 else ""
+    return [NamedSource(prefix + name, source.with_labels([at])) for at, name in enumerate(column_names)]

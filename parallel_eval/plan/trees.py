@@ -13,7 +13,7 @@ from parallel_eval.kernels.newick import blank_underscores
 from parallel_eval.plan.probe import ids_found
 from parallel_eval.read.io.files import File
 from parallel_eval.read.registry import TREE_FORMATS, recognise
-from parallel_eval.read.source import Source
+from parallel_eval.read.source import RowNumbers, Source
 from parallel_eval.read.trees.budget import require_room_to_score
 from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.read.trees.files import from_object
@@ -57,7 +57,7 @@ def match_leaves(
 ) -> tuple[Dendrogram | None, Source]:
     """What `read_tree` gave, with all settled that only the gold standard's ids can tell. All ranks call it."""
     if leaves.leaves_are_numbers:
-        return tree, leaves if gold.has_ids else leaves.without_ids()
+        return tree, replace(leaves, row_numbers=RowNumbers(counts_from=0))
     if start_only or request.pairing.by_row:
         return tree, leaves
     gold = replace(gold, trim_at=request.pairing.trim_at)

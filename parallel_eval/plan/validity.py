@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Plan
-from parallel_eval.read.source import Source
-from parallel_eval.request.inputs import Side
+from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.request.kinds import Duplicates, LevelsRequest, ObjectsRequest, Unclustered
 
 
@@ -20,19 +19,21 @@ def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
             raise _no_ids("--trim-ids")
         if request.pairing.duplicates is Duplicates.DROP:
             raise _no_ids("--duplicates")
-    for side in request.sides():
-        _check_layout_options(side, [source for source in plan.sources() if source.role is side.role])
+        if request.pairing.shift is not None:
+            raise _no_ids("--shift-ids")
 
 
 def _no_ids(option: str) -> InputError:
     return InputError(f"{option} acts on ids, but these inputs are paired by row. Leave it out.")
 
 
-def _check_layout_options(side: Side, sources: list[Source]) -> None:
-    """Among several clusterings of different formats, an option need act on only one."""
-    parts = [part for source in sources for part in source.parts]
-    for name in side.layout_options:
-        acts = any(part.file if name == "format" else name in part.options for part in parts)
-        if parts and not acts:
-            kind = f"in the {parts[0].schema.format} format" if parts[0].file else "no file"
-            raise InputError(f"{side.option(name)} does not apply to {parts[0].name}, which is {kind}. Leave it out.")
+def check_layout_options(inputs: list[OpenedInput]) -> None:
+    """Among several clusterings that share their options, each need act on only one."""
+    for side in dict.fromkeys(opened.side for opened in inputs):
+        parts = [part for opened in inputs if opened.side == side for part in opened.parts]
+        for name in side.layout_options:
+            if not any(part.file if name == "format" else name in part.options for part in parts):
+                kind = f"in the {parts[0].schema.format} format" if parts[0].file else "no file"
+                raise InputError(
+                    f"{side.option(name)} does not apply to {parts[0].name}, which is {kind}. Leave it out."
+                )

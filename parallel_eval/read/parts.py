@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from parallel_eval.data.columns import Array, Column
+from parallel_eval.data.columns import Array, Column, joined
 from parallel_eval.read.io.files import File
 from parallel_eval.runtime.tuning import Tuning
 
+# Stands between the parts of an id of several columns.
+ID_SEPARATOR = b"\x1f"
 
-class RowCounter(NamedTuple):
-    """A column that merely counts the rows. It serves as ids only against an input that has them."""
 
-    column: int
-    first: int
+class EdgeRow(NamedTuple):
+    """One of the first rows of a text table, which may or may not be an object."""
+
+    line: int
+    fields: list[bytes]
 
 
 class Batch(NamedTuple):
@@ -38,16 +41,29 @@ class Selection(NamedTuple):
     labels: tuple[int, ...] = ()
     weight: int | None = None
     counts: int | None = None  # in a matrix, the objects that a row stands for
-    row_counter: RowCounter | None = None  # not read
+    more_ids: tuple[int, ...] = ()  # the further columns of an id of several
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        return () if self.id is None else (self.id, *self.more_ids)
+
+    def with_ids(self, columns: tuple[int, ...]) -> Selection:
+        return self._replace(id=columns[0] if columns else None, more_ids=columns[1:])
 
     def columns(self) -> list[int]:
-        return sorted({column for column in (self.id, *self.labels, self.weight, self.counts) if column is not None})
+        return sorted({column for column in (*self.ids, *self.labels, self.weight, self.counts) if column is not None})
 
     def batch(self, columns: dict[int, Column], places: Array | None = None) -> Batch:
         """The columns that were read, in their roles."""
         rows = len(next(iter(columns.values())))
-        ids, weights, counts = (None if at is None else columns[at] for at in (self.id, self.weight, self.counts))
+        ids = as_one_id([columns[at] for at in self.ids]) if self.ids else None
+        weights, counts = (None if at is None else columns[at] for at in (self.weight, self.counts))
         return Batch(rows, ids, [columns[at] for at in self.labels], weights, counts, places)
+
+
+def as_one_id(parts: Sequence[Column]) -> Column:
+    """The id that one or several columns make."""
+    return parts[0] if len(parts) == 1 else joined(parts, ID_SEPARATOR)
 
 
 ID_AND_LABEL = Selection(id=0, labels=(1,))
@@ -133,6 +149,9 @@ class Part(ABC):
     needs_line_numbers = False
     has_quoted_newlines = False
     uses_arrow = False
+    is_bare_tsv = False  # tab-separated, without a header
+    dropped_rows: tuple[EdgeRow, ...] = ()  # taken for a header or a title by their looks alone
+    doubtful_rows: tuple[EdgeRow, ...] = ()  # kept, though they may be either
 
     @property
     def is_streamed(self) -> bool:
@@ -150,6 +169,10 @@ class Part(ABC):
     def first_values(self, column: int) -> Column:
         """The start of a column, for deciding what it holds. Only parts without a fixed selection need it."""
         raise NotImplementedError
+
+    def first_columns(self, columns: list[int]) -> Sequence[Column]:
+        """The same for several, in ascending order."""
+        return [self.first_values(column) for column in columns]
 
     def ends_in_quotes(self, chunk: Chunk, tuning: Tuning) -> tuple[bool, bool]:
         """Whether the chunk ends inside a quoted field: if it starts outside one, and if it starts inside."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.columns import Array, Column, Text, short_fingerprints, value_at
-from parallel_eval.read.parts import Batch
+from parallel_eval.read.parts import ID_SEPARATOR, Batch
 from parallel_eval.read.passes import Reading
 from parallel_eval.read.rounds import Enough, Pass
 from parallel_eval.runtime.job import Job
@@ -38,7 +38,10 @@ def search(job: Job, reading: Reading, matches: Callable[[Batch], Array], wanted
     finder = _Finder(scan, matches, wanted)
     scan.run(finder)
     hits = sorted(hit for known in job.ranks.gather(finder.hits) for hit in known)[:wanted]
-    found = [Found(scan.where(hit.chunk, hit.place), chunks[hit.chunk].shard, hit.id, hit.value) for hit in hits]
+    found = [
+        Found(scan.where(hit.chunk, hit.place), chunks[hit.chunk].shard, hit.id.replace(ID_SEPARATOR, b" "), hit.value)
+        for hit in hits
+    ]
     return job.ranks.broadcast(found)
 
 

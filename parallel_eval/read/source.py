@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from parallel_eval.data.codes import LabelRules
-from parallel_eval.data.columns import Column, Text, as_text, joined
-from parallel_eval.data.wording import printable
+from parallel_eval.data.columns import Column, Text, as_text, joined, value_at, whole_numbers
+from parallel_eval.data.wording import printable, quoted
 from parallel_eval.read.io.files import File
-from parallel_eval.read.parts import Batch, Chunk, Part, Progress, Schema, Selection
+from parallel_eval.read.parts import BadRow, Batch, Chunk, Part, Progress, Schema, Selection
 from parallel_eval.request.inputs import Role
 from parallel_eval.runtime.tuning import Tuning
 
@@ -23,6 +25,21 @@ class Shard(NamedTuple):
 
     part: Part
     selection: Selection
+
+
+class RowNumbers(NamedTuple):
+    """A data frame's unnamed index of whole numbers."""
+
+    counts_from: int | None  # where they count the rows in order, as far as the first rows show
+
+
+class Suspect(NamedTuple):
+    """An id that may be no object's: that of a header, a title or a total. The other input tells."""
+
+    id: bytes
+    where: str
+    is_dropped: bool
+    remedy: str
 
 
 class SourceKey(NamedTuple):
@@ -42,8 +59,12 @@ class Source:
     sample: str | None = None
     notes: tuple[str, ...] = ()  # on files that were left out
     trim_at: bytes = b""
+    shift: int = 0  # added to its ids, which must then be whole numbers
     levels: int = 0  # how many of the last label columns travel as one
     leaves_are_numbers: bool = False
+    labels_are_guessed: bool = False
+    row_numbers: RowNumbers | None = None  # where its ids are no more than that
+    suspects: tuple[Suspect, ...] = ()
     looks_like_metabat: bool = False  # a headerless, tab-separated pair of columns, with ids that are no numbers
 
     @property
@@ -103,7 +124,7 @@ class Source:
         return self.reselected(lambda old: old._replace(weight=None))
 
     def without_ids(self) -> Source:
-        return self.reselected(lambda old: old._replace(id=None))
+        return self.reselected(lambda old: old.with_ids(()))
 
     def batches(self, chunk: Chunk, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
         part, selection = self.shards[chunk.shard]
@@ -111,11 +132,25 @@ class Source:
             ids, labels = batch.ids, batch.labels
             if self.trim_at and ids is not None:
                 ids = as_text(ids).cut_at(self.trim_at)
+            if self.shift and ids is not None:
+                ids = _shifted(ids, self.shift, batch, progress)
             if part.has_numbered_labels and len(self.shards) > 1:
                 labels = [_within_file(part.name, label) for label in labels]
             if self.levels:
                 labels = [*labels[: -self.levels], joined(labels[-self.levels :], LEVEL_SEPARATOR, LEVEL_QUOTED)]
             yield batch._replace(ids=ids, labels=labels)
+
+
+def _shifted(ids: Column, shift: int, batch: Batch, progress: Progress) -> Column:
+    numbers = whole_numbers(ids)
+    is_wrong = (numbers < 0) | (numbers > np.iinfo(np.int64).max - max(shift, 0))
+    if is_wrong.any():
+        row = int(is_wrong.argmax())
+        place = progress.rows + row if batch.places is None else int(batch.places[row])
+        raise BadRow(
+            place, f"--shift-ids adds to whole numbers from 0 up, but this id is {quoted(value_at(ids, row))}."
+        )
+    return numbers + shift
 
 
 def _within_file(name: str, label: Column) -> Text:

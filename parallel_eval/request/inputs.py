@@ -55,22 +55,26 @@ class Side:
     """How to read one input. Whatever is None is worked out from the data."""
 
     role: Role
-    id: str | None = None
+    ids: tuple[str, ...] = ()  # several make one id together
     labels: tuple[Wanted, ...] = ()
     weight: Wanted | None = None
     format: str | None = None
     header: bool | None = None
     separator: bytes | None = None  # empty for a single column
     rules: LabelRules = field(default_factory=LabelRules)
-    uses_ids: bool = True
 
     def option(self, name: str) -> str:
         return self.role.option(name)
 
     @property
+    def values(self) -> tuple[Wanted, ...]:
+        """What the input is read for: its labels, or the weights of a file of weights."""
+        return self.labels or ((self.weight,) if self.weight else ())
+
+    @property
     def named_columns(self) -> list[str]:
         wanted = [*self.labels, self.weight] if self.weight else self.labels
-        return [name for name in (self.id, *(column.name for column in wanted)) if name]
+        return [name for name in (*self.ids, *(column.name for column in wanted)) if name]
 
     @property
     def layout_options(self) -> list[str]:
@@ -79,6 +83,7 @@ class Side:
         return [name for name, setting in settings.items() if setting is not None]
 
 
-class Input(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Input:
     data: Data
     side: Side

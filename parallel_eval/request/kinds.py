@@ -50,9 +50,18 @@ class Resources(NamedTuple):
 class Pairing(NamedTuple):
     """How an object of one input is found in another."""
 
-    by_row: bool = False
+    by_row: bool | None = None  # None leaves it to the inputs
+    share_index: bool = False  # all inputs are pandas objects on equal indexes
+    shift: int | None = None  # added to the clustering's ids; 0 confirms that they need none
     trim_at: bytes = b""  # ids end at the first of these bytes
     duplicates: Duplicates = Duplicates.ERROR
+
+    @property
+    def speaks_of_ids(self) -> bool:
+        """Whether an option says that ids are meant, where the rows could be paired without them."""
+        return (
+            self.by_row is False or self.shift is not None or bool(self.trim_at) or self.duplicates is Duplicates.DROP
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)

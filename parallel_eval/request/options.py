@@ -15,11 +15,11 @@ from parallel_eval.request.inputs import InMemory, Paths, Role
 Choice = TypeVar("Choice", bound=StrEnum)
 
 SIDE_OPTIONS = ("id", "label", "format", "header", "separator", "missing", "depth", "lineage_separator", "split")
+_ONE_OR_SEVERAL = ("output", "clustered_id", "gold_id")  # recorded as a list only where there are several
 _BYTE_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "blank": " ", "blanks": " ", "comma": ",", "semicolon": ";"}
 # The values that say no more than leaving the option out, besides None and an empty tuple.
 _DEFAULTS = {
     "min_length": 0,
-    "by_row": False,
     "unclustered": "drop",
     "unclustered_count": 0,
     "duplicates": "error",
@@ -71,7 +71,10 @@ class Options:
 
     def record(self) -> dict[str, Any]:
         """The options as JSON can hold them, with those of each side together."""
-        record = {keyword: _plain(value) for keyword, value in self._given.items()}
+        record = {keyword: _plain(value) for keyword, value in self._given.items() if keyword != "share_index"}
+        for keyword in _ONE_OR_SEVERAL:
+            if len(record.get(keyword, ())) == 1:
+                (record[keyword],) = record[keyword]
         for role in (Role.CLUSTERING, Role.GOLD):
             for name in SIDE_OPTIONS:
                 if f"{role}_{name}" in record:
@@ -89,6 +92,8 @@ def _plain(value: Any) -> Any:
         return value.name
     if isinstance(value, Paths):
         return _plain(value.paths)
+    if isinstance(value, dict):
+        return {keyword: _plain(setting) for keyword, setting in value.items()}
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
     if isinstance(value, float) and math.isinf(value):

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from parallel_eval.data.wording import quoted
+from parallel_eval.data.wording import plural, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.request.inputs import Input, Role, Side, Wanted
 from parallel_eval.request.kinds import (
@@ -95,6 +95,8 @@ def _tree_request(options: Options) -> TreeRequest:
 def _matrix_request(options: Options) -> MatrixRequest:
     if "goldstandard" in options:
         raise InputError("--matrix takes the place of both -c and -g.")
+    if options.take("by_row"):
+        raise InputError("--by-row does not apply to a matrix. Leave it out.")
     request = MatrixRequest(
         **_common(options),
         matrix=Input(options.take("matrix"), Side(Role.MATRIX)),
@@ -113,10 +115,14 @@ def _common(options: Options, *, has_curve: bool = False) -> dict[str, Any]:
     return {
         "indices": options.take("indices"),
         "unclustered_as": options.take_choice("unclustered", Unclustered),
-        "outputs": OutputFiles(OutputFile(kind, options.take(kind)) for kind in kinds if kind in options),
+        "outputs": OutputFiles(OutputFile(kind, path) for kind in kinds for path in _paths(options.take(kind))),
         "resources": Resources(_size(options.take("memory")), options.take("scratch")),
         "as_given": options.record(),
     }
+
+
+def _paths(given: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else given or ()
 
 
 def _objects(options: Options) -> dict[str, Any]:
@@ -137,6 +143,8 @@ def _objects(options: Options) -> dict[str, Any]:
         "min_length": _not_negative(options, "min_length"),
         "pairing": Pairing(
             by_row=options.take("by_row"),
+            share_index=bool(options.take("share_index")),
+            shift=options.take("shift_ids"),
             trim_at=_trim_bytes(options.take("trim_ids")),
             duplicates=options.take_choice("duplicates", Duplicates),
         ),
@@ -144,21 +152,34 @@ def _objects(options: Options) -> dict[str, Any]:
 
 
 def _clusterings(options: Options) -> tuple[Input, ...]:
-    side = _side(options, Role.CLUSTERING)
-    return tuple(Input(data, side) for data in options.take_all("clustered"))
+    """They share their options, unless `each_clustered` has a mapping of options for each."""
+    clustered = options.take_all("clustered")
+    own_options = [Options(own) for own in options.take_all("each_clustered")] or [options] * len(clustered)
+    inputs = tuple(Input(data, _side(own, Role.CLUSTERING)) for data, own in zip(clustered, own_options, strict=True))
+    _check_id_columns(inputs, options.take_all("gold_id"))
+    return inputs
+
+
+def _check_id_columns(clusterings: tuple[Input, ...], gold_ids: tuple[str, ...]) -> None:
+    for clustering in clusterings:
+        own = clustering.side.ids
+        if own and gold_ids and len(own) != len(gold_ids):
+            raise InputError(
+                f"--clustered-id names {plural(len(own), 'column')} and --gold-id {len(gold_ids)}, so no id could "
+                "match. Name the same parts of the id on both sides, in the same order."
+            )
 
 
 def _side(options: Options, role: Role) -> Side:
     labels = options.take_all(f"{role}_label") or (None,)
     return Side(
         role,
-        id=options.take(f"{role}_id"),
+        ids=options.take_all(f"{role}_id"),
         labels=tuple(Wanted(name, role.option("label")) for name in labels),
         format=options.take(f"{role}_format"),
         header=options.take(f"{role}_header"),
         separator=_separator(options.take(f"{role}_separator"), role.option("separator")),
         rules=label_rules(options, role),
-        uses_ids="by_row" not in options,
     )
 
 

@@ -86,6 +86,13 @@ class LargestCluster:
     ties: int
 
 
+class MergedRows(TypedDict):
+    """Rows that repeated an earlier one, and so counted once."""
+
+    clustering: int
+    gold: int
+
+
 @dataclass
 class Account:
     """What became of the objects, beyond the counts. It names labels, so it stands apart from the scores."""
@@ -96,6 +103,7 @@ class Account:
     not_in_gold_examples: list[str] = field(default_factory=list)
     missing_in_clustering: dict[str, int] = field(default_factory=dict)  # objects, by spelling
     missing_in_gold: dict[str, int] = field(default_factory=dict)
+    merged_rows: MergedRows = field(default_factory=lambda: MergedRows(clustering=0, gold=0))
 
 
 class Mistake(NamedTuple):

@@ -72,6 +72,12 @@ def object_notes(scores: Scores) -> ObjectNotes:
             scored.append(f"the largest cluster, {largest.label}, holds {share}")
         else:
             scored.append(f"the largest hold {share} each")
+    for side, rows in (
+        ("clustering", account.merged_rows["clustering"]),
+        ("gold standard", account.merged_rows["gold"]),
+    ):
+        if rows:
+            scored.append(f"{plural(rows, 'repeated row')} of the {side} counted once")
     unclustered = _one_sided("the clustering", account.missing_in_clustering, account.unclustered_examples)
     if counts["unclustered"] and account.unclustered_as in _UNCLUSTERED_AS:
         unclustered.insert(0, _UNCLUSTERED_AS[account.unclustered_as])

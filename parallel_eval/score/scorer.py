@@ -12,7 +12,7 @@ from parallel_eval.plan.describe import describe_input, sources_by_input
 from parallel_eval.plan.model import Plan
 from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.request.inputs import Role
-from parallel_eval.request.kinds import LevelsRequest, Request, TreeRequest
+from parallel_eval.request.kinds import FlatRequest, LevelsRequest, MatrixRequest, Request, TreeRequest
 from parallel_eval.request.outputs import Output
 from parallel_eval.results.findings import IndexNote
 from parallel_eval.results.hierarchy import Hierarchy
@@ -29,6 +29,7 @@ from parallel_eval.score.products import Product, ScoredMatrix, TableRows
 from parallel_eval.score.tables import class_table, cluster_table
 
 _OVERVIEWS = 6  # results that the report draws in detail
+_MOST_GUESSED_SINGLETONS = 10
 
 
 class Scorer:
@@ -53,7 +54,7 @@ class Scorer:
             _check_has_gold(self._plan.groups[0].gold, summed)
         self._warnings += remarks.warnings
         self._rows_read |= summed.rows_read
-        if comparison.source:
+        if comparison.source and summed.census.in_clustering:
             self._matched_ids[comparison.position] += summed.census.in_both
         hierarchy = yield from self._score_hierarchy(summed)
         if hierarchy is None:
@@ -83,10 +84,13 @@ class Scorer:
         sample, remarks, outputs = summed.comparison.sample, summed.remarks, self._request.outputs
         details = Details(flat.matrix, self._job.workspace)
         scores = score_matrix(flat.name, sample, details, self._indices, self._request.unclustered_as)
+        if isinstance(self._request, FlatRequest) and summed.comparison.source:
+            _check_labels_say_something(scores, summed.comparison.source, self._plan.groups[0].gold)
         scores.account.unclustered_examples = remarks.unclustered_examples
         scores.account.not_in_gold_examples = remarks.not_in_gold_examples
         scores.account.missing_in_clustering = flat.missing_in_clustering
         scores.account.missing_in_gold = remarks.missing_in_gold
+        scores.account.merged_rows = remarks.merged_rows
         if Output.REPORT in outputs and len(self._scores) < _OVERVIEWS:
             scores.overview = overview(details)
         self._scores.append((position, scores))
@@ -98,6 +102,8 @@ class Scorer:
 
     def result(self, run: RunRecord) -> Result:
         """After the last comparison."""
+        if not self._matched_ids and not isinstance(self._request, MatrixRequest):
+            raise InputError(self._warnings[-1])  # which says that the only clustering has no rows
         if 0 in self._matched_ids.values():
             raise InputError(f"A clustering has no id in common with the gold standard. {self._warnings[-1]}")
         results = [scores for _, scores in sorted(self._scores, key=lambda entry: entry[0])]
@@ -133,3 +139,15 @@ def _check_has_gold(gold: Source, summed: Summed) -> None:
     raise InputError(
         f"No object in {gold.name} has a label ({reasons or 'no rows'}). Check --gold-label and --gold-missing."
     )
+
+
+def _check_labels_say_something(scores: Scores, clustering: Source, gold: Source) -> None:
+    """Any two columns whose values are all distinct score 1, be they scores, depths or other ids."""
+    counts = scores.counts
+    guessed = [source for source in (clustering, gold) if source.labels_are_guessed]
+    if guessed and counts["clusters"] == counts["classes"] == counts["objects"] > _MOST_GUESSED_SINGLETONS:
+        options = " ".join(f"{source.role.option('label')} {source.label_names[0]}" for source in guessed)
+        raise InputError(
+            f"In {clustering.name} and in {gold.name}, each of the {counts['objects']:,} objects has a label of its "
+            f"own, and any two such columns score 1. Name the columns that hold the labels; if it is these, {options}."
+        )

@@ -19,6 +19,9 @@ assert (
     evaluate(clustered={at: clustered[at] for at in mine}, goldstandard=pd.Series(gold)[others], comm=comm).results
     == expected
 )
+frame = pd.DataFrame({"cluster": clustered, "class": gold, "batch": 1}).iloc[others]
+columns = {"clustered_label": "cluster", "gold_label": "class"}
+assert evaluate(clustered=frame, goldstandard=frame, **columns, comm=comm).pairs == expected[0].pairs
 try:
     evaluate(clustered=[0.5 if comm.rank == comm.size - 1 else 1], goldstandard=[1], comm=comm)
 except InputError as error:

@@ -175,8 +175,8 @@ def _selection(where: str, schema: Schema, side: Side) -> Selection:
     weight = side.weight
     if weight is None and side.role is Role.GOLD and "LENGTH" in names:
         weight = Wanted(None, "--weight")
+    ids = tuple(column(Wanted(name, side.option("id")), "SEQUENCEID") for name in side.ids or [None])
     return Selection(
-        id=column(Wanted(side.id, side.option("id")), "SEQUENCEID"),
         labels=tuple(column(label, "BINID", "TAXID") for label in side.labels),
         weight=column(weight, "LENGTH") if weight else None,
-    )
+    ).with_ids(ids)

@@ -33,7 +33,7 @@ class DelimitedPart(TextPart):
             layout.width,
             selection.columns(),
             max(1, min(tuning.batch_rows, most_rows_in_block)),
-            id_column=_NO_COLUMN if selection.id is None else selection.id,
+            id_column=_NO_COLUMN if selection.id is None else selection.ids[-1],
             # Shards joined by `cat` repeat their header.
             header=layout.header if layout.width > 1 else b"",
             quoting=self.is_free_form,

@@ -43,7 +43,7 @@ def open_infomap(files: Sequence[File], opening: Opening) -> Opened:
         )
     start = Start.of(first)
     if _is_clu_of_states(start):
-        if not opening.side.id:
+        if not opening.side.ids:
             raise _rows_are_states(first, opening.side)
         return open_tables(files, opening)
     return open_each(files, lambda file: InfomapPart(start, opening.side) if start.lines else None)
@@ -77,8 +77,9 @@ def _selection(file: File, schema: Schema, side: Side) -> Selection:
         if label.name is not None and find_column(file.name, schema, label.name, label.option) != _PATH:
             raise InputError(f"{file.name}: the labels of Infomap's tree are its paths. Leave out {label.option}.")
     names = schema.names or ()
-    if side.id:
-        id_column = find_column(file.name, schema, side.id, side.option("id"))
+    ids = tuple(find_column(file.name, schema, name, side.option("id")) for name in side.ids)
+    if ids:
+        id_column = min(ids)
     elif "state_id" in names:
         raise _rows_are_states(file, side)
     else:
@@ -90,7 +91,7 @@ def _selection(file: File, schema: Schema, side: Side) -> Selection:
         )
     if side.weight:
         raise InputError(f"{file.name}: Infomap's tree holds no whole-number weights. Give them with --weights.")
-    return Selection(id_column, tuple(_PATH for _ in side.labels))
+    return Selection(labels=tuple(_PATH for _ in side.labels)).with_ids(ids or (id_column,))
 
 
 class InfomapPart(MembersPart):

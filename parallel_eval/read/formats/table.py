@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from parallel_eval.data.codes import MISSING_WORDS
 from parallel_eval.data.columns import Column, Text
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
@@ -18,7 +17,7 @@ from parallel_eval.read.formats.text import SHOWN_BYTES, check_is_text, text_sta
 from parallel_eval.read.io.files import HEAD_BYTES, File
 from parallel_eval.read.io.window import MAX_ROW, Window
 from parallel_eval.read.opening import Opened, Opening, Start, open_each
-from parallel_eval.read.parts import Chunk, Schema
+from parallel_eval.read.parts import Chunk, EdgeRow, Schema
 from parallel_eval.read.sniff.header import Hints
 from parallel_eval.read.sniff.layout import MAX_COLUMNS, SEPARATORS, Layout, recognise
 from parallel_eval.request.inputs import Role, Side
@@ -59,9 +58,8 @@ def _hints(side: Side, file: File, first_shard: TablePart | None) -> Hints:
         names=frozenset(name.casefold() for name in names if name),
         header=side.header,
         separator=separator,
-        missing=MISSING_WORDS + side.rules.words,
+        rules=side.rules,
         has_columns=not side.labels or len(named) > 1 or any(map(str.isdecimal, named)),
-        has_lineages=bool(side.rules.depth),
         guess_header=first_shard is None,
     )
 
@@ -120,6 +118,9 @@ class TablePart(DelimitedPart):
             "table", layout.width, layout.names, _details(layout), names_are_hints=layout.header_is_comment
         )
         self.estimated_rows = self._estimate_rows()
+        self.dropped_rows = tuple(EdgeRow(row.line + 1, row.fields) for row in layout.dropped)
+        self.doubtful_rows = tuple(EdgeRow(row.line + 1, row.fields) for row in layout.doubtful)
+        self.is_bare_tsv = layout.separator == b"\t" and not layout.names
 
     def _estimate_rows(self) -> int:
         head, length = self.file.head_and_length(self._head_bytes)
@@ -127,9 +128,9 @@ class TablePart(DelimitedPart):
         rows = len(self._scan(text, is_whole, [0])[0])
         return rows if is_whole else (rows + 1) * (length - self.start) // max(len(text), 1)
 
-    def first_values(self, column: int) -> Column:
+    def first_columns(self, columns: list[int]) -> Sequence[Column]:
         head = self.file.head(self._head_bytes)
-        return self._scan(head[self.start :], len(head) < self._head_bytes, [column])[0]
+        return self._scan(head[self.start :], len(head) < self._head_bytes, columns)
 
     def read_whole(self) -> list[Text]:
         """Every column of a table that the master needs whole: a tree or a K×S matrix."""
@@ -166,4 +167,5 @@ class TablePart(DelimitedPart):
             remedy += ", and put quotes around values that hold the separator"
         if self._role.has_options and not self.layout.names:
             remedy += f". If each line is a cluster, give {self._role.option('format')} groups"
+            remedy += ", or named-groups if its name comes first"
         return remedy

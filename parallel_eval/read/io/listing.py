@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from parallel_eval.data.wording import shown_path
-from parallel_eval.errors import InputError
+from parallel_eval.errors import InputError, NoRows
 from parallel_eval.read.io.files import File
 
 # How hidden files, and the markers of Spark and of archivers, start.
@@ -20,7 +20,7 @@ def open_files(paths: tuple[str, ...]) -> list[File]:
     for path in paths:
         inside = sorted(_files_under(Path(path))) if Path(path).is_dir() else [path]
         if not inside:
-            raise InputError(f"{shown_path(path)} is a directory with no files in it.")
+            raise NoRows(f"{shown_path(path)} is a directory with no files in it.")
         for file in map(File.open, inside):
             if file.identity in files:
                 raise InputError(f"{file.name} is given twice in one input, so its rows would count twice.")

@@ -12,7 +12,8 @@ from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.formats.table import TablePart
 from parallel_eval.read.io.files import File
 from parallel_eval.read.parts import Schema, Selection
-from parallel_eval.read.sniff.header import names_ids, shape
+from parallel_eval.read.sniff.header import names_ids
+from parallel_eval.read.sniff.likeness import shape
 from parallel_eval.read.sniff.names import is_usual
 from parallel_eval.read.source import Shard
 

@@ -1,7 +1,11 @@
-"""Settles a text table's separator and width from the start of the file; `header` then finds where the data starts."""
+"""Settles a text table's separator and width from the start of the file; `header` then finds where the data starts.
+
+The separator is the first of the usual ones that splits all the rows alike.
+"""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -12,6 +16,8 @@ SEPARATORS = {b"\t": "tab", b",": "comma", b";": "semicolon", b"|": "|", b" ": "
 MAX_COLUMNS = 100_000
 _SAMPLE_ROWS = 200
 _ALSO_IN_LABELS = (b";", b"|", b" ")
+_EXCEL_SEPARATOR_LINE = re.compile(rb'"?sep=([^\r\n"])"?[ \t,;]*[\r\n]', re.IGNORECASE)
+_COLUMN_TYPES = {b"group", b"numeric"}  # in Single Cell Portal's second row
 
 
 class Layout(NamedTuple):
@@ -25,71 +31,87 @@ class Layout(NamedTuple):
     header_is_short: bool = False
     titles: int = 0
     has_quoted_newlines: bool = False
+    dropped: tuple[Row, ...] = ()  # as in header.Preamble
+    doubtful: tuple[Row, ...] = ()
 
 
 def recognise(text: bytes, at_end: bool, hints: Hints) -> Layout | None:
     """The layout, or None if the text holds no row."""
-    if hints.separator is not None:
-        return _Sample(text, at_end, hints.separator, hints).layout()
-    chosen, nearly = None, []
-    for candidate in SEPARATORS:
-        if candidate not in text:
+    separator = hints.separator
+    if separator is None and (declared := _EXCEL_SEPARATOR_LINE.match(text)):
+        separator = declared[1]
+    if separator is not None:
+        return _Sample(text, at_end, separator, hints).layout()
+    return (_best_split(text, at_end, hints) or _Sample(text, at_end, b"", hints)).layout()
+
+
+def _best_split(text: bytes, at_end: bool, hints: Hints) -> _Sample | None:
+    exact, nearly = None, []
+    for separator in SEPARATORS:
+        if separator not in text:
             continue
-        sample = _Sample(text, at_end, candidate, hints)
+        sample = _Sample(text, at_end, separator, hints)
         if sample.top.width < 2:
             continue
         if sample.agreement == 1 and sample.top.opens_with_known_names():
-            # This also settles `id;label;1,5`, which commas split alike too.
-            return sample.layout()
+            return sample  # this also settles `id;label;1,5`, which commas split alike too
         if sample.splits_labels():
             continue
-        if sample.agreement < 1:
-            nearly.append(sample)
-        else:
-            chosen = chosen or sample
-            if not sample.top.first:
+        if sample.agreement == 1:
+            exact = exact or sample
+            if sample.top.first == 0:
                 break
+        elif sample.agreement >= 0.5:
+            nearly.append(sample)
     # A table with a faulty row is still that table, so that the error can name the row.
-    likely = [sample for sample in nearly if sample.agreement >= 0.5]
-    if chosen and chosen.separator == b" " and any(sample.agreement > 0.9 for sample in likely):
-        chosen = None
-    chosen = chosen or max(likely, key=lambda sample: sample.agreement, default=None)
-    return (chosen or _Sample(text, at_end, b"", hints)).layout()
+    best_nearly = max(nearly, key=lambda sample: sample.agreement, default=None)
+    if exact and exact.separator == b" " and best_nearly and best_nearly.agreement > 0.9:
+        return best_nearly
+    return exact or best_nearly
+
+
+def _is_remark(line: bytes, fields: list[bytes]) -> bool:
+    """Whether a row says something about the table, and is no part of it."""
+    if line.startswith(b"#"):
+        return not fields[0].endswith((b"N/A", b"!", b"?")) or b" " in fields[0]  # but a spreadsheet's error value is
+    is_row_of_types = fields[0] == b"TYPE" and len(fields) > 1 and {*map(bytes.lower, fields[1:])} <= _COLUMN_TYPES
+    return is_row_of_types or bool(_EXCEL_SEPARATOR_LINE.match(line))
 
 
 class _Sample:
     """The first rows as one separator splits them."""
 
     def __init__(self, text: bytes, at_end: bool, separator: bytes, hints: Hints) -> None:
-        self.text, self.separator, self.hints = text, separator, hints
-        self.all_rows = self._split(at_end)
-        rows = [row for row in self.all_rows if not row.is_comment]
+        self._text = text
+        self._hints = hints
+        self.separator = separator
+        self._all_rows = self._split(at_end)
+        rows = [row for row in self._all_rows if not row.is_comment]
         # Labels such as #FF0000 sort first, and may be all there is below a header.
-        unspaced = [row for row in self.all_rows if row.is_comment and row.fields[0][1:2].strip(b" \t#")]
+        unspaced = [row for row in self._all_rows if row.is_comment and row.fields[0][1:2].strip(b" \t#")]
         if len(rows) < 2 and len(unspaced) > 2:
             rows = sorted(rows + unspaced)
-        counts = Counter(len(row.fields) for row in rows[-_SAMPLE_ROWS // 2 :])
-        commonest = max(counts, key=lambda count: (counts[count], count), default=1)
-        # Spreadsheets pad rows with separators.
-        filled = max((row.filled for row in rows if len(row.fields) == commonest), default=1)
-        self.top = top = FirstRows(self.all_rows, rows, max(filled, min(commonest, 2)), hints)
-        body = rows[top.first :]
-        self.agreement = sum(map(top.fits, body)) / max(len(body), 1)
-        if top.first > len(body) and not top.opens_with_known_names():
-            self.agreement = len(body) / len(rows)
+        self.top = FirstRows(self._all_rows, rows, _width(rows), hints)
+        body = rows[self.top.first :]
+        self.agreement = sum(map(self.top.fits, body)) / max(len(body), 1)
+        if self.top.first > len(body) and not self.top.opens_with_known_names():
+            self.agreement = len(body) / len(rows)  # so many titles are more likely rows that it fails to split
 
     def _split(self, at_end: bool) -> list[Row]:
+        """Without the empty rows, and reading on where there are many comments."""
         most = _SAMPLE_ROWS
         while True:
-            found = split_rows(self.text, self.separator, at_end, most, MAX_COLUMNS + 1)
+            found = split_rows(self._text, self.separator, at_end, most, MAX_COLUMNS + 1)
             rows = []
             for start, stop, line, fields in found:
-                filled, first_byte = len(fields), self.text[start : start + 1]
+                filled = len(fields)
                 while filled and not fields[filled - 1]:
                     filled -= 1
-                if filled or (not self.separator and first_byte == b'"'):
-                    is_comment = first_byte == b"#" and fields[0] != b"#N/A"
-                    rows.append(Row(start, stop, line, fields, filled, is_comment, first_byte == b'"'))
+                is_quoted = self._text.startswith(b'"', start)
+                if filled or (is_quoted and not self.separator):
+                    rows.append(
+                        Row(start, stop, line, fields, filled, _is_remark(self._text[start:stop], fields), is_quoted)
+                    )
             if len(found) < most or sum(not row.is_comment for row in rows) >= _SAMPLE_ROWS // 4:
                 return rows
             most *= 8
@@ -97,9 +119,9 @@ class _Sample:
     def splits_labels(self) -> bool:
         """One column of labels such as `T cell` or `d__A;p__B` splits too, but into nothing that could be ids."""
         rows = [row for row in self.top.rows if self.top.fits(row)]
-        if self.separator not in _ALSO_IN_LABELS or self.hints.has_columns or any(row.is_quoted for row in rows):
+        if self.separator not in _ALSO_IN_LABELS or self._hints.has_columns or any(row.is_quoted for row in rows):
             return False
-        if self.separator == b";" and self.hints.has_lineages:
+        if self.separator == b";" and self._hints.rules.depth:
             return True
         columns = zip(*(row.fields[:8] for row in rows), strict=False)
         has_ids = any(len(set(column)) >= 0.8 * len(rows) for column in columns)
@@ -108,21 +130,32 @@ class _Sample:
     def layout(self) -> Layout | None:
         if not self.top.rows:
             return None
-        head, names, data = self.top.header_and_data()
-        if data is None:
-            assert head is not None
-            start, line = head.stop, head.line + 1
-        else:
-            start, line = data.start, data.line
-        return Layout(
+        header, names, first_data, dropped, doubtful = self.top.preamble()
+        last = self.top.rows[-1]
+        start, line = (first_data.start, first_data.line) if first_data else (last.stop, last.line + 1)
+        layout = Layout(
             self.separator,
             self.top.width,
             start,
             line,
-            tuple(name.decode(errors="surrogateescape") for name in names) if head else None,
-            self.text[head.start : head.stop].rstrip(b"\r\n") if head else b"",
-            header_is_comment=bool(head and head.is_comment),
-            header_is_short=bool(head and len(head.fields) < self.top.width),
-            titles=sum(row.start < start and row is not head for row in self.all_rows),
+            titles=sum(row.start < start and row is not header for row in self._all_rows),
             has_quoted_newlines=any(b"\n" in field or b"\r" in field for row in self.top.rows for field in row.fields),
+            dropped=tuple(dropped),
+            doubtful=tuple(doubtful),
         )
+        if header is None:
+            return layout
+        return layout._replace(
+            names=tuple(name.decode(errors="surrogateescape") for name in names),
+            header=self._text[header.start : header.stop].rstrip(b"\r\n"),
+            header_is_comment=header.is_comment,
+            header_is_short=len(header.fields) < self.top.width,
+        )
+
+
+def _width(rows: list[Row]) -> int:
+    """That of most of the later rows, without the empty columns that a spreadsheet pads them with."""
+    counts = Counter(len(row.fields) for row in rows[-_SAMPLE_ROWS // 2 :])
+    commonest = max(counts, key=lambda count: (counts[count], count), default=1)
+    filled = max((row.filled for row in rows if len(row.fields) == commonest), default=1)
+    return max(filled, min(commonest, 2))

@@ -1,4 +1,7 @@
-"""The column names that tools usually write. Case, blanks and punctuation do not count."""
+"""The column names that tools usually write. Case, blanks and punctuation do not count.
+
+A name only proposes what a column is for; the values decide.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from collections.abc import Sequence
 IDS = (
     {"id", "objectid", "contig", "contigid", "contigname", "sequenceid", "member", "barcode", "featureid"},
     {"object", "sequence", "seqid", "seqname", "scaffold", "scaffoldid", "readid", "proteinid", "geneid", "otuid"}
-    | {"accession", "cellid", "cellbarcode", "barcodes", "node", "nodeid", "recordid", "mentionid"},
+    | {"accession", "cellid", "cellbarcode", "barcodes", "node", "nodeid", "recordid", "mentionid", "uniqueid"},
 )
 LABELS = (
     {"cluster", "clusterid", "clustername", "bin", "binid", "label", "class", "centroid", "taxon"},
@@ -17,9 +20,14 @@ LABELS = (
     | {"module", "taxonomy", "lineage", "celltype"},
 )
 WEIGHTS = ({"weight", "length", "contiglen", "contiglength", "abundance", "bp"}, {"len", "size", "count"})
-# What pandas, R and AnnData call the row names.
+# Splink's records are known by both together.
+TWO_COLUMN_ID = ("sourcedataset", "uniqueid")
+# What pandas, R and AnnData call row names that have no name of their own.
 ROW_NAMES = {"", "index", "indexlevel0", "unnamed0", "rownames", "obsnames"}
-_USUAL = set().union(*IDS, *LABELS, *WEIGHTS, ROW_NAMES - {""})
+# These show that a row is a header, but not what their columns are for.
+_OTHER_NAMES = {"name", "group", "type", "category", "sample", "gene", "protein", "cell", "species", "annotation"}
+_OTHER_NAMES |= {"truth", "gold", "pred", "predicted", "prediction", "leiden", "louvain", "value", "key"}
+_USUAL = set().union(*IDS, *LABELS, *WEIGHTS, ROW_NAMES - {""}, _OTHER_NAMES)
 
 
 def plain(name: str) -> str:
@@ -30,13 +38,17 @@ def is_usual(name: str) -> bool:
     return plain(name) in _USUAL
 
 
+def merit(name: str, kind: tuple[set[str], ...]) -> int:
+    """How strongly a name proposes a column for this kind of content. 0 is not at all."""
+    return next((len(kind) - at for at, names in enumerate(kind) if plain(name) in names), 0)
+
+
 def is_id_name(name: str) -> bool:
-    return any(plain(name) in names for names in IDS)
+    return merit(name, IDS) > 0
 
 
-def best_named(names: Sequence[str], kind: tuple[set[str], ...], among: list[int]) -> list[int]:
+def best_named(names: Sequence[str], kind: tuple[set[str], ...], among: Sequence[int]) -> list[int]:
     """The columns with the best names of a kind."""
-    for usual in kind:
-        if found := [column for column in among if plain(names[column]) in usual]:
-            return found
-    return []
+    merits = {column: merit(names[column], kind) for column in among}
+    best = max(merits.values(), default=0)
+    return [column for column in among if merits[column] == best > 0]

@@ -30,7 +30,7 @@ def is_named_groups(start: Start) -> bool:
 def open_named_groups(files: Sequence[File], opening: Opening) -> Opened:
     side = opening.side
     # Whoever names a column of ids, or wants weights, has said that the file is a table.
-    if side.format is None and (side.id or opening.wants_weights) and _may_be_table(Start.of(files[0])):
+    if side.format is None and (side.ids or opening.wants_weights) and _may_be_table(Start.of(files[0])):
         return open_tables(files, opening)
     check_wants_labels(files, opening, "named-groups")
     return open_each(files, lambda file: _open_file(Start.of(file), side) if has_text(file) else None)

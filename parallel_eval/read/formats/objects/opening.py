@@ -17,7 +17,7 @@ from parallel_eval.read.formats.objects.frames import Frame, indexed, open_frame
 from parallel_eval.read.formats.objects.graphs import is_dask
 from parallel_eval.read.formats.objects.lazy import LazyColumn
 from parallel_eval.read.formats.objects.values import is_from
-from parallel_eval.read.parts import RowCounter, Schema, Selection
+from parallel_eval.read.parts import Schema, Selection
 from parallel_eval.request.inputs import InMemory, Side
 
 _FORMAT = "memory"
@@ -115,9 +115,8 @@ def _from_clusters(name: str, clusters: Clusters, side: Side) -> MemoryPart:
 
 
 def _from_series(name: str, series: Frame, side: Side) -> MemoryPart:
-    # With the default index, a Series goes by row against an array, and by key against other keys.
-    keys = Selection(row_counter=RowCounter(0, 0)) if series.has_default_index else Selection(id=0)
-    schema = Schema(_FORMAT, fixed=_with_values(keys, 1, side))
+    names = (series.index_name, *series.titles)
+    schema = Schema(_FORMAT, names=names, row_names=0, fixed=_with_values(Selection(id=0), 1, side))
     return MemoryPart(name, [series.keys(), series.column(0)], schema)
 
 
@@ -126,11 +125,11 @@ def _from_frame(name: str, frame: Frame, side: Side) -> MemoryPart:
     columns = [frame.column(at) for at in range(len(titles))]
     if len(frame.rows):  # a rank that holds nothing may give DataFrame()
         _check_columns(name, columns, side)
-    keeps_index = len(titles) < 2 or not frame.has_default_index
-    if keeps_index:
-        titles.insert(0, frame.index_name)
-        columns.insert(0, frame.keys())
-    return MemoryPart(name, columns, Schema(_FORMAT, len(titles), tuple(titles), row_names=0 if keeps_index else None))
+    # Nobody counts the default index when numbering a frame's columns, so it goes last.
+    place = len(titles) if len(titles) > 1 and frame.has_default_index else 0
+    titles.insert(place, frame.index_name)
+    columns.insert(place, frame.keys())
+    return MemoryPart(name, columns, Schema(_FORMAT, len(titles), tuple(titles), row_names=place))
 
 
 def _from_dask(name: str, value: Any, side: Side) -> MemoryPart:

@@ -1,0 +1,194 @@
+"""The check after a join: did the ids match as they should, or does that show that an input was misread?"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.align.objects import Joined, Whereabouts
+from parallel_eval.data.census import Census
+from parallel_eval.data.wording import plural, quoted
+from parallel_eval.errors import InputError
+from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.read.passes import Reading
+from parallel_eval.read.search import search
+from parallel_eval.read.sniff.likeness import shape
+from parallel_eval.read.source import Source
+from parallel_eval.runtime.job import Job
+
+
+class Examples(NamedTuple):
+    """Some ids that have a label on one side only."""
+
+    unclustered: list[bytes]
+    not_in_gold: list[bytes]
+
+
+def ids_to_watch(gold: Reading, clustering: Reading | None) -> list[bytes]:
+    """The ids whose whereabouts the checks will ask for."""
+    if clustering is None or not gold.source.has_ids:
+        return []
+    suspects = [suspect.id for reading in (gold, clustering) for suspect in reading.source.suspects]
+    return list(dict.fromkeys([b"0", b"%d" % gold.rows, b"%d" % clustering.rows, *suspects]))
+
+
+def check_matches(
+    job: Job, group: Group, comparison: Comparison, trail: Joined, census: Census, examples: Examples
+) -> list[str]:
+    """Raises where the score would be wrong, and returns warnings where it may be. All ranks call it."""
+    clustering, gold = trail.clustering, trail.gold
+    assert clustering is not None
+    _check_row_numbers(clustering, gold, census)
+    _check_numbered_leaves(clustering.source, gold.source, census)
+    warnings = [] if group.shift_is_given else _check_first_id(clustering, gold, trail.watched, census)
+    _check_suspects(clustering.source, gold.source, trail.watched)
+    name, gold_name = clustering.source.name, gold.source.name
+    if not (clustering.rows and gold.rows):
+        sample = clustering.source.sample or gold.source.sample or ""
+        return [f"{gold_name if clustering.rows else name} has no rows for the sample {quoted(sample)}."]
+
+    matched = f"{census.in_both:,} of {name}'s {plural(census.in_clustering, 'id')} are in {gold_name}"
+    if 2 * census.in_both < min(census.in_gold, census.in_clustering):
+        explanation = _explanation(job, clustering, gold, examples)
+        if not census.in_both and not comparison.may_be_disjoint:
+            raise InputError(f"{name} and {gold_name} have no id in common. {explanation}")
+        warnings.append(f"Only {matched}. {explanation}")
+    elif 2 * trail.weights.matched < min(trail.weights.gold, trail.weights.clustering):
+        share = trail.weights.matched / trail.weights.gold
+        explanation = _explanation(job, clustering, gold, examples)
+        warnings.append(f"{matched}, but they hold only {share:.0%} of its weight. {explanation}")
+    return warnings + _look_alikes(examples)
+
+
+def _check_row_numbers(clustering: Reading, gold: Reading, census: Census) -> None:
+    """An index that counts the rows says nothing of which objects they are."""
+    for reading, ids in ((clustering, census.in_clustering), (gold, census.in_gold)):
+        if reading.source.row_numbers and reading.rows > ids:
+            raise InputError(
+                f"The unnamed index of {reading.source.name} repeats, as it does in tables that were put together, so "
+                "it is no id. If both sides list the same objects in the same order, give --by-row; else add their ids."
+            )
+    numbers = [reading.source.row_numbers for reading in (clustering, gold)]
+    counting = [each.counts_from is not None for each in numbers if each]
+    if len(counting) < 2 or not any(counting):
+        return
+    both = f"{clustering.source.name} and {gold.source.name}"
+    by_key = _option_for_index(clustering.source if clustering.source.role.has_options else gold.source)
+    if clustering.rows == gold.rows and not (all(counting) and census.in_both == gold.rows):
+        raise InputError(
+            f"{both} have as many rows, but different unnamed indexes, so either pairing may be meant. "
+            f"If the rows are in the same order, give --by-row. If the indexes are the objects' ids, give {by_key}."
+        )
+    if clustering.rows != gold.rows and all(counting):
+        raise InputError(
+            f"{both} have {clustering.rows:,} and {gold.rows:,} rows, and indexes that merely count them. "
+            f"Add the objects' ids, or give {by_key} if those numbers are the ids."
+        )
+
+
+def _option_for_index(source: Source) -> str:
+    if source.files:
+        return f"{source.role.option('id')} {source.selection.ids[0] + 1}"
+    return "`by_row=False`"
+
+
+def _check_first_id(clustering: Reading, gold: Reading, watched: dict[bytes, Whereabouts], census: Census) -> list[str]:
+    """Ids from 0 against ids from 1 nearly all match, each with the wrong object."""
+    zero = watched[b"0"]
+    if zero.in_gold == zero.in_clustering or census.in_both < census.in_clustering - 1 or not census.in_both:
+        return []
+    end = watched[b"%d" % (gold.rows if zero.in_clustering else max(gold.rows, clustering.rows))]
+    if (end.in_gold, end.in_clustering) != (zero.in_clustering, zero.in_gold):
+        return []
+    from_zero, from_one, shift = (clustering, gold, 1) if zero.in_clustering else (gold, clustering, -1)
+    finding = (
+        f"The ids of {from_zero.source.name} seem to count from 0, and those of {from_one.source.name} from 1. "
+        f"If so, give --shift-ids {shift}; if equal ids do mean the same object, give --shift-ids 0."
+    )
+    if census.in_both == census.in_gold - 1 == census.in_clustering - 1:
+        raise InputError(finding)
+    return [finding]
+
+
+def _check_numbered_leaves(leaves: Source, gold: Source, census: Census) -> None:
+    if leaves.leaves_are_numbers and not census.in_both == census.in_gold == census.in_clustering:
+        raise InputError(
+            f"{leaves.name} has {census.in_clustering:,} leaves, known only by number, and {gold.name} has "
+            f"{plural(census.in_gold, 'id')}, of which {census.in_both:,} are those numbers. "
+            "If the gold standard's rows are the leaves in order, give --by-row; "
+            "if its ids count them from another number, --shift-ids."
+        )
+
+
+def _check_suspects(clustering: Source, gold: Source, watched: dict[bytes, Whereabouts]) -> None:
+    """A dropped row must be no object of the other input. A doubtful one that would count must be one."""
+    for source, other in ((clustering, gold), (gold, clustering)):
+        others_suspects = {suspect.id for suspect in other.suspects if not suspect.is_dropped}
+        for suspect in source.suspects:
+            found = watched[suspect.id]
+            is_here, is_there = (
+                (found.in_gold, found.in_clustering) if source is gold else (found.in_clustering, found.in_gold)
+            )
+            if suspect.is_dropped and is_there and not is_here and suspect.id not in others_suspects:
+                raise InputError(
+                    f"{suspect.where} looks like a header or a title, but {other.name} has an object "
+                    f"{quoted(suspect.id)}. {suspect.remedy}"
+                )
+            is_confirmed = is_there and suspect.id not in others_suspects
+            if not suspect.is_dropped and source is gold and found.has_class and not is_confirmed:
+                raise InputError(
+                    f"{suspect.where}: cannot tell whether {quoted(suspect.id)} is an object, "
+                    f"since its row is unlike the others. {suspect.remedy}"
+                )
+
+
+def _look_alikes(examples: Examples) -> list[str]:
+    """Where a few ids are typed differently, one from each side is likely to be among the examples."""
+
+    def folded(name: bytes) -> str:
+        return unicodedata.normalize("NFKC", name.decode(errors="replace")).casefold()
+
+    twins = [
+        (own, other)
+        for own in examples.not_in_gold
+        for other in examples.unclustered
+        if own != other and folded(own) == folded(other)
+    ]
+    return [
+        f"The ids {quoted(own)} and {quoted(other)} differ only in case or Unicode form, but count as two objects."
+        for own, other in twins[:1]
+    ]
+
+
+def _explanation(job: Job, clustering: Reading, gold: Reading, examples: Examples) -> str:
+    own = examples.not_in_gold[0] if examples.not_in_gold else _first_id(job, clustering)
+    other = examples.unclustered[0] if examples.unclustered else _first_id(job, gold)
+    reason = _likely_reason(clustering.source, gold.source, own, other)
+    return f"One has {quoted(own)}, the other {quoted(other)}. {reason}"
+
+
+def _first_id(job: Job, reading: Reading) -> bytes:
+    found = search(job, reading, lambda batch: np.ones(batch.rows, bool), 1)
+    return found[0].id if found else b""
+
+
+def _likely_reason(clustering: Source, gold: Source, own: bytes, other: bytes) -> str:
+    """Why two ids, one from each side, may be written differently."""
+    for source, name, rival in ((clustering, own, other), (gold, other, own)):
+        if hint := source.hint_about_id(name):
+            return hint
+        if re.search(rb"\s", name) and not re.search(rb"\s", rival):
+            return "One side seems to keep FASTA descriptions; --trim-ids space cuts them off."
+        if re.fullmatch(rb"\d(\.\d+)?[eE]\+\d+", name) and rival.isdigit():
+            return "One side's ids were rounded as floating-point numbers; save them as integers or text."
+        for mark in (b";", b"|", b".", b"-", b":", b"/", b"_"):
+            stem, has_mark, _ = name.partition(mark)
+            if has_mark and shape(stem) == shape(rival):
+                return f"If the ids differ only in a suffix, --trim-ids {quoted(mark)} cuts it off."
+    options = ", ".join(source.role.option("id") for source in (clustering, gold) if source.role.has_options)
+    return (
+        f"Check that both describe the same objects, and which columns hold the ids ({options}); --by-row ignores ids."
+    )

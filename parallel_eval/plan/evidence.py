@@ -1,0 +1,110 @@
+"""Chooses the ids of two inputs together: the pair of candidates, one from each, whose values agree.
+
+Among the pairs that agree about as well as the best, freedom from repeats decides, and then the names. If another
+of them has as much to speak for it and pairs the rows differently, the inputs are refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.columns import Array
+from parallel_eval.plan.candidates import NEARLY_UNIQUE, Candidate
+
+# Takes a candidate of the gold standard and some fingerprints. Says which of them it holds anywhere in the input.
+Probe = Callable[[Candidate, Array], Array]
+
+
+class Match(NamedTuple):
+    own: Candidate
+    gold: Candidate
+    common: int  # values that both have
+
+    @property
+    def standing(self) -> tuple[int, int, int, bool]:
+        """What speaks for it besides agreement, the weightiest first."""
+        sides = (self.own, self.gold)
+        return (
+            sum(each.uniqueness >= NEARLY_UNIQUE for each in sides),
+            sum(each.uniqueness == 1 for each in sides),
+            sum(each.proposal for each in sides),
+            bool(self.own.name) and self.own.name == self.gold.name,
+        )
+
+    @property
+    def is_text(self) -> bool:
+        """Text does not agree by chance, as whole numbers do."""
+        return not self.own.is_integer
+
+    @property
+    def row_numbers(self) -> int:
+        return self.own.is_row_numbers + self.gold.is_row_numbers
+
+
+class Ambiguous(Exception):
+    """Its arguments are two matches that pair the rows differently."""
+
+
+def best_match(own: Sequence[Candidate], gold: Sequence[Candidate], probe: Probe | None) -> Match | None:
+    """None if no pair agrees, as far as can be seen. Without a probe, only the first rows can be seen."""
+    pairs = [(first, second) for first, second in product(own, gold) if not (first.is_reversal and second.is_reversal)]
+    matches = [Match(first, second, _common(first.fingerprints, second.fingerprints)) for first, second in pairs]
+    contenders = [match for match in matches if match.row_numbers == 0]
+    if probe and len(matches) > 1 and not any(match.common for match in contenders):
+        contenders = _probed(contenders, probe)
+    with_one_counter = [match for match in matches if match.row_numbers == 1]
+    with_named_counters = [
+        match for match in matches if not (match.own.is_unnamed_index or match.gold.is_unnamed_index)
+    ]
+    for tier in (contenders, with_one_counter, with_named_counters):
+        if agreeing := [match for match in tier if match.common]:
+            return _best_of(agreeing)
+    return None
+
+
+def _common(first: Array, second: Array) -> int:
+    return len(np.intersect1d(first, second))
+
+
+def _probed(matches: list[Match], probe: Probe) -> list[Match]:
+    """The first rows of two large inputs need not overlap, so the gold standard is read for each candidate in turn."""
+    by_standing = sorted(matches, key=lambda match: match.standing, reverse=True)
+    for columns in dict.fromkeys(match.gold.columns for match in by_standing):
+        with_it = [match for match in matches if match.gold.columns == columns]
+        samples = [np.unique(match.own.fingerprints) for match in with_it]
+        is_found = np.split(probe(with_it[0].gold, np.concatenate(samples)), np.cumsum(list(map(len, samples)))[:-1])
+        probed = [match._replace(common=int(found.sum())) for match, found in zip(with_it, is_found, strict=True)]
+        if any(match.common for match in probed):
+            return probed
+    return []
+
+
+def _best_of(agreeing: list[Match]) -> Match:
+    most = max(match.common for match in agreeing)
+    most_of_text = max((match.common for match in agreeing if match.is_text), default=0)
+    finalists = [match for match in agreeing if 2 * match.common >= (most_of_text if match.is_text else most)]
+    best = max(finalists, key=lambda match: (match.standing, match.is_text, match.common))
+    for rival in finalists:
+        is_as_good = rival.standing == best.standing and rival.is_text == best.is_text
+        is_stronger = rival.is_text and not best.is_text and rival.standing[:2] == best.standing[:2]
+        if rival is not best and (is_as_good or is_stronger) and _contradict(best, rival):
+            raise Ambiguous(best, rival)
+    return best
+
+
+def _contradict(first: Match, second: Match) -> bool:
+    """Whether they give one of the first rows different partners."""
+    partners, other_partners = _partners(first), _partners(second)
+    return bool(((partners != other_partners) & (partners >= 0) & (other_partners >= 0)).any())
+
+
+def _partners(match: Match) -> Array:
+    """For each of the first rows, the gold standard's row with the same value, or -1."""
+    _, own_rows, gold_rows = np.intersect1d(match.own.fingerprints, match.gold.fingerprints, return_indices=True)
+    partners = np.full(len(match.own.fingerprints), -1)
+    partners[own_rows] = gold_rows
+    return partners

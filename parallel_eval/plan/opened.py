@@ -1,0 +1,130 @@
+"""Opens one input on all ranks: the master looks at the files, and tells the others what it found."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from itertools import groupby
+from typing import NamedTuple, TypeVar
+
+from parallel_eval.errors import InputError, NoRows
+from parallel_eval.read.formats.columnar import MemoryPart
+from parallel_eval.read.formats.objects import open_object
+from parallel_eval.read.io.files import File
+from parallel_eval.read.io.listing import input_name, open_files
+from parallel_eval.read.opening import Opened, Opening
+from parallel_eval.read.parts import Part, Schema
+from parallel_eval.read.registry import LABEL_FORMATS, recognise
+from parallel_eval.request.inputs import Data, InMemory, Input, Paths, Side
+from parallel_eval.runtime.ranks.base import Ranks
+
+T = TypeVar("T")
+
+
+class OpenedInput(NamedTuple):
+    """An input whose parts are known, but not yet which of their columns to read."""
+
+    name: str
+    side: Side
+    parts: list[Part]
+    notes: tuple[str, ...] = ()  # on the files that were left out
+
+    @property
+    def first(self) -> Part:
+        return self.parts[0]
+
+
+def same_data(ranks: Ranks, first: Data, second: Data) -> bool:
+    """Whether both are one object, or the same files under any names. All ranks call it."""
+    if isinstance(first, InMemory) or isinstance(second, InMemory):
+        return isinstance(first, InMemory) and isinstance(second, InMemory) and first.value is second.value
+
+    def identities(data: Paths) -> list[tuple[int, int]]:
+        return [file.identity for file in open_files(data.paths)]
+
+    return ranks.from_master(lambda: identities(first) == identities(second))
+
+
+def open_input(ranks: Ranks, given: Input, *, start_only: bool) -> OpenedInput:
+    """All ranks call it. If the input holds no rows, all raise NoRows, so that the caller may carry on without it."""
+    data, side = given.data, given.side
+    if isinstance(data, InMemory):
+        return OpenedInput(data.name, side, [_open_in_memory(ranks, data, side)])
+    parts, notes = _open_parts(data, Opening(side, ranks, start_only))
+    for part in parts:
+        if side.named_columns and "columns" not in part.options:
+            raise InputError(f"{part.name} lists its clusters' members; it has no columns to choose from.")
+    return OpenedInput(input_name(data.paths), side, parts, tuple(notes))
+
+
+def _open_parts(data: Paths, opening: Opening) -> Opened:
+    ranks = opening.ranks
+    found = _from_master(ranks, lambda: _files_and_formats(data, opening.side))
+    files = [file for file, _ in found]
+    # Each rank checks a share of the shards, and the first, since thousands of ranks would swamp the file system.
+    for file in [files[0], *files[ranks.rank :: ranks.size]]:
+        file.check_visible(ranks.rank)
+    opened = Opened([], [])
+    for name, run in groupby(found, key=lambda entry: entry[1]):
+        entry = LABEL_FORMATS[name]
+        assert entry.open is not None
+        if entry.library:
+            import_module(entry.library)  # now, while the master does, and not when its plan arrives
+        open_run = partial(entry.open, [file for file, _ in run], opening)
+        parts, notes = open_run() if entry.opens_on_all_ranks else _from_master(ranks, open_run)
+        opened = Opened(opened.parts + parts, opened.notes + notes)
+    if not opened.parts:
+        raise NoRows(f"{files[0].name} has no rows. Check that the tool that wrote it finished.")
+    return opened
+
+
+def _from_master(ranks: Ranks, work: Callable[[], T]) -> T:
+    """As ranks.from_master, but a NoRows is raised on all ranks."""
+
+    def outcome() -> T | NoRows:
+        try:
+            return work()
+        except NoRows as error:
+            return error
+
+    found = ranks.from_master(outcome)
+    if isinstance(found, NoRows):
+        raise found
+    return found
+
+
+def _files_and_formats(data: Paths, side: Side) -> list[tuple[File, str]]:
+    if side.format not in (None, *LABEL_FORMATS):
+        raise InputError(f"{side.option('format')} takes one of {', '.join(LABEL_FORMATS)}.")
+    files = open_files(data.paths)
+    if side.format:
+        return [(file, side.format) for file in files]
+    formats = [recognise(file, list(LABEL_FORMATS.values())) for file in files]
+    for_all = next((entry for entry in formats if entry.takes_whole_input), None)
+    return [(file, (for_all or entry).name) for file, entry in zip(files, formats, strict=True)]
+
+
+def _open_in_memory(ranks: Ranks, data: InMemory, side: Side) -> Part:
+    own = open_object(data, side)
+    everyone = ranks.allgather((own.estimated_rows, own.schema))
+    schemas = [schema for rows, schema in everyone if rows]
+    if not schemas:
+        raise NoRows(f"{data.name} has no rows.")
+    if ranks.size == 1:
+        return own
+    columns = own.columns
+    if len({schema.row_names for schema in schemas}) > 1:
+        # A frame's index comes last where it counts from 0, which it does on one rank only.
+        columns, schemas = _index_first(columns, own.schema), list(map(_with_index_first, schemas))
+    if len({(schema.width, schema.names, schema.fixed) for schema in schemas}) > 1:
+        raise InputError(f"The ranks' parts of {data.name} are not laid out alike. Give all the same columns.")
+    return MemoryPart(data.name, columns, schemas[0]._replace(shape=None), [rows for rows, _ in everyone])
+
+
+def _index_first(items: Sequence[T], schema: Schema) -> Sequence[T]:
+    return (items[-1], *items[:-1]) if schema.row_names else items
+
+
+def _with_index_first(schema: Schema) -> Schema:
+    return schema._replace(names=tuple(_index_first(schema.names or (), schema)), row_names=0)

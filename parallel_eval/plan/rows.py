@@ -1,0 +1,107 @@
+"""Inputs that are paired by row: whether they may be, and whether they can be read side by side."""
+
+from __future__ import annotations
+
+from parallel_eval.errors import InputError
+from parallel_eval.plan.model import Group
+from parallel_eval.read.formats.columnar import SlicedPart, ZippedPart
+from parallel_eval.read.source import Shard, Source
+from parallel_eval.request.inputs import Role
+
+
+def unequal_lengths(source: Source, rows: int, gold: Source, gold_rows: int) -> InputError:
+    unit = "leaves" if source.role is Role.TREE else "rows"
+    message = f"{source.name} has {rows:,} {unit} and {gold.name} has {gold_rows:,}. "
+    message += "Without ids they are paired by row, so they must be as many."
+    if (source.is_delimited_text or gold.is_delimited_text) and abs(rows - gold_rows) == 1:
+        message += " Was a header taken for a label, or a label for a header? --gold-header and --clustered-header say."
+    return InputError(message)
+
+
+def check_rows_pair_up(group: Group, *, is_forced: bool) -> None:
+    if not is_forced:
+        for source in group.sources():
+            _check_is_no_pair_of_columns(source)
+    for source in group.sources():
+        if source is not group.gold:
+            if not is_forced:
+                _check_ids_are_not_overlooked(source, group.gold)
+            _check_shapes(source, group.gold)
+            _check_first_rows(source, group.gold)
+
+
+def _check_first_rows(source: Source, gold: Source) -> None:
+    """If one side alone kept its header as a label, the lengths will show it. If both did, nothing would."""
+    doubts = [[suspect for suspect in each.suspects if not suspect.id] for each in (source, gold)]
+    if all(doubts):
+        (own, *_), (other, *_) = doubts
+        raise InputError(
+            f"Cannot tell whether {own.where} and {other.where} are headers or labels. "
+            "Say so with --clustered-header and --gold-header, each yes or no."
+        )
+
+
+def _has_spare_columns(source: Source) -> bool:
+    return not source.schema.fixed and source.schema.width > len(source.selection.columns())
+
+
+def _check_is_no_pair_of_columns(source: Source) -> None:
+    shape, option = source.schema.shape, source.role.option
+    if shape and len(shape) == 2 and shape[1] == 2:
+        raise InputError(
+            f"{source.name} has shape {shape}. If its columns are id and label, give {option('id')} 1 "
+            f"{option('label')} 2; if every element is a label, give --by-row."
+        )
+
+
+def _check_ids_are_not_overlooked(source: Source, gold: Source) -> None:
+    """Two different tables with spare columns may well have ids, and rows in different orders."""
+    both_have_spare_columns = all(map(_has_spare_columns, (source, gold)))
+    are_same_files = bool(gold.files) and [file.identity for file in source.files] == [
+        file.identity for file in gold.files
+    ]
+    if both_have_spare_columns and not are_same_files and source.role is not Role.TREE:
+        options = f"{source.role.option('id')} and --gold-id"
+        raise InputError(
+            f"{source.name} and {gold.name} have no column that is known to hold ids. Name them with "
+            f"{options}, or give --by-row if both list the same objects in the same order."
+        )
+
+
+def _check_shapes(source: Source, gold: Source) -> None:
+    """Only where the lengths are known before reading."""
+    if not all(isinstance(part, SlicedPart) for part in source.parts + gold.parts):
+        return
+    if source.estimated_rows != gold.estimated_rows:
+        raise unequal_lengths(source, source.estimated_rows, gold, gold.estimated_rows)
+    shape, gold_shape = source.schema.shape, gold.schema.shape
+    if not (shape and gold_shape) or len(shape) == len(gold_shape) == 1:
+        return
+    if [part.schema.shape for part in source.parts] != [part.schema.shape for part in gold.parts]:
+        raise InputError(
+            f"{source.name} has shape {shape} and {gold.name} has {gold_shape}. "
+            "Their elements are paired by position, so the shapes must be the same."
+        )
+
+
+def zipped(group: Group) -> Source | None:
+    """The inputs side by side as one table, the gold standard first, if they can be cut at the same rows."""
+    if len(group.clusterings) < len(group.comparisons):
+        return None
+    labelled = [group.gold, *group.clusterings]
+    labels: list[tuple[SlicedPart, int]] = []
+    weight = None
+    cuts = set()
+    for source in [*labelled, group.weights] if group.weights else labelled:
+        (part, selection), *others = source.shards
+        if others or not isinstance(part, SlicedPart):
+            return None
+        cuts.add((tuple(part.held_rows or ()), part.in_fortran_order))
+        labels += [(part, column) for column in selection.labels]
+        if selection.weight is not None:
+            weight = (part, selection.weight)
+    if len(cuts) > 1:
+        return None
+    part = ZippedPart(labels, weight)
+    rules = tuple(source.rules[0] for source in labelled)
+    return Source(part.name, Role.GOLD, (Shard(part, part.selection),), rules, levels=group.clusterings[0].levels)

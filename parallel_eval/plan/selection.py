@@ -1,0 +1,137 @@
+"""From an opened input and its ids to its sources: which columns hold the labels and the weights."""
+
+from __future__ import annotations
+
+from parallel_eval.data.wording import quoted
+from parallel_eval.errors import InputError
+from parallel_eval.plan.candidates import Candidate, NamedColumns, candidates_of, index_columns
+from parallel_eval.plan.opened import OpenedInput
+from parallel_eval.plan.suspects import suspects_of
+from parallel_eval.read.parts import Part, Selection
+from parallel_eval.read.sniff.columns import list_columns
+from parallel_eval.read.sniff.names import LABELS, TWO_COLUMN_ID, WEIGHTS, best_named, is_id_name, merit, plain
+from parallel_eval.read.source import RowNumbers, Shard, Source
+from parallel_eval.request.inputs import Role, Side
+from parallel_eval.runtime.ranks.base import Ranks
+
+
+def sources_of(ranks: Ranks, opened: OpenedInput, ids: Candidate | None, *, ids_only: bool = False) -> list[Source]:
+    """One source for each sample. With `ids_only`, no other column is chosen. All ranks call it."""
+    side, first = opened.side, opened.first
+    selections = ranks.from_master(lambda: _selections(opened, ids, ids_only))
+    samples: dict[str | None, list[Shard]] = {}
+    for part, selection in zip(opened.parts, selections, strict=True):
+        samples.setdefault(part.sample, []).append(Shard(part, selection))
+    is_guessed = first.schema.has_columns and not first.schema.fixed and any(not label.name for label in side.labels)
+    has_text_ids = ids is not None and not ids.is_integer
+    return [
+        Source(
+            opened.name,
+            side.role,
+            tuple(shards),
+            rules=tuple(side.rules for _ in side.labels),
+            sample=sample,
+            notes=opened.notes,
+            labels_are_guessed=is_guessed and _has_choice_of_labels(first, ids),
+            row_numbers=RowNumbers(ids.counts_from) if ids and ids.is_unnamed_index and ids.is_integer else None,
+            suspects=suspects_of(shards, side, ids),
+            looks_like_metabat=has_text_ids and first.is_bare_tsv and side.role is Role.CLUSTERING,
+        )
+        for sample, shards in samples.items()
+    ]
+
+
+def _has_choice_of_labels(part: Part, ids: Candidate | None) -> bool:
+    """The only column of a table is its labels, and no guess."""
+    return part.schema.width > 1 or ids is not None
+
+
+def _selections(opened: OpenedInput, ids: Candidate | None, ids_only: bool) -> list[Selection]:
+    """For each part. Shards hold their ids under the same names, or without names in the same places."""
+    first, *others = opened.parts
+    id_columns = ids.columns if ids else ()
+    if ids and not ids_only:
+        _check_is_no_list_of_matches(first, opened.side)
+    selections = [_selection(first, opened.side, id_columns, ids_only)]
+    for part in others:
+        is_alike = part.schema.width == first.schema.width and part.schema.names in (None, first.schema.names)
+        if is_alike and not part.schema.fixed and not first.schema.fixed:
+            selections.append(selections[0])
+        else:
+            selections.append(_selection(part, opened.side, _ids_in_shard(part, opened, id_columns), ids_only))
+        _check_are_shards(Shard(first, selections[0]), Shard(part, selections[-1]))
+    return selections
+
+
+def _ids_in_shard(part: Part, opened: OpenedInput, ids_in_first: tuple[int, ...]) -> tuple[int, ...]:
+    if part.schema.fixed:
+        return part.schema.fixed.ids
+    names, first_names = part.schema.names or (), opened.first.schema.names
+    if ids_in_first and first_names and all(first_names[column] in names for column in ids_in_first):
+        return tuple(names.index(first_names[column]) for column in ids_in_first)
+    proposed = [each for each in candidates_of(part, opened.side, b"") if each.proposal and not each.is_row_numbers]
+    return max(proposed, key=lambda each: each.proposal).columns if proposed else ()
+
+
+def _selection(part: Part, side: Side, ids: tuple[int, ...], ids_only: bool) -> Selection:
+    if part.schema.fixed:
+        return part.schema.fixed.with_ids(ids) if ids else part.schema.fixed
+    if ids_only:
+        return Selection().with_ids(ids)
+    named = NamedColumns.of(part, side)
+    values = [
+        _guess_values(part, side, named, ids, wanted.option) if column is None else column
+        for wanted, column in zip(side.values, named.values, strict=True)
+    ]
+    if side.labels:
+        return Selection(labels=tuple(values), weight=named.weight).with_ids(ids)
+    return Selection(weight=values[0]).with_ids(ids)
+
+
+def _guess_values(part: Part, side: Side, named: NamedColumns, ids: tuple[int, ...], option: str) -> int:
+    """The column of labels, or of weights: the only one that is left, or the only one with such a name."""
+    names = part.schema.names or ("",) * part.schema.width
+    left = [column for column in named.free if column not in ids]
+    if len(left) > 1:
+        indexes = index_columns(part)
+        is_spare = [plain(name) in TWO_COLUMN_ID or is_id_name(name) for name in names]
+        left = [column for column in left if column not in indexes and not is_spare[column]]
+    found = left if len(left) == 1 else best_named(names, LABELS if side.labels else WEIGHTS, left)
+    if len(found) != 1:
+        raise InputError(
+            f"{part.name}: cannot tell which column holds the {'labels' if side.labels else 'weights'}. "
+            f"{list_columns(part.schema)}. Choose one with {option}."
+        )
+    return found[0]
+
+
+def _check_is_no_list_of_matches(part: Part, side: Side) -> None:
+    """Pairs of matching ids, read as ids and labels, are all singletons, and would score 1 against any other such."""
+    names = part.schema.names or ()
+    if len(names) != 2 or side.named_columns or not side.labels or part.schema.fixed:
+        return
+    if not all(
+        (plain(name).startswith("id") or plain(name).endswith("id")) and not merit(name, LABELS) for name in names
+    ):
+        return
+    candidates = candidates_of(part, side, b"")
+    if len(candidates) == 2 and all(each.uniqueness == 1 for each in candidates):
+        raise InputError(
+            f"{part.name} looks like a list of matches between {quoted(names[0])} and {quoted(names[1])}, since "
+            f"neither repeats. Such lists ({side.option('format')} links) cannot be read yet: give each id's cluster. "
+            f"If one column does hold the labels, name it with {side.option('label')}."
+        )
+
+
+def _check_are_shards(first: Shard, other: Shard) -> None:
+    def holdings(shard: Shard) -> tuple[int, bool, bool]:
+        return len(shard.selection.ids), shard.selection.weight is None, shard.part.sample is None
+
+    if holdings(first) == holdings(other):
+        return
+    if first.part.sample is not None and other.part.sample is not None:
+        raise InputError(f"{other.part.name}: some samples have lengths and some have none. Give all or none.")
+    raise InputError(
+        f"{other.part.name} is not laid out like {first.part.name}, so they cannot be shards of one input. "
+        "To score several clusterings, repeat -c; to leave a file out, name the others."
+    )

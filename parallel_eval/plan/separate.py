@@ -1,0 +1,129 @@
+"""Plans a job whose sides are inputs of their own, by the evidence of all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from parallel_eval.errors import InputError, NoRows
+from parallel_eval.plan.candidates import Candidate
+from parallel_eval.plan.ids import IdChooser
+from parallel_eval.plan.model import Comparison, Group, Plan
+from parallel_eval.plan.opened import OpenedInput, open_input
+from parallel_eval.plan.pairing import pair_up
+from parallel_eval.plan.samples import NamedSource, match_samples, result_columns
+from parallel_eval.plan.selection import sources_of
+from parallel_eval.plan.suspects import drops_an_object
+from parallel_eval.plan.trees import match_leaves, read_tree
+from parallel_eval.plan.validity import check_layout_options
+from parallel_eval.read.io.listing import input_name
+from parallel_eval.read.source import Source
+from parallel_eval.request.inputs import InMemory, Input
+from parallel_eval.request.kinds import ObjectsRequest, TreeRequest
+from parallel_eval.runtime.job import Job
+
+
+class _Chosen(NamedTuple):
+    """An input with its columns chosen."""
+
+    ids: Candidate | None
+    samples: list[Source]
+
+
+def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool) -> Plan:
+    warnings: list[str] = []
+    tree, leaves = read_tree(job, request) if isinstance(request, TreeRequest) else (None, None)
+    chosen = _choose_columns(job, request, leaves, warnings, start_only)
+    golds = chosen[request.gold].samples
+    weights = _only_sample(chosen[request.weights].samples) if request.weights else None
+    if weights:
+        golds = [gold.without_weights() for gold in golds]
+    if leaves and isinstance(request, TreeRequest):
+        tree, leaves = match_leaves(job, request, tree, leaves, golds[0], start_only=start_only)
+        clusterings: Sequence[list[NamedSource] | str] = [[NamedSource(leaves.name, leaves)]]
+    else:
+        clusterings = _clusterings(request, chosen)
+
+    groups = []
+    for gold in golds:
+        comparisons: list[Comparison] = []
+        for position, samples in enumerate(clusterings):
+            if isinstance(samples, str):
+                comparisons.append(Comparison(samples, position, gold.sample, None))
+            else:
+                comparisons += match_samples(gold, golds, position, samples, warnings)
+        group = Group(gold, tuple(comparisons), weights, None, request.min_length, request.pairing.duplicates)
+        groups.append(pair_up(group, request.pairing, warnings))
+    return Plan(tuple(groups), tuple(dict.fromkeys(warnings)), tree)
+
+
+def _choose_columns(
+    job: Job, request: ObjectsRequest, leaves: Source | None, warnings: list[str], start_only: bool
+) -> dict[Input, _Chosen]:
+    """For every input that has rows, but for a tree."""
+    opened = _open_all(job, request, warnings, start_only)
+    check_layout_options(list(opened.values()))
+    chosen = _choose_together(job, request, opened, leaves, start_only)
+    # A first row that was taken for a header is an object if the other side has its id.
+    gold, misread = chosen[request.gold], []
+    for given, own in chosen.items():
+        others = [other for other in chosen.values() if other is not gold] if own is gold else [gold]
+        if any(other.ids and drops_an_object(own.samples[0].suspects, other.ids) for other in others):
+            misread.append(given)
+    if not misread:
+        return chosen
+    for given in misread:
+        opened[given] = open_input(
+            job.ranks, Input(given.data, replace(given.side, header=False)), start_only=start_only
+        )
+    return _choose_together(job, request, opened, leaves, start_only)
+
+
+def _open_all(job: Job, request: ObjectsRequest, warnings: list[str], start_only: bool) -> dict[Input, OpenedInput]:
+    """Among several clusterings, one without rows has found no cluster, which is a result too."""
+    opened, empty = {}, []
+    for given in () if isinstance(request, TreeRequest) else request.scored():
+        try:
+            opened[given] = open_input(job.ranks, given, start_only=start_only)
+        except NoRows as error:
+            empty.append(error)
+            warnings.append(f"{_name_of(given)} has no rows, so all objects count as unclustered in its result.")
+    if empty and not opened:
+        raise empty[0]
+    for given in filter(None, (request.gold, request.weights)):
+        opened[given] = open_input(job.ranks, given, start_only=start_only)
+    return opened
+
+
+def _choose_together(
+    job: Job, request: ObjectsRequest, opened: dict[Input, OpenedInput], leaves: Source | None, start_only: bool
+) -> dict[Input, _Chosen]:
+    chooser = IdChooser(job, request.pairing, opened[request.gold], start_only=start_only)
+    if leaves and isinstance(request, TreeRequest):
+        chooser.ids_of(OpenedInput(leaves.name, request.tree.side, leaves.parts))
+    ids = {given: chooser.ids_of(each) for given, each in opened.items() if given is not request.gold}
+    ids[request.gold] = chooser.gold_ids()
+    return {given: _Chosen(ids[given], sources_of(job.ranks, each, ids[given])) for given, each in opened.items()}
+
+
+def _name_of(given: Input) -> str:
+    return given.data.name if isinstance(given.data, InMemory) else input_name(given.data.paths)
+
+
+def _only_sample(weights: list[Source]) -> Source:
+    if len(weights) > 1:
+        raise InputError(f"{weights[0].name} holds several samples; --weights takes one weight for each id.")
+    return weights[0]
+
+
+def _clusterings(request: ObjectsRequest, chosen: dict[Input, _Chosen]) -> list[list[NamedSource] | str]:
+    """For each result, the samples of its clustering; for a clustering without rows, just its name."""
+    clusterings: list[list[NamedSource] | str] = []
+    for given in request.scored():
+        if given in chosen:
+            by_sample = [result_columns(source, request) for source in chosen[given].samples]
+            clusterings += map(list, zip(*by_sample, strict=True))
+        else:
+            clusterings.append(_name_of(given))
+    return clusterings

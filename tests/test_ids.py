@@ -1,0 +1,279 @@
+"""Which columns hold the ids, which rows are objects, and how the two sides are paired."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import TINY, command, example, lines, numbers, refusal, scored, tuned, tuning, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parallel_eval import evaluate
+
+CLUSTERED, GOLD = example()
+EXPECTED = numbers(evaluate(clustered=CLUSTERED, goldstandard=GOLD))
+CLUSTERS, CLASSES = np.random.default_rng(0).integers(0, 4, (2, 40))
+ORDER = np.random.default_rng(1).permutation(40)
+BY_ROW = numbers(evaluate(clustered=CLUSTERS, goldstandard=CLASSES))
+
+
+def table(header, mapping, template):
+    """The template is given the id, the label, the row's number, and the number within the id."""
+    rows = [
+        template.format(id=key, label=label, row=at, n=int(key[4:])) for at, (key, label) in enumerate(mapping.items())
+    ]
+    return "\n".join([header, *rows] if header else rows) + "\n"
+
+
+def files(clustered, gold, **options):
+    return {"clustered": write("c.csv", clustered), "goldstandard": write("g.csv", gold), **options}
+
+
+PLAIN = (None, "{id},{label}")
+LAYOUTS = {
+    "a label's usual name above the ids": (("genome,secondary", "{id},{label}"), ("genome,species", "{id},{label}")),
+    "a usual name that repeats": ((",ID,cluster", "{id},donor,{label}"), (",ID,class", "{id},donor,{label}")),
+    "a usual name that does not agree": (PLAIN, ("#anonymous\tgenome_id\tcontig_id", "{id}\t{label}\tother_{n}")),
+    "unusual names": (("x,probe,bin", "1,{id},{label}"), ("class,sonde,x", "{label},{id},1")),
+    "row numbers on both sides": (("no,probe,bin", "{row},{id},{label}"), ("no,probe,class", "{row},{id},{label}")),
+    "an index on both sides": ((",Probe,Gruppe", "{row},{id},{label}"), (",Probe,Art", "{row},{id},{label}")),
+    "a leftover index": ((",key,cluster", "{row}7,{n},{label}"), (",key,class", "{row}7,{n},{label}")),
+    "two ids that say the same": (("id,contig,bin", "{n},{id},{label}"), ("id,contig,class", "{n},{id},{label}")),
+    "a shared measurement": (("gc,probe,bin", "0.{row}1,{id},{label}"), ("gc,probe,class", "0.{row}1,{id},{label}")),
+    "labels first, and ids that count the rows": ((None, "{label},{n}"), (None, "{label},{n}")),
+    "Single Cell Portal": (("NAME\tres\nTYPE\tgroup", "{id}\t{label}"), ("NAME\tkind\nTYPE\tgroup", "{id}\t{label}")),
+    "Excel's separator": (("sep=;", "{id};{label},5"), PLAIN),
+    "pandas' made-up names": (("0,1", "{id},{label}"), ("0,1", "{id},{label}")),
+    "a row of units": (PLAIN, ("id,class\n,category", "{id},{label}")),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_the_values_decide(layout):
+    (header, template), (gold_header, gold_template) = LAYOUTS[layout]
+    sides = files(table(header, CLUSTERED, template), table(gold_header, GOLD, gold_template))
+    assert numbers(evaluate(**sides)) == EXPECTED
+
+
+@given(st.permutations(["id", "label", "depth", "batch"]), st.permutations(["id", "label", "row"]))
+def test_any_order_of_columns_under_any_names(own, gold):
+    cells = {"id": "{id}", "label": "{label}", "depth": "{row}.5", "batch": "b", "row": "{row}"}
+    sides = files(
+        table("w,x,y,z", CLUSTERED, ",".join(map(cells.get, own))),
+        table("p,q,r", GOLD, ",".join(map(cells.get, gold))),
+        clustered_label=own.index("label") + 1,
+        gold_label=gold.index("label") + 1,
+    )
+    assert numbers(evaluate(**sides)) == EXPECTED
+
+
+def test_labels_that_agree_are_not_taken_for_ids_that_do_not():
+    assert "no id in common" in refusal(**files("a1,x\na2,y\na3,z\n", "b1,x\nb2,y\nb3,z\n"))
+
+
+def test_columns_that_pair_the_rows_differently_are_refused():
+    sides = files(table("a,b,bin", CLUSTERED, "{id},r{row},{label}"), table("a,b,class", GOLD, "{id},r{row},{label}"))
+    message = refusal(**sides)
+    assert "pair the rows differently" in message
+    assert numbers(evaluate(**sides, clustered_id="a", gold_id="a")) == EXPECTED
+
+
+def test_the_other_candidates_are_tried_beyond_the_first_rows():
+    count = 150_000
+    write("c.csv", "id,probe,bin\n" + "".join(f"local{at},probe{at},{at % 3}\n" for at in range(count)))
+    write("g.csv", "id,probe,class\n" + "".join(f"other{at},probe{at},{at % 3}\n" for at in range(count)[::-1]))
+    (result,) = scored("-c", "c.csv", "-g", "g.csv", ranks=2)["results"]
+    assert (result["counts"]["objects"], result["indices"]["ari"]) == (count, 1)
+
+
+def test_an_id_of_several_columns():
+    def split(mapping, columns):
+        return pd.DataFrame(
+            [("AB"[int(key[4:]) % 2], int(key[4:]) // 2, label) for key, label in mapping.items()], columns=columns
+        )
+
+    splink = ["source_dataset", "unique_id", "cluster_id"]
+    split(CLUSTERED, splink).to_parquet("c.parquet")
+    assert (
+        numbers(evaluate(clustered="c.parquet", goldstandard=write("g.csv", split(GOLD, splink).to_csv(index=False))))
+        == EXPECTED
+    )
+    write("c.csv", split(CLUSTERED, ["plate", "well", "bin"]).to_csv(index=False))
+    write("g.csv", split(GOLD, ["p", "w", "class"])[["class", "w", "p"]].to_csv(index=False))
+    ids = ["--clustered-id", "plate", "--clustered-id", "well", "--gold-id", "p", "--gold-id", "w"]
+    (found,) = scored("-c", "c.csv", "-g", "g.csv", *ids, ranks=2, env=tuning(**TINY))["results"]
+    assert found["pairs"] == EXPECTED[0]["pairs"]
+    assert "same parts" in command("-c", "c.csv", "-g", "g.csv", *ids[:-2]).stderr
+
+
+def test_repeated_rows_are_counted_and_shown():
+    result = evaluate(
+        **files(lines(CLUSTERED) + "".join(lines(CLUSTERED).splitlines(keepends=True)[:3]), lines(GOLD) * 2)
+    )
+    assert numbers(result) == EXPECTED
+    assert result.results[0].account.merged_rows == {"clustering": 3, "gold": len(GOLD)}
+    assert "3 repeated rows of the clustering counted once" in repr(result)
+
+
+def test_one_file_with_a_named_id_is_like_a_copy():
+    write("t.csv", "id,bin,class\na,1,x\nb,1,x\nb,1,x\nc,2,y\nc,3,y\n")
+    both = {"clustered": "t.csv", "goldstandard": "t.csv", "clustered_label": "bin", "gold_label": "class"}
+    assert evaluate(**both).counts["objects"] == 5
+    assert "'c'" in refusal(**both, gold_id="id")
+    dropped = evaluate(**both, clustered_id="id", duplicates="drop")
+    assert (dropped.counts["objects"], dropped.results[0].account.merged_rows) == (2, {"clustering": 1, "gold": 2})
+
+
+@pytest.mark.parametrize(("own_first", "gold_first"), [(0, 1), (1, 0)])
+def test_ids_from_0_against_ids_from_1(own_first, gold_first):
+    own = lines({at + own_first: CLUSTERS[at] for at in ORDER})
+    sides = files(own, lines(dict(enumerate(CLASSES, gold_first))))
+    shift = gold_first - own_first
+    with tuned(**TINY):
+        assert f"{shift}; if equal ids" in refusal(**sides)
+        assert numbers(evaluate(**sides, shift_ids=shift)) == BY_ROW
+    assert evaluate(**sides, shift_ids=0).counts["objects"] == 39
+
+
+def test_a_part_of_the_ids_from_0_gets_a_warning():
+    result = evaluate(clustered=dict(enumerate(CLUSTERS[:30])), goldstandard=dict(enumerate(CLASSES, 1)))
+    assert "count from 0" in result.warnings[0]
+
+
+def test_only_numbers_can_be_shifted():
+    assert "c.csv, line 2" in refusal(**files("1,a\nx2,a\n3,b\n", "1,a\n2,a\n3,b\n"), shift_ids=1)
+    assert "paired by row" in refusal(clustered=[1, 2], goldstandard=[1, 2], shift_ids=1)
+
+
+@pytest.mark.parametrize("index", [ORDER, np.arange(100, 140)], ids=["shuffled", "sliced"])
+@pytest.mark.parametrize("form", ["series", "csv"])
+def test_a_fresh_index_against_another_is_refused(form, index):
+    sides = {"clustered": pd.Series(CLUSTERS), "goldstandard": pd.Series(CLASSES, index)}
+    by_key = {"by_row": False}
+    if form == "csv":
+        sides, by_key = files(*(side.to_csv() for side in sides.values())), {"clustered_id": 1}
+    assert "either pairing" in refusal(**sides)
+    assert numbers(evaluate(**sides, by_row=True)) == BY_ROW
+    if index is ORDER:
+        assert numbers(evaluate(**sides, **by_key)) == numbers(
+            evaluate(clustered=CLUSTERS[ORDER], goldstandard=CLASSES)
+        )
+
+
+def test_fresh_indexes_of_different_lengths_are_refused():
+    filtered = pd.Series(CLUSTERS).drop(7).reset_index(drop=True)
+    assert "merely count them" in refusal(**files(filtered.to_csv(), pd.Series(CLASSES).to_csv()))
+
+
+def test_row_numbers_of_r_and_of_pandas_go_by_row():
+    from_r = pd.Series(CLASSES, np.arange(1, 41), name="x").to_csv()
+    assert numbers(evaluate(**files(pd.Series(CLUSTERS).to_csv(), from_r))) == BY_ROW
+
+
+def test_pandas_objects_go_by_row_where_pandas_would():
+    assert numbers(evaluate(clustered=CLUSTERS, goldstandard=pd.Series(CLASSES, ORDER))) == BY_ROW
+    frame = pd.DataFrame({"c": CLUSTERS, "g": CLASSES, "batch": 1}, [f"cell{at // 2}" for at in range(40)])
+    assert numbers(evaluate(clustered=frame[["c"]], goldstandard=frame[["g"]])) == BY_ROW
+    frame = frame.reset_index(drop=True)
+    sides = {"clustered": frame[["c", "batch"]], "goldstandard": frame[["g", "batch"]]}
+    assert numbers(evaluate(**sides, clustered_label="c", gold_label="g")) == BY_ROW
+
+
+def test_frames_on_equal_indexes_still_go_by_their_ids():
+    own = pd.DataFrame({"name": [f"s{at}" for at in ORDER], "cluster": CLUSTERS[ORDER]})
+    gold = pd.DataFrame({"name": [f"s{at}" for at in range(40)], "class": CLASSES})
+    assert numbers(evaluate(clustered=own, goldstandard=gold)) == BY_ROW
+
+
+def test_numbered_leaves_against_a_shuffled_index_are_refused():
+    linkage = np.array([[0, 1, 1], [2, 3, 1], [4, 5, 2]], float)
+    assert "either pairing" in refusal(tree=linkage, goldstandard=pd.Series([*"aabb"], [2, 0, 3, 1]))
+    assert evaluate(tree=linkage, goldstandard=pd.Series([*"aabb"], [*"wxyz"])).hierarchy["dendrogram_purity"] == 1
+
+
+def test_few_matches_by_weight_are_pointed_out():
+    gold = dict.fromkeys(["long1", "long2", "a", "b", "c", "d"], 1)
+    own = dict.fromkeys(["long1_cut", "long2_cut", "a", "b", "c", "d"], 1)
+    weights = {name: 1000 if name.startswith("long") else 10 for name in gold}
+    assert "2% of its weight" in evaluate(clustered=own, goldstandard=gold, weights=weights).warnings[0]
+    assert evaluate(clustered=dict.fromkeys("abcd", 1), goldstandard=gold, weights=weights).warnings == []
+
+
+def test_ids_typed_in_two_ways_are_pointed_out():
+    result = evaluate(clustered={"Zo\u00eb": 1, "a": 1, "b": 2}, goldstandard={"Zoe\u0308": 1, "a": 1, "b": 2})
+    assert "Unicode form" in result.warnings[0]
+
+
+def test_guessed_labels_that_are_all_distinct_are_refused():
+    sides = files(table("id,score", CLUSTERED, "{id},0.{n}1"), table("id,depth", GOLD, "{id},{n}.5"))
+    assert "score 1" in refusal(**sides)
+    assert "depth" in refusal(**sides, clustered_label="score")
+    assert evaluate(**sides, clustered_label="score", gold_label="depth").indices["ari"] == 1
+
+
+def test_a_list_of_matches_is_refused():
+    assert "links" in refusal(**files("idAbt,idBuy\n1,12\n2,13\n3,11\n", "idAbt,idBuy\n1,11\n2,12\n3,13\n"))
+    assert evaluate(**files("read_id,otu_id\n1,12\n2,12\n", "read_id,otu_id\n1,11\n2,11\n")).counts["objects"] == 2
+
+
+WORDS = dict(
+    zip(
+        ["ant", "bee", "cat", "dog", "eel", "fox", "gnu", "hen", "ibis", "jay", "koi", "lark", "mole", "newt"],
+        ["red", "blue"] * 7,
+        strict=True,
+    )
+)
+
+
+def test_a_doubtful_first_row_is_settled_by_the_other_input():
+    odd_one_first = {"aardvark": "mauve"} | WORDS
+    assert evaluate(clustered=odd_one_first, goldstandard=write("g.csv", lines(odd_one_first))).counts["objects"] == 15
+    message = refusal(clustered=WORDS, goldstandard="g.csv")
+    assert "g.csv, line 1" in message and "'aardvark'" in message
+    assert evaluate(clustered=WORDS, goldstandard="g.csv", gold_header=True).counts["unclustered"] == 0
+    assert "cannot tell" in refusal(**files("Tier,Gruppe\n" + lines(WORDS), "Tier,Art\n" + lines(WORDS)))
+
+
+def test_doubtful_first_labels_on_both_sides_are_refused():
+    column = "".join(f"{label}\n" for label in WORDS.values())
+    assert "headers or labels" in refusal(**files("Gruppe\n" + column, "Art\n" + column))
+
+
+@pytest.mark.parametrize("rows", [20, 200_000])
+def test_a_first_row_that_looks_like_a_header_may_be_an_object(rows):
+    gold = {f"chr{at}": f"c{at % 3}" for at in range(rows)} | {"chrX": "sex"}
+    write("c.csv", lines({"chrX": "sex"} | gold))
+    if rows < 100:
+        assert evaluate(clustered="c.csv", goldstandard=gold).counts["objects"] == rows + 1
+    else:
+        assert "has an object 'chrX'" in refusal(clustered="c.csv", goldstandard=gold)
+
+
+def test_a_total_is_no_gold_object():
+    gold = lines({f"s{at}": label for at, label in enumerate(CLASSES)})
+    assert "total" in refusal(**files(gold, gold + "Total,57\n"))
+
+
+@pytest.mark.parametrize("top", ["*Vertices 40\n", "k4\n"])
+def test_a_name_above_numbers_is_a_header(top):
+    assert numbers(evaluate(**files(*(top + "\n".join(map(str, side)) for side in (CLUSTERS, CLASSES))))) == BY_ROW
+
+
+def test_0_above_words_is_a_header():
+    own, gold = (pd.Series([f"c{label}" for label in side]).to_csv(index=False) for side in (CLUSTERS, CLASSES))
+    assert numbers(evaluate(**files(own, gold))) == BY_ROW
+
+
+def test_an_empty_clustering_among_several_scores_recall_0():
+    Path("no bins").mkdir()
+    sides = ["-c", write("empty.csv", ""), "-c", "no bins", "-c", write("c.csv", lines(CLUSTERED))]
+    found = scored(*sides, "-g", write("g.csv", lines(GOLD)), ranks=2)
+    assert [result["indices"]["recall"] for result in found["results"]] == [0, 0, EXPECTED[0]["indices"]["recall"]]
+    assert "empty.csv" in found["warnings"][0] and "no bins" in found["warnings"][1]
+    assert "no rows" in command("-c", "empty.csv", "-c", "empty.csv", "-g", "g.csv").stderr
+
+
+def test_an_index_that_starts_again_is_no_id():
+    own, gold = (pd.concat([pd.Series([0, 1] * half)] * (10 // half)) for half in (2, 5))
+    assert "repeats" in refusal(clustered=own, goldstandard=gold)
