@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -95,7 +96,27 @@ def value_at(column: Column, row: int | np.integer[Any]) -> bytes:
     return column.data[start : start + length].tobytes()
 
 
+def all_values(column: Text) -> list[bytes]:
+    """As Python objects, so only for a few."""
+    offsets, packed = values.pack_text(column.data, column.spans)
+    text = packed.tobytes()
+    return [text[start:stop] for start, stop in pairwise(offsets.tolist())]
+
+
+def canonical(column: Column) -> Column:
+    """With whole numbers that were written as floats, such as 7.0 and 1e+05, in plain digits."""
+    if not isinstance(column, Text):
+        return column
+    respelled = values.respelled_text(column.data, column.spans)
+    return column if respelled is None else Text(*respelled)
+
+
+def canonical_values(texts: Sequence[bytes]) -> list[bytes]:
+    return all_values(as_text(canonical(Text.of(texts))))
+
+
 def write_fingerprints(column: Column, records: Array) -> None:
+    """Those of the canonical values."""
     if isinstance(column, Text):
         values.fingerprint_text(column.data, column.spans, records)
     else:

@@ -7,6 +7,7 @@ from libc.stdlib cimport qsort, strtod
 from libc.string cimport memchr, memcmp, memcpy
 
 from parallel_eval.kernels.native cimport *
+from parallel_eval.kernels.numerals cimport *
 
 cdef enum:
     DIGIT_BATCH = 64  # integers whose digits are written before any is hashed
@@ -14,9 +15,45 @@ cdef enum:
 
 
 def fingerprint_text(const u8[::1] data, const u64[::1] spans, u64[:, ::1] records):
-    """Writes each text's fingerprint into the first two words of its record."""
+    """Writes each text's fingerprint into the first two words of its record. 7.0 gets that of 7."""
+    cdef Py_ssize_t i = 0, count = spans.shape[0]
     with nogil:
-        fingerprint_spans(&data[0], &spans[0], spans.shape[0], &records[0, 0], records.shape[1])
+        while True:
+            i += fingerprint_until_float(&data[0], &spans[i], count - i, &records[i, 0], records.shape[1])
+            if i == count:
+                break
+            (<Key*>&records[i, 0])[0] = respelled_fingerprint(&data[0] + span_start(spans[i]), span_length(spans[i]))
+            i += 1
+
+
+cdef inline Key respelled_fingerprint(const u8* text, Py_ssize_t length) noexcept nogil:
+    cdef u8 digits[DECIMAL_BUFFER]
+    cdef Py_ssize_t digit_count = before_point_zero(text, length)
+    if digit_count:
+        return fingerprint(text, digit_count)
+    digit_count = respell(text, length, digits)
+    return fingerprint(digits, digit_count) if digit_count else fingerprint(text, length)
+
+
+def respelled_text(const u8[::1] data, const u64[::1] spans):
+    """The (data, spans) with whole floats in plain digits, or None if there is no such float."""
+    cdef u8 digits[DECIMAL_BUFFER]
+    cdef Py_ssize_t i, floats = 0, size = 0, used = 0, length
+    for i in range(spans.shape[0]):
+        length = respell(&data[0] + span_start(spans[i]), span_length(spans[i]), digits)
+        floats += length > 0
+        size += length if length else span_length(spans[i])
+    if not floats:
+        return None
+    respelled = np.empty(size, np.uint8)
+    result = np.empty(spans.shape[0], np.uint64)
+    cdef u8[::1] text = respelled
+    cdef u64[::1] out = result
+    for i in range(spans.shape[0]):
+        length = copy_respelled(&data[0] + span_start(spans[i]), span_length(spans[i]), &text[0] + used)
+        out[i] = make_span(used, used + length, span_quoted(spans[i]))
+        used += length
+    return respelled, result
 
 
 def fingerprint_integers(const integer[::1] values, u64[:, ::1] records):

@@ -1,0 +1,40 @@
+/* Finds the few values that may be whole numbers written as floats, at next to no cost for all the others. */
+#ifndef PARALLEL_EVAL_NUMERALS_H
+#define PARALLEL_EVAL_NUMERALS_H
+
+#include "native.h"
+
+/* Digits have bit 4 set and letters bit 6. A point, a plus and a minus have neither. */
+#define PE_BIT_4_OF_THREE_BYTES 0x101010u
+/* Two bytes as a little-endian word. */
+#define PE_POINT_ZERO ('.' | '0' << 8)
+#define PE_ZERO_ZERO ('0' | '0' << 8)
+
+/* True of all that numerals.pxd would respell: 7.0 and 7.00 by their ends, 1e+05 and 1.2e+07 by their starts.
+   It has no branch on the bytes, which hexadecimal ids would have mispredicted. */
+static inline int pe_may_be_float(const uint8_t *text, size_t length) {
+    uint32_t head;
+    uint16_t tail;
+    if (length < sizeof head) return length == 3 && text[1] == '.';
+    memcpy(&head, text, sizeof head);
+    memcpy(&tail, text + length - sizeof tail, sizeof tail);
+    int starts_with_mark = (~(head | head >> 2) & PE_BIT_4_OF_THREE_BYTES) != 0;
+    int ends_in_zeros = (uint16_t)(tail - PE_POINT_ZERO) <= PE_ZERO_ZERO - PE_POINT_ZERO;
+    return starts_with_mark | ends_in_zeros;
+}
+
+/* As pe_fingerprint_spans, but it stops at the first value that may be a float. Returns how many it has done. */
+__attribute__((flatten, noinline, unused)) static ptrdiff_t pe_fingerprint_until_float(
+    const uint8_t *data, const uint64_t *spans, ptrdiff_t count, uint64_t *out, ptrdiff_t stride) {
+    for (ptrdiff_t i = 0; i < count; i++, out += stride) {
+        const uint8_t *text = data + (spans[i] >> PE_SPAN_START_SHIFT);
+        size_t length = spans[i] & PE_SPAN_LENGTH_MASK;
+        if (__builtin_expect(pe_may_be_float(text, length), 0) && text[0] <= '9') return i;
+        pe_key key = pe_fingerprint(text, length);
+        out[0] = key.high;
+        out[1] = key.low;
+    }
+    return count;
+}
+
+#endif
