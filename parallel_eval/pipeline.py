@@ -8,11 +8,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from parallel_eval.count.label_checks import Extent
 from parallel_eval.count.summed import summed_matrices
 from parallel_eval.plan.estimate import check_scratch, library_bytes
 from parallel_eval.plan.make import make_plan
 from parallel_eval.plan.model import Plan
 from parallel_eval.request.kinds import Request
+from parallel_eval.request.outputs import Output
 from parallel_eval.results.provenance import describe_run
 from parallel_eval.results.result import Result
 from parallel_eval.runtime.job import Job, planning_job, start_job
@@ -28,7 +30,9 @@ def run(ranks: Ranks, request: Request, activity: Activity) -> Result | None:
     with prepared(ranks, request, activity) as (job, plan, outputs):
         check_scratch(job, plan, request.resources)
         scorer = Scorer(job, request, plan)
-        for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=request.outputs.show_labels):
+        extent = Extent.WHOLE_OR_PART if Output.SAVED_MATRIX in request.outputs else Extent.WHOLE
+        with_labels = request.outputs.show_labels
+        for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=with_labels, extent=extent):
             for product in scorer.score(summed):
                 with job.meter.stage("write"):
                     outputs.write(product)

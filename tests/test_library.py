@@ -140,7 +140,7 @@ def test_a_matrix_counts_batches_saves_and_loads():
     matrix.save("m.parquet")
     assert ConfusionMatrix.load("m.parquet") == matrix == pickle.loads(pickle.dumps(matrix))
     assert numbers(matrix.score()) == numbers(evaluate(clustered=np.r_[clustered, 1], goldstandard=np.r_[gold, np.nan]))
-    assert "300,000 gold objects" in repr(matrix)
+    assert f"{(gold >= 0).sum():,} gold objects" in repr(matrix)
 
 
 def test_as_the_reduce_step_of_a_dask_job():

@@ -90,9 +90,9 @@ def test_per_cluster_and_per_class(suffix):
 
 @pytest.mark.parametrize("suffix", ["tsv", "csv"])
 def test_labels_stay_text_in_spreadsheets(suffix):
-    labels = ["=1+1", "@SUM(A1)", "+x", "-2", 'a,"b"\tc\nd']
+    labels = ["=1+1", "@SUM(A1)", "+x", "-7", 'a,"b"\tc\nd']
     evaluate(clusterings={"=name": labels}, goldstandard=labels, per_cluster=f"k.{suffix}", output=f"o.{suffix}")
-    assert {row["cluster"] for row in table(f"k.{suffix}")} == {"'=1+1", "'@SUM(A1)", "'+x", "-2", labels[-1]}
+    assert {row["cluster"] for row in table(f"k.{suffix}")} == {"'=1+1", "'@SUM(A1)", "'+x", "-7", labels[-1]}
     assert table(f"k.{suffix}")[0]["name"] == table(f"o.{suffix}")[0]["name"] == "'=name"
 
 

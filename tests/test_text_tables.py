@@ -132,7 +132,7 @@ def test_a_fault_beyond_the_sample_has_its_line():
 
 
 def test_labels_and_ids_are_text():
-    labels = ["7", "007", "7.0", "1e3", "1000", "9223372036854775808", "9223372036854775809", "True", "true"]
+    labels = ["7", "007", "7.10", "1e3", "1000", "9223372036854775808", "9223372036854775809", "True", "true"]
     result = evaluate(
         clustered=write("c.csv", lines(dict(zip(labels, labels, strict=True)))), goldstandard=dict.fromkeys(labels, 1)
     )
@@ -153,7 +153,7 @@ def test_short_labels_that_differ_in_one_byte_stay_apart():
 def test_missing_labels_are_counted_by_spelling():
     labels = ["a", "", "NA", "NA", '"NA"', "-1", '"-1"', "-1.000000000000000000e+00", "-10", "0", "None"]
     write("c.csv", lines({f"s{at}": label for at, label in enumerate(labels)}))
-    gold = {f"s{at}": -1 for at in range(len(labels))}
+    gold = {f"s{at}": 1 for at in range(len(labels))}
 
     def missing(**options):
         return evaluate(clustered="c.csv", goldstandard=gold, **options).results[0].account.missing_in_clustering
@@ -164,12 +164,12 @@ def test_missing_labels_are_counted_by_spelling():
 
 def test_a_declared_missing_number_matches_as_a_float_and_a_typo_is_noticed():
     sides = {
-        "clustered": write("c.csv", "id,bin\na,1.0\nb,0.0\nc,\nd,unbinned\n"),
+        "clustered": write("c.csv", "id,bin\na,1.0\nb,0.0\nc,\nd,leftover\n"),
         "goldstandard": dict.fromkeys("abcd", 1),
     }
     result = evaluate(**sides, clustered_missing=0.0)
     assert (result.counts["unclustered"], result.warnings) == (2, [])
-    assert "clustered_missing" in evaluate(**sides, clustered_missing="Unbinned").warnings[0]
+    assert "clustered_missing" in evaluate(**sides, clustered_missing="Leftover").warnings[0]
 
 
 def test_two_clusterings_taken_for_shards():

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.data.columns import Array, Text, value_at
+from parallel_eval.data.columns import Array, Text, all_values, value_at
 from parallel_eval.kernels.values import pack_text
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.store import Store
@@ -57,6 +58,15 @@ class LabelText:
             for row in np.flatnonzero(parcel.codes == code):
                 found = value_at(Text.packed(parcel.text, parcel.lengths), row)
         return b"".join(self._job.ranks.gather(found))
+
+    def sorted_values(self, most_bytes: int) -> list[bytes]:
+        """All ranks send theirs, and the master gets them in order; but none if they are longer than that in all."""
+        ranks = self._job.ranks
+        if ranks.share(self._text_bytes).sum() > most_bytes:
+            return []
+        parcels = map(_Parcel.from_bytes, self._stored())
+        own = [label for parcel in parcels for label in all_values(Text.packed(parcel.text, parcel.lengths))]
+        return sorted(chain.from_iterable(ranks.gather(own)))
 
     def all(self, limit: int) -> Text:
         """All ranks send theirs, and the master gets them by code."""

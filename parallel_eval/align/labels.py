@@ -7,13 +7,16 @@ the text stays with the rank that met the label first, until the master asks for
 from __future__ import annotations
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
 from parallel_eval.align.label_text import LabelText
-from parallel_eval.data.codes import MISSING, UNLABELLED, LabelRules
+from parallel_eval.data.codes import UNLABELLED, LabelRules
 from parallel_eval.data.columns import Array, Column, Text
 from parallel_eval.data.layouts import PLAIN_WIDTH, record_codes
+from parallel_eval.data.meaning import encode_labels, label_reader
+from parallel_eval.data.signs import TRAITS
 from parallel_eval.data.wording import shown_size
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.dictionary import KeyTable, LabelCache
@@ -28,25 +31,16 @@ _MASTER_BYTES_PER_LABEL = 64
 _PENDING_TEXT_BYTES_PER_ROW = 16
 _ADVICE_MARGIN = 32 * MIB
 _IS_NEW = UNLABELLED  # the bit by which an owner marks a code that it has just given out
+# Up to here, a side's labels are few enough for the master to look at each after counting.
+_FEW_LABELS = 10_000
+_FEW_LABELS_BYTES = 4 * MIB
 
 
-def _new_cache(rules: LabelRules) -> LabelCache:
-    words = Text.of(rules.bare_words + rules.words)
-    return LabelCache(words.data, words.spans, len(rules.bare_words), rules.minus_one, rules.depth, rules.keep_empty)
+class Survey(NamedTuple):
+    """What a side's values were like, over all ranks."""
 
-
-def _encode(cache: LabelCache, column: Column, numbers: Array) -> None:
-    if isinstance(column, Text):
-        cache.encode_text(column.data, column.spans, numbers)
-    else:
-        cache.encode_integers(column, numbers)
-
-
-def lacks_label(column: Column, rules: LabelRules | None) -> Array:
-    """Whether each value means "no label"."""
-    cache, numbers = _new_cache(rules or LabelRules()), np.empty(len(column), np.uint32)
-    _encode(cache, column, numbers)
-    return np.asarray(cache.codes[numbers] >= MISSING)
+    traits: frozenset[str]  # see data.signs
+    largest_number: int
 
 
 class LabelCodes:
@@ -56,20 +50,26 @@ class LabelCodes:
     """
 
     def __init__(self, job: Job, rules: LabelRules | None, *, keep_text: bool, for_master: bool = False) -> None:
-        """`for_master` says that the master will hold them all, so that a budget too small for that fails early."""
+        """Without `keep_text`, the text is kept only while the labels are few.
+
+        `for_master` says that the master will hold them all, so that a budget too small for that fails early.
+        """
         self._job = job
-        self._rules = rules
+        self.rules = rules
         self._master_bytes = _MASTER_BYTES_PER_LABEL if for_master else 0
-        self._cache = _new_cache(rules or LabelRules())
+        self._reader = label_reader(rules or LabelRules())
+        self._cache = LabelCache(self._reader)
         self._owned = KeyTable()
-        self._text = LabelText(job) if keep_text else None
+        self._keep_text = keep_text
+        self._text: LabelText | None = LabelText(job)
         self._rows_in_round = 0
         self._largest_own_code = 0
         self.limit = 0
+        self.count = 0  # of the labels; 0 where they are their own codes
 
     @property
     def codes(self) -> Array | None:
-        return None if self._rules is None else self._cache.codes
+        return None if self.rules is None else self._cache.codes
 
     @property
     def is_full(self) -> bool:
@@ -79,16 +79,16 @@ class LabelCodes:
     def encode(self, column: Column, numbers: Array) -> None:
         """Writes each row's local number into `numbers`."""
         self._rows_in_round += len(column)
-        if self._rules is None:
+        if self.rules is None:
             assert not isinstance(column, Text)
             numbers[:] = column
             self._largest_own_code = max(self._largest_own_code, int(column.max(initial=0)))
         else:
-            _encode(self._cache, column, numbers)
+            encode_labels(self._cache, column, numbers)
 
     def resolve(self, numbers: Array) -> Array:
         """The codes of local numbers. Before `agree`, only the missing ones are final."""
-        return numbers if self._rules is None else self._cache.codes.take(numbers)
+        return numbers if self.rules is None else self._cache.codes.take(numbers)
 
     def agree(self, share_read: float) -> None:
         """All ranks ask the owners for the codes of the labels that are new to them.
@@ -97,12 +97,11 @@ class LabelCodes:
         """
         ranks = self._job.ranks
         pending_counts, largest_codes = ranks.share(self._cache.pending_count, self._largest_own_code).T
-        if self._rules is None:
+        if self.rules is None:
             self.limit = int(largest_codes.max()) + 1
         if not pending_counts.any():
             return
         self._ask_owners(share_read)
-        self.limit = int(ranks.share(self._owned.count).max()) * ranks.size
         if self.limit >= UNLABELLED:
             raise InputError(f"An input has over {UNLABELLED:,} distinct labels, the limit.")
         if self.limit * self._master_bytes > self._job.workspace.usable:
@@ -116,6 +115,10 @@ class LabelCodes:
         self._make_room(len(questions), share_read)
         answers, _ = ranks.exchange_whole(self._owned.number(questions, ranks.size, ranks.rank), senders)
         cache.codes[record_codes(by_owner)] = answers
+        owned = ranks.share(self._owned.count)
+        self.limit, self.count = int(owned.max()) * ranks.size, int(owned.sum())
+        if self.count > _FEW_LABELS and not self._keep_text:
+            self._text = None
 
         numbers = record_codes(pending).astype(np.intp)
         marked_codes = cache.codes[numbers]
@@ -133,16 +136,32 @@ class LabelCodes:
         self._rows_in_round = 0
 
     def end_reading(self) -> None:
-        """Frees the tables. Only the limit and the text remain."""
-        self._cache = _new_cache(LabelRules())
+        """Frees the tables. Only the limit, the text and what the reader noted remain."""
+        self._cache = LabelCache(self._reader)
         self._owned = KeyTable()
 
     def spelled(self, missing: Array) -> dict[str, int]:
         """Counts by the reason of a missing code, as counts by spelling."""
         counts: Counter[str] = Counter()
-        for reason, spelling in (self._rules or LabelRules()).spellings().items():
+        for reason, spelling in (self.rules or LabelRules()).spellings().items():
             counts[spelling] += int(missing[reason])
         return {spelling: count for spelling, count in counts.items() if count}
+
+    def survey(self) -> Survey:
+        """All ranks call it, and all get it."""
+        all_bits, all_largest = self._job.ranks.share(self._reader.traits, self._reader.largest).T
+        bits = int(np.bitwise_or.reduce(all_bits))
+        return Survey(frozenset(trait for at, trait in enumerate(TRAITS) if bits >> at & 1), int(all_largest.max()))
+
+    def small_numerals(self) -> list[bytes]:
+        """Every spelling of the labels from 0 to 999, in order, on the master. All ranks call it."""
+        return sorted(set().union(*self._job.ranks.gather(self._reader.small_numerals)))
+
+    def few_labels(self) -> list[bytes]:
+        """All the labels in order, on the master, or none if they are many. All ranks call it."""
+        if self._text is None or self.count > _FEW_LABELS:
+            return []
+        return self._text.sorted_values(_FEW_LABELS_BYTES)
 
     def text_of(self, code: int) -> bytes:
         """One label, on the master. All ranks call it."""

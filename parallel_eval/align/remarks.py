@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parallel_eval.align.labels import lacks_label
 from parallel_eval.align.matches import Examples, check_matches
 from parallel_eval.align.objects import Alignment, Joined
 from parallel_eval.data.census import Census
 from parallel_eval.data.codes import CONFLICT, EMPTY_SPELLING, reason_of
 from parallel_eval.data.columns import Array
+from parallel_eval.data.meaning import lacks_label
 from parallel_eval.data.wording import printable
 from parallel_eval.plan.model import Group
 from parallel_eval.read.parts import Batch

@@ -13,8 +13,10 @@ from parallel_eval.api.arguments import MissingLabels, PathLike
 from parallel_eval.api.evaluation import evaluate
 from parallel_eval.api.messages import Messages
 from parallel_eval.api.values import to_request
+from parallel_eval.count.label_checks import Extent
 from parallel_eval.count.summed import summed_matrices
 from parallel_eval.data.census import LeftOut
+from parallel_eval.data.signs import DASH, NEGATIVE_SIGNS, SIGNS, Undecided, doubtful_numbers, signs_that_are_labels
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
 from parallel_eval.read.matrices.cells import HeldCells
@@ -32,7 +34,7 @@ class ConfusionMatrix:
     """Sparse, and matched by label when added, so batches need not agree on any numbering.
 
     Cells add up over batches; pair counts and indices do not. So add the matrices, and score the sum. Each object
-    must be in exactly one batch, with both of its labels.
+    must be in exactly one batch, with both of its labels. Whether a sign such as -1 is a class is decided on the sum.
     """
 
     def __init__(self) -> None:
@@ -77,7 +79,7 @@ class ConfusionMatrix:
         ):
             if sum(len(group.comparisons) for group in plan.groups) > 1:
                 raise InputError("These files hold several samples or clusterings, but a ConfusionMatrix is of one.")
-            for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=True):
+            for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=True, extent=Extent.BATCH):
                 matrix = summed.matrix
                 if "matrix" not in keywords:  # whatever there is to say of a matrix is said when it is scored
                     messages.warnings += [*plan.warnings, *summed.remarks.warnings]
@@ -85,6 +87,13 @@ class ConfusionMatrix:
                 cells = pa.concat_tables([cells, *cell_tables(matrix)]).combine_chunks()
                 counted.held_cells = HeldCells(cells, matrix.left_out)
                 counted._distinct_cells = len(cells)
+        cells, left_out = counted.held_cells
+        if left_out.not_in_gold and DASH in _missing_signs(left_out.of_clusters, is_gold=False):
+            # No cell shows the clusters of the objects without a class, so a second count finds those in -.
+            named = [word.decode(errors="surrogateescape") for word in request.sides()[0].rules.words]
+            without = cls._count(**keywords | {"clustered_missing": [*named, DASH]}).held_cells.left_out
+            undecided = left_out.of_clusters._replace(dashes_not_in_gold=left_out.not_in_gold - without.not_in_gold)
+            counted.held_cells = HeldCells(cells, left_out._replace(of_clusters=undecided))
         return counted
 
     def update(self, *, clustered: Any, goldstandard: Any, **options: Any) -> None:
@@ -116,14 +125,34 @@ class ConfusionMatrix:
             return self
         return self._count(matrix=self)
 
+    def _decided(self) -> HeldCells:
+        """The merged cells as `score` would take them: without the signs that, so far, mean no label."""
+        cells, left_out = self.held_cells
+        in_clusters = _missing_signs(left_out.of_clusters, is_gold=False)
+        in_classes = _missing_signs(left_out.of_classes, is_gold=True)
+        if in_classes & NEGATIVE_SIGNS:
+            labels = set(cells["class"].unique().to_pylist()) - {DASH.encode()}
+            if doubtful_numbers(labels):  # `score` asks about those
+                in_classes -= NEGATIVE_SIGNS
+        if not in_clusters and not in_classes:
+            return self._merged().held_cells
+        return self._count(
+            matrix=self, clustered_missing=sorted(in_clusters), gold_missing=sorted(in_classes)
+        ).held_cells
+
     def to_arrow(self) -> Any:
         """The cells as a pyarrow.Table, in the order of their labels. The cluster of the unclustered is null."""
-        return self._merged().held_cells.cells.sort_by([("cluster", "ascending"), ("class", "ascending")])
+        return _in_order(self._decided().cells)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ConfusionMatrix):
             return NotImplemented
-        return self.held_cells.left_out == other.held_cells.left_out and bool(self.to_arrow().equals(other.to_arrow()))
+        own, others = self._decided(), other._decided()
+        return (
+            own.left_out.not_in_gold == others.left_out.not_in_gold
+            and own.left_out.classless_unclustered == others.left_out.classless_unclustered
+            and bool(_in_order(own.cells).equals(_in_order(others.cells)))
+        )
 
     def to_pandas(self) -> Any:
         """`to_arrow` as a pandas.DataFrame, with the labels as text."""
@@ -145,6 +174,18 @@ class ConfusionMatrix:
         return evaluate(matrix=self, **options)
 
     def __repr__(self) -> str:
-        cells = self._merged().held_cells.cells
+        cells = self._decided().cells
         objects = int(cells["count"].to_numpy().sum())
         return f"<ConfusionMatrix of {plural(objects, 'gold object')} in {plural(len(cells), 'cell')}>"
+
+
+def _missing_signs(undecided: Undecided, *, is_gold: bool) -> frozenset[str]:
+    """Those in the cells that the other labels give no reason to keep."""
+    if undecided.has_final_signs:
+        return frozenset()
+    in_cells = undecided.met.intersection(SIGNS)
+    return in_cells - signs_that_are_labels(undecided.met, is_gold=is_gold, may_be_part=True)
+
+
+def _in_order(cells: Any) -> Any:
+    return cells.sort_by([("cluster", "ascending"), ("class", "ascending")])

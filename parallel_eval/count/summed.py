@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from parallel_eval.align.join import align_by_join
+from parallel_eval.align.labels import LabelCodes
 from parallel_eval.align.objects import Alignment
 from parallel_eval.align.remarks import Remarks, examine
 from parallel_eval.align.rows import align_by_row
+from parallel_eval.count.label_checks import CountedSide, Extent
 from parallel_eval.count.matrix import DistributedMatrix, Matrix
 from parallel_eval.count.partial import PartialMatrix
 from parallel_eval.count.total import SummedBlocks
 from parallel_eval.data.census import Census, LeftOut
+from parallel_eval.data.signs import DASH, SIGNS, Undecided
 from parallel_eval.plan.model import Comparison, Group, Plan
-from parallel_eval.read.source import SourceKey
+from parallel_eval.read.source import Source, SourceKey
+from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.runtime.job import Job
 
@@ -30,29 +35,100 @@ class Summed(NamedTuple):
     rows_read: dict[SourceKey, int]
 
 
-def summed_matrices(job: Job, plan: Plan, unclustered_as: Unclustered, *, with_labels: bool) -> Iterator[Summed]:
+def summed_matrices(
+    job: Job, plan: Plan, unclustered_as: Unclustered, *, with_labels: bool, extent: Extent = Extent.WHOLE
+) -> Iterator[Summed]:
     """All ranks count and sum each comparison in turn, and the master alone gets it.
 
     Its matrix can be read until the next is asked for; `with_labels` says whether all labels will be read too.
     """
-    for group in plan.groups:
+    said: set[str] = set()
+    for planned in plan.groups:
+        group = _for_batch(planned) if extent is Extent.BATCH else planned
         new_partial = partial(
             PartialMatrix, weighted=group.weighted, unclustered_as=unclustered_as, keep_classless=group.has_levels
         )
         align = align_by_join if group.paired is None else align_by_row
-        for alignment in align(job, group, new_partial, with_labels=with_labels or group.weighted):
-            yield from _sum(job, group, alignment)
-            del alignment  # so that its memory is free while the next one is counted
+        while group.comparisons:
+            for alignment in align(job, group, new_partial, with_labels=with_labels or group.weighted):
+                with job.meter.stage("look up"):
+                    sides = _Sides.of(job, group, alignment, extent)
+                must_recount = any(sides.wrongly_dropped())
+                if must_recount:
+                    group = _keeping_signs(group, *sides.wrongly_dropped())
+                else:
+                    yield from _sum(job, group, alignment, sides, said)
+                    group = _without_first(group)
+                del alignment, sides  # so that their memory is free while the next one is counted
+                if must_recount:
+                    break
 
 
-def _sum(job: Job, group: Group, alignment: Alignment[PartialMatrix]) -> Iterator[Summed]:
+class _Sides(NamedTuple):
+    clusters: CountedSide | None  # None where they are no labels: a tree's leaves, or the paths through the levels
+    classes: CountedSide
+
+    @classmethod
+    def of(cls, job: Job, group: Group, alignment: Alignment[PartialMatrix], extent: Extent) -> _Sides:
+        comparison = alignment.comparison
+
+        def side(labels: LabelCodes, source: Source, role: Role, earlier: Undecided) -> CountedSide:
+            return CountedSide(job.ranks, labels, source, role, extent, earlier)
+
+        clusters = None
+        if alignment.clusters.rules and not group.has_levels:
+            source = replace(comparison.source, name=comparison.name) if comparison.source else group.gold
+            clusters = side(alignment.clusters, source, Role.CLUSTERING, comparison.left_out.of_clusters)
+        return cls(clusters, side(alignment.classes, group.gold, Role.GOLD, comparison.left_out.of_classes))
+
+    def wrongly_dropped(self) -> tuple[frozenset[str], frozenset[str]]:
+        return self.clusters.wrongly_dropped if self.clusters else frozenset(), self.classes.wrongly_dropped
+
+
+def _for_batch(group: Group) -> Group:
+    """Every sign that the whole could make a label of stays in the cells."""
+    return _keeping_signs(group, frozenset([DASH]), frozenset(SIGNS))
+
+
+def _keeping_signs(group: Group, in_clusters: frozenset[str], in_classes: frozenset[str]) -> Group:
+    """With these signs as labels, in the first clustering and in the gold standard."""
+
+    def keeping(source: Source, *kept: frozenset[str]) -> Source:
+        amended = [rules and rules.keeping(signs) for rules, signs in zip(source.rules, kept, strict=False)]
+        return replace(source, rules=(*amended, *source.rules[len(amended) :]))
+
+    if group.paired:
+        return group._replace(paired=keeping(group.paired, in_classes, in_clusters))
+    first, *others = group.comparisons
+    if first.source:
+        first = first._replace(source=keeping(first.source, in_clusters))
+    return group._replace(gold=keeping(group.gold, in_classes), comparisons=(first, *others))
+
+
+def _without_first(group: Group) -> Group:
+    """What remains to be counted after the first comparison."""
+    rest, paired = group.comparisons[1:], group.paired
+    if paired and rest:
+        paired = paired.with_labels([0, *range(2, len(paired.rules))])
+    return group._replace(comparisons=rest, paired=paired)
+
+
+def _sum(
+    job: Job, group: Group, alignment: Alignment[PartialMatrix], sides: _Sides, said: set[str]
+) -> Iterator[Summed]:
+    """`said` collects the warnings on labels, since several comparisons may share a side."""
     comparison = alignment.comparison
     with job.meter.stage("look up"):
         census = alignment.sink.census()
         remarks = examine(job, group, alignment, census)
+        warnings = [warning for side in sides if side for warning in side.check() if warning not in said]
+        said.update(warnings)
+        remarks = remarks._replace(warnings=warnings + remarks.warnings)
     with job.meter.stage("sum"):
         job.activity.begin("summing the partial matrices", 1)
-        left_out = comparison.left_out.plus(LeftOut(census.not_in_gold))
+        left_out = comparison.left_out.plus(LeftOut(census.not_in_gold))._replace(of_classes=sides.classes.undecided)
+        if sides.clusters:
+            left_out = sides.clusters.with_clusters(left_out)
         matrix = DistributedMatrix(
             job.ranks, SummedBlocks(job, alignment.sink), alignment.clusters, alignment.classes, left_out
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from parallel_eval.data.codes import ABSENT, reason_of
 from parallel_eval.data.columns import Array
+from parallel_eval.data.signs import Undecided
 
 
 class Census(NamedTuple):
@@ -36,10 +37,17 @@ class Census(NamedTuple):
 
 
 class LeftOut(NamedTuple):
-    """The objects that a matrix knows of, but that none of its cells holds."""
+    """What a matrix knows of, but its cells do not show: some objects, and what is undecided about its labels."""
 
     not_in_gold: int = 0
     classless_unclustered: int = 0  # from --unclustered-count, which does not give their classes
+    of_clusters: Undecided = Undecided()
+    of_classes: Undecided = Undecided()
 
     def plus(self, other: LeftOut) -> LeftOut:
-        return LeftOut(self.not_in_gold + other.not_in_gold, self.classless_unclustered + other.classless_unclustered)
+        return LeftOut(
+            self.not_in_gold + other.not_in_gold,
+            self.classless_unclustered + other.classless_unclustered,
+            self.of_clusters.plus(other.of_clusters),
+            self.of_classes.plus(other.of_classes),
+        )

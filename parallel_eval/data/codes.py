@@ -1,10 +1,10 @@
-"""Label codes: 32-bit numbers that stand for labels once the ranks have agreed on them."""
+"""Label codes, the 32-bit numbers that all ranks use for labels, and the rules on what is a label."""
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from parallel_eval.data.signs import SIGNS, Undecided
 from parallel_eval.data.wording import printable
 
 # Real labels lie below this. In a matrix, the rows from here up hold the unclustered objects.
@@ -15,9 +15,22 @@ TOO_SHORT = 0xFFFFFFFD
 CONFLICT = 0xFFFFFFFE
 ABSENT = 0xFFFFFFFF
 
-MISSING_WORDS = (b"NA", b"N/A", b"#N/A", b"NaN", b"nan", b"null", b"NULL", b"None")
+# How programs write a null. They put no quotes around it, so with quotes it is a label.
+MISSING_WORDS = (b"NA", b"N/A", b"n/a", b"NaN", b"nan", b"null", b"NULL", b"None", b"#N/A")
+_SPREADSHEET_ERRORS = (
+    *(b"#N/A", b"#DIV/0!", b"#VALUE!", b"#REF!", b"#NAME?", b"#NUM!", b"#NULL!", b"#SPILL!", b"#CALC!"),
+    *(b"#ERROR!", b"#FIELD!", b"#BLOCKED!", b"#CONNECT!", b"#BUSY!", b"#UNKNOWN!", b"#GETTING_DATA"),
+)
+# These mean "no label" in any case, quoted or not.
+USUAL_WORDS = (
+    *(b"unbinned", b"unassigned", b"unclustered", b"unclassified", b"unlabelled", b"unlabeled"),
+    *(b"UNBINNED_ITEMS_BIN", b"<NA>", *_SPREADSHEET_ERRORS),
+)
+_CLUSTERING_WORDS = (b"noise",)
+_PART_WORDS = (b"uncultured",)
 MAX_MISSING_LABELS = 80
 EMPTY_SPELLING = "empty"
+USUAL_LINEAGE_SEPARATOR = b";"
 
 
 def reason_of(code: int) -> int:
@@ -27,34 +40,57 @@ def reason_of(code: int) -> int:
 
 @dataclass(frozen=True)
 class LabelRules:
-    """Which values of a column mean "no label", and where a lineage is cut."""
+    """Which values of a column mean "no label", and where a lineage is cut. Left alone, every value is a label."""
 
+    words: tuple[bytes, ...] = ()  # those that the user named
+    usual_words: tuple[bytes, ...] = ()  # in any case
     bare_words: tuple[bytes, ...] = ()  # missing unless quoted
-    words: tuple[bytes, ...] = ()
-    minus_one: bool = False
-    depth: int = 0
+    part_words: tuple[bytes, ...] = ()  # in any case, but only as a part of a lineage
+    signs: frozenset[str] = frozenset()  # those that are taken for missing
+    has_defaults: bool = False  # false after `none`
+    rewrites: bool = False  # whether 7.0 becomes 7, and a lineage loses its confidences
     keep_empty: bool = False
+    depth: int = 0
+    named_separator: bytes | None = None
+    format_separator: bytes | None = None  # where the format says that its labels are lineages
+    allows_lists: bool = False  # the user has confirmed that what looks like a list is one label
 
     @classmethod
-    def of(cls, missing: tuple[str, ...], *, minus_one: bool, depth: int = 0) -> LabelRules:
+    def of(cls, missing: tuple[str, ...], *, is_gold: bool) -> LabelRules:
         """From the values of a --…-missing option, among which `none` switches the defaults off."""
-        words = [word.strip().encode(errors="surrogateescape") for word in missing if word != "none"]
-        # One NaN makes pandas write a whole column as 0.0, and numpy.savetxt always writes floats.
-        numbers = [int(word) for word in words if re.fullmatch(rb"0|-?[1-9]\d{0,14}", word)]
-        words += [form % number for number in numbers for form in (b"%.1f", b"%.18e")]
-        declared = tuple(dict.fromkeys(word for word in words if word))
+        named = (word.strip().encode(errors="surrogateescape") for word in missing if word != "none")
+        words = tuple(dict.fromkeys(word for word in named if word))
         if "none" in missing:
-            return cls(words=declared, depth=depth)
-        return cls(MISSING_WORDS, declared, minus_one, depth)
+            return cls(words, rewrites=True)
+        usual_words = USUAL_WORDS if is_gold else USUAL_WORDS + _CLUSTERING_WORDS
+        return cls(words, usual_words, MISSING_WORDS, _PART_WORDS, frozenset(SIGNS), has_defaults=True, rewrites=True)
 
-    def is_missing_word(self, value: bytes) -> bool:
-        return value in MISSING_WORDS or value in self.words
+    @property
+    def lineage_separator(self) -> bytes:
+        return self.named_separator or self.format_separator or USUAL_LINEAGE_SEPARATOR
 
-    def without_defaults(self) -> LabelRules:
-        """Only what the options say, for labels that have been through the default rules once already."""
-        return LabelRules(words=self.words, depth=self.depth)
+    def for_known_lineages(self, separator: bytes) -> LabelRules:
+        """For a format whose labels are lineages by definition, even if each has only one part."""
+        return replace(self, format_separator=separator)
+
+    def keeping(self, signs: frozenset[str]) -> LabelRules:
+        """With these signs as labels."""
+        return replace(self, signs=self.signs - signs)
+
+    def for_saved(self, undecided: Undecided) -> LabelRules:
+        """For labels that have been through the rules once, and are final but for their signs.
+
+        A depth makes new labels from their parts, which the defaults then judge, unless they were saved without those.
+        """
+        if self.depth and not undecided.has_final_signs:
+            return self
+        signs = self.signs & undecided.met
+        if undecided.has_final_signs:
+            signs -= undecided.dropped  # any of those that are in the cells may be final
+        return replace(self, usual_words=(), bare_words=(), part_words=(), signs=signs, rewrites=False)
 
     def spellings(self) -> dict[int, str]:
         """What each reason of a missing code stands for."""
-        names = [EMPTY_SPELLING, "-1", f"no part {self.depth}", *map(printable, self.bare_words + self.words)]
+        words = self.words + self.usual_words + self.bare_words + self.part_words
+        names = [EMPTY_SPELLING, *SIGNS, f"no part {self.depth}", *map(printable, words)]
         return dict(enumerate(names)) | {reason_of(TOO_SHORT): "under --min-length", reason_of(CONFLICT): "two labels"}

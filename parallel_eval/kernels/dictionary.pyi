@@ -3,6 +3,8 @@ from typing import Any
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
+from parallel_eval.kernels.meaning import LabelReader
+
 _Array = NDArray[Any]
 
 @disjoint_base
@@ -22,9 +24,7 @@ class LabelCache(KeyTable):
     text_used: int
     settled: int
     reused: int
-    def __init__(
-        self, words: _Array, word_spans: _Array, bare_words: int, minus_one: bool, depth: int, keep_empty: bool
-    ) -> None: ...
+    def __init__(self, reader: LabelReader) -> None: ...
     def settle(self, forget: bool) -> None: ...
     def encode_text(self, data: _Array, spans: _Array, numbers: _Array) -> None: ...
     def encode_integers(self, values: _Array, numbers: _Array) -> None: ...

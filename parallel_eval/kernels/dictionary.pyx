@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from libc.string cimport memcmp, memcpy, memmove, memset
+from libc.string cimport memcmp, memcpy, memset
 
+from parallel_eval.kernels.meaning cimport LabelReader, missing_code, room_for_label
 from parallel_eval.kernels.native cimport *
 
 cdef enum:
@@ -19,13 +20,6 @@ cdef enum:
     SHORT = 16  # bytes in a label that is recognised without hashing
     SHORT_SLOT_BITS = 15
     FEW_LABELS = 8192  # with more, short labels would keep displacing each other
-
-    # The ways to write "no label". Each is the low byte of a missing code; see parallel_eval.data.codes.
-    REAL_LABEL = -1
-    EMPTY_SPELLING = 0
-    MINUS_ONE_SPELLING = 1
-    SHALLOW_SPELLING = 2  # a lineage that stops short of the depth
-    FIRST_WORD_SPELLING = 3
 
 cdef extern from *:
     const u32 IS_NEW "0x80000000u"  # the flag in the results of KeyTable.number
@@ -118,14 +112,10 @@ cdef class KeyTable:
 
 
 cdef class LabelCache(KeyTable):
-    """Gives each distinct spelling a local number, and decides once whether it means "no label".
+    """Gives each distinct spelling a local number, and asks `reader` once what it means.
 
     `codes` maps local numbers to agreed codes. A new label waits in `pending` (its fingerprint and local
     number), with its text, until the caller has filled its code in.
-
-    `words` and `word_spans` list what means "no label": the first `bare_words` only without quotes, the others
-    always. So does -1 with `minus_one`, and empty text without `keep_empty`. With `depth`, labels are lineages, and
-    are cut to that many parts.
     """
 
     cdef readonly object codes, pending, pending_spans, pending_text
@@ -139,26 +129,15 @@ cdef class LabelCache(KeyTable):
     cdef u64[::1] pending_spans_view
     cdef u8[::1] pending_text_view
 
-    cdef const u8[::1] words
-    cdef const u64[::1] word_spans
-    cdef Py_ssize_t bare_words, depth
-    cdef bint minus_one, keep_empty
-    cdef u8 starts_word[256]
+    cdef LabelReader reader
 
     # Two shortcuts in front of the table. A newcomer displaces whatever has its slot.
     cdef u64[:, ::1] short_labels
     cdef i64 memo_value[MEMO_SLOTS]
     cdef u32 memo_number[MEMO_SLOTS]  # the local number plus one
 
-    def __init__(self, words, word_spans, Py_ssize_t bare_words, bint minus_one, Py_ssize_t depth, bint keep_empty):
-        self.words = words
-        self.word_spans = word_spans
-        self.bare_words = bare_words
-        self.minus_one = minus_one
-        self.depth = depth
-        self.keep_empty = keep_empty
-        for span in word_spans:
-            self.starts_word[self.words[span_start(span)]] = True
+    def __init__(self, LabelReader reader not None):
+        self.reader = reader
         self.codes = np.empty(0, np.uint32)
         self.pending = np.empty((0, KEY_WORDS), np.uint64)
         self.pending_spans = np.empty(0, np.uint64)
@@ -302,24 +281,19 @@ cdef class LabelCache(KeyTable):
     cdef int admit(self, Key* slot, Key key, const u8* text, Py_ssize_t length, bint quoted) except -1:
         """Numbers a new spelling in its free slot. It gets a missing code at once, or else becomes pending."""
         cdef Py_ssize_t number = self.count
-        cdef int spelling = self.spelling(text, length, quoted)
-        cdef u8* kept
+        if self.text_used + room_for_label(length) >= self.pending_text_view.shape[0]:
+            self.make_text_room(room_for_label(length))
+        cdef u8* label = &self.pending_text_view[self.text_used]
+        cdef Py_ssize_t label_length = self.reader.read(text, length, quoted, label)
         self.count += 1
         slot[0] = cache_key(key, quoted)
         slot.code = number + 1
-        if spelling == REAL_LABEL:
-            if self.text_used + length >= self.pending_text_view.shape[0]:
-                self.make_text_room(length)
-            kept = &self.pending_text_view[self.text_used]
-            memcpy(kept, text, length)
-            if self.depth:
-                length = cut_lineage(kept, length, self.depth)
-                spelling = self.spelling(kept, length, quoted) if length else SHALLOW_SPELLING
-                key = fingerprint(kept, length)
-        if spelling == REAL_LABEL:
-            self.add_pending(key, number, length)
-        else:
-            self.codes_view[number] = MISSING + spelling
+        if label_length < 0:
+            self.codes_view[number] = missing_code(label_length)
+            return 0
+        if label_length != length or memcmp(label, text, length) != 0:
+            key = fingerprint(label, label_length)
+        self.add_pending(key, number, label_length)
         return 0
 
     cdef inline void add_pending(self, Key key, Py_ssize_t number, Py_ssize_t length) noexcept:
@@ -331,56 +305,9 @@ cdef class LabelCache(KeyTable):
         self.pending_count += 1
         self.text_used += length
 
-    cdef inline int spelling(self, const u8* text, Py_ssize_t length, bint quoted) noexcept:
-        """Which way of writing "no label" this is, or REAL_LABEL."""
-        cdef Py_ssize_t i, first_word = self.bare_words if quoted else 0
-        cdef u64 word
-        if length == 0:
-            return REAL_LABEL if self.keep_empty else EMPTY_SPELLING
-        if self.minus_one and length > 1 and text[0] == c'-' and text[1] != c'+':
-            if whole_number(text + 1, length - 1) == 1:
-                return MINUS_ONE_SPELLING
-        if self.starts_word[text[0]]:
-            for i in range(first_word, self.word_spans.shape[0]):
-                word = self.word_spans[i]
-                if span_length(word) == length and memcmp(&self.words[span_start(word)], text, length) == 0:
-                    return FIRST_WORD_SPELLING + i
-        return REAL_LABEL
-
 
 cdef enlarged(array, Py_ssize_t length, Py_ssize_t used):
     """A new array of `length` rows that starts with the `used` rows of the old one."""
     result = np.empty((length, *array.shape[1:]), array.dtype)
     result[:used] = array[:used]
     return result
-
-
-cdef Py_ssize_t cut_lineage(u8* text, Py_ssize_t length, Py_ssize_t depth) noexcept:
-    """Rewrites a lineage as its first `depth` parts without padding. Returns its length, or 0 if it stops short."""
-    cdef Py_ssize_t start = 0, used = 0, at, part_length
-    cdef u64 part
-    for at in range(length + 1):
-        if at == length or text[at] == c';':
-            part = trimmed(text, start, at, False)
-            part_length = span_length(part)
-            memmove(text + used, text + span_start(part), part_length)
-            depth -= 1
-            if depth == 0:
-                if part_length == 0 or is_bare_prefix(text + used, part_length):
-                    return 0
-                return used + part_length
-            used += part_length
-            text[used] = c';'
-            used += 1
-            start = at + 1
-    return 0
-
-
-cdef inline bint is_bare_prefix(const u8* part, Py_ssize_t length) noexcept:
-    """Whether a part is a taxonomic rank's prefix with no name: `__`, `g__`, `sk__`, or SILVA's `D_5__`."""
-    cdef Py_ssize_t prefix_length = length - 2
-    if prefix_length < 0 or part[prefix_length] != c'_' or part[prefix_length + 1] != c'_':
-        return False
-    if prefix_length <= 2:
-        return True
-    return prefix_length <= 4 and part[0] == c'D' and part[1] == c'_'

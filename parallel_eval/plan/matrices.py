@@ -49,7 +49,7 @@ def _group(name: str, terms: list[MatrixPart], request: MatrixRequest) -> Group:
         raise InputError(f"{name} does not hold the unclustered objects' classes, which --unclustered needs.")
     rules = (request.columns.rules, request.rows.rules)
     if first.is_saved:
-        rules = (rules[0].without_defaults(), rules[1].without_defaults())
+        rules = (rules[0].for_saved(left_out.of_classes), rules[1].for_saved(left_out.of_clusters))
     source = Source(name, Role.MATRIX, tuple(term.shard for term in terms), rules)
     shared_name = first.name if all(term.name == first.name for term in terms) else None
     comparison = Comparison(shared_name or name, first.position, first.sample, None, left_out=left_out)

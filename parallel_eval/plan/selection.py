@@ -7,11 +7,11 @@ from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import Candidate, NamedColumns, candidates_of, index_columns
 from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.plan.suspects import suspects_of
-from parallel_eval.read.parts import Part, Selection
+from parallel_eval.read.parts import ID_AND_LABEL, Part, Selection
 from parallel_eval.read.sniff.columns import list_columns
 from parallel_eval.read.sniff.names import LABELS, TWO_COLUMN_ID, WEIGHTS, best_named, is_id_name, merit, plain
 from parallel_eval.read.source import RowNumbers, Shard, Source
-from parallel_eval.request.inputs import Role, Side
+from parallel_eval.request.inputs import Side
 from parallel_eval.runtime.ranks.base import Ranks
 
 
@@ -23,19 +23,24 @@ def sources_of(ranks: Ranks, opened: OpenedInput, ids: Candidate | None, *, ids_
     for part, selection in zip(opened.parts, selections, strict=True):
         samples.setdefault(part.sample, []).append(Shard(part, selection))
     is_guessed = first.schema.has_columns and not first.schema.fixed and any(not label.name for label in side.labels)
+    separator = first.schema.lineage_separator
+    rules = side.rules.for_known_lineages(separator) if separator else side.rules
     has_text_ids = ids is not None and not ids.is_integer
     return [
         Source(
             opened.name,
             side.role,
             tuple(shards),
-            rules=tuple(side.rules for _ in side.labels),
+            rules=tuple(rules for _ in side.labels),
             sample=sample,
             notes=opened.notes,
             labels_are_guessed=is_guessed and _has_choice_of_labels(first, ids),
             row_numbers=RowNumbers(ids.counts_from) if ids and ids.is_unnamed_index and ids.is_integer else None,
             suspects=suspects_of(shards, side, ids),
-            looks_like_metabat=has_text_ids and first.is_bare_tsv and side.role is Role.CLUSTERING,
+            looks_like_metabat=has_text_ids
+            and first.is_bare_tsv
+            and selections[0] == ID_AND_LABEL
+            and first.schema.width == 2,
         )
         for sample, shards in samples.items()
     ]

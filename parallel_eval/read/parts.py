@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from parallel_eval.data.columns import Array, Column, joined
+from parallel_eval.data.columns import Array, Column, canonical, joined
 from parallel_eval.read.io.files import File
 from parallel_eval.runtime.tuning import Tuning
 
@@ -63,7 +63,7 @@ class Selection(NamedTuple):
 
 def as_one_id(parts: Sequence[Column]) -> Column:
     """The id that one or several columns make."""
-    return parts[0] if len(parts) == 1 else joined(parts, ID_SEPARATOR)
+    return parts[0] if len(parts) == 1 else joined([canonical(part) for part in parts], ID_SEPARATOR)
 
 
 ID_AND_LABEL = Selection(id=0, labels=(1,))

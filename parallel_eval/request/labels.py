@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from parallel_eval.data.codes import MAX_MISSING_LABELS, LabelRules
 from parallel_eval.errors import InputError
 from parallel_eval.request.inputs import Role
-from parallel_eval.request.options import Options
+from parallel_eval.request.options import Options, one_byte
 
 
 def label_rules(options: Options, role: Role) -> LabelRules:
@@ -14,4 +16,32 @@ def label_rules(options: Options, role: Role) -> LabelRules:
         raise InputError(f"{role.option('depth')} counts a lineage's parts from 1.")
     if len(missing) > MAX_MISSING_LABELS:
         raise InputError(f"{role.option('missing')} can be given at most {MAX_MISSING_LABELS} times.")
-    return LabelRules.of(missing, minus_one=role is Role.CLUSTERING, depth=depth or 0)
+    return replace(
+        LabelRules.of(missing, is_gold=role is Role.GOLD),
+        depth=depth or 0,
+        named_separator=_lineage_separator(options, role),
+        allows_lists=_allows_lists(options, role),
+    )
+
+
+def _lineage_separator(options: Options, role: Role) -> bytes | None:
+    separator, option = options.take(f"{role}_lineage_separator"), role.option("lineage-separator")
+    if separator is None:
+        return None
+    if role is Role.CLUSTERING and "levels" in options:
+        if len(options.take_all("clustered_label")) > 1:
+            raise InputError(f"{option} splits one lineage column; it cannot go with several --levels columns.")
+    elif f"{role}_depth" not in options:
+        cutters = role.option("depth") + (" or --levels" if role is Role.CLUSTERING else "")
+        raise InputError(f"{option} does not apply to labels that are kept whole. It goes with {cutters}.")
+    return one_byte(separator, option)
+
+
+def _allows_lists(options: Options, role: Role) -> bool:
+    split = options.take(f"{role}_split")
+    if split not in (None, "none"):
+        raise InputError(
+            f"{role.option('split')} takes only none, since objects with several labels cannot be scored. "
+            "Keep one label for each object."
+        )
+    return split is not None

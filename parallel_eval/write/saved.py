@@ -15,7 +15,7 @@ from parallel_eval.data.census import LeftOut
 from parallel_eval.data.codes import UNLABELLED
 from parallel_eval.data.columns import Column, Text
 from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
-from parallel_eval.read.matrices.cells import SAVED_KEY, SAVED_VERSION
+from parallel_eval.read.matrices.cells import SAVED_KEY, SAVED_VERSION, undecided_as_json
 from parallel_eval.write.pending import PendingFile
 from parallel_eval.write.tables import to_arrow
 
@@ -85,6 +85,10 @@ class MatrixWriter:
                 "not_in_gold": entry.left_out.not_in_gold,
                 "unclustered_count": entry.left_out.classless_unclustered,
                 "row_groups": [first_group, self._row_groups],
+                "undecided": {
+                    "cluster": undecided_as_json(entry.left_out.of_clusters),
+                    "class": undecided_as_json(entry.left_out.of_classes),
+                },
             }
         )
 

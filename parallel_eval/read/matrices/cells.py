@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from parallel_eval.data.census import LeftOut
+from parallel_eval.data.signs import Undecided
 from parallel_eval.read.parts import Selection
 from parallel_eval.read.sniff.names import plain
 from parallel_eval.read.source import Shard
@@ -28,11 +29,30 @@ class MatrixPart(NamedTuple):
     """One matrix, with what a saved one says of itself."""
 
     shard: Shard
-    is_saved: bool = False  # its labels are final: no default rule may take one for missing
+    is_saved: bool = False  # its labels are final, but for the signs that `left_out` calls undecided
     name: str | None = None
     position: int = 0
     sample: str | None = None
     left_out: LeftOut = LeftOut()
+
+
+def undecided_as_json(undecided: Undecided) -> dict[str, Any]:
+    return {
+        "met": sorted(undecided.met),
+        "dropped": sorted(undecided.dropped),
+        "checks": sorted(undecided.checks),
+        "final": undecided.has_final_signs,
+        "not_in_gold": undecided.dashes_not_in_gold,
+    }
+
+
+def undecided_from_json(entry: dict[str, Any], column: str) -> Undecided:
+    """From a saved matrix's entry. Without the key, all its labels are final."""
+    if "undecided" not in entry:
+        return Undecided(has_final_signs=True)
+    saved = entry["undecided"][column]
+    met, dropped, checks = (frozenset(saved[key]) for key in ("met", "dropped", "checks"))
+    return Undecided(met, dropped, checks, saved["final"], saved["not_in_gold"])
 
 
 def cell_selection(titles: Sequence[str] | None) -> Selection | None:

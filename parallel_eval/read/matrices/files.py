@@ -18,6 +18,7 @@ from parallel_eval.read.matrices.cells import (
     SAVED_VERSION,
     MatrixPart,
     cell_selection,
+    undecided_from_json,
 )
 from parallel_eval.read.parts import Part, Selection
 from parallel_eval.read.sniff.header import Hints
@@ -66,7 +67,12 @@ def from_parquet(file: File, budget: MasterBudget) -> list[MatrixPart]:
                 name=entry["name"],
                 position=entry["position"],
                 sample=entry["sample"],
-                left_out=LeftOut(entry["not_in_gold"], entry["unclustered_count"]),
+                left_out=LeftOut(
+                    entry["not_in_gold"],
+                    entry["unclustered_count"],
+                    undecided_from_json(entry, "cluster"),
+                    undecided_from_json(entry, "class"),
+                ),
             )
             for entry in saved["matrices"]
         ]

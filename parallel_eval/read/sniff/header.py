@@ -10,10 +10,15 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from dataclasses import replace
 from enum import Enum, auto
+from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 from parallel_eval.data.codes import LabelRules
+from parallel_eval.data.columns import Text
+from parallel_eval.data.meaning import lacks_label
 from parallel_eval.read.sniff.likeness import Likeness, is_numeral, likeness, shape
 from parallel_eval.read.sniff.names import is_id_name, is_usual
 
@@ -21,6 +26,7 @@ _MOST_PREAMBLE_ROWS = 10  # of the table's own width
 _COMPARED_COLUMNS = 64
 _COLOUR = re.compile(rb"#([0-9A-Fa-f]{2}){3,4}")
 _HASH_LABEL = re.compile(rb"#[^\s#:]+")
+_USUAL_RULES = LabelRules.of((), is_gold=False)
 
 
 class Hints(NamedTuple):
@@ -29,7 +35,7 @@ class Hints(NamedTuple):
     names: frozenset[str] = frozenset()  # casefolded
     header: bool | None = None
     separator: bytes | None = None
-    rules: LabelRules = LabelRules.of((), minus_one=False)
+    rules: LabelRules = _USUAL_RULES
     has_columns: bool = False
     guess_header: bool = True  # from the look of a row, without a known name
 
@@ -156,8 +162,14 @@ class FirstRows:
         return all(fields[column] for fields in self._rows_below(at))
 
     def _says_something(self, cell: bytes) -> bool:
-        """A missing value may stand in any column."""
-        return bool(cell) and not self._hints.rules.is_missing_word(cell)
+        return cell not in self._missing_values
+
+    @cached_property
+    def _missing_values(self) -> set[bytes]:
+        """They may stand in any column, so they say nothing about a row; not even where they are kept as labels."""
+        cells = list({cell for row in self.rows for cell in row.fields[:_COMPARED_COLUMNS]})
+        is_missing = lacks_label(Text.of(cells), replace(_USUAL_RULES, words=self._hints.rules.words))
+        return {b"", *compress(cells, is_missing)}
 
     def _is_asked(self, fields: list[bytes]) -> bool:
         return any(_text(field).casefold() in self._hints.names for field in fields)

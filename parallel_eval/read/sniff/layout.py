@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from parallel_eval.data.codes import USUAL_WORDS
 from parallel_eval.kernels.table import split_rows
 from parallel_eval.read.sniff.header import FirstRows, Hints, Row
 
@@ -73,7 +74,7 @@ def _best_split(text: bytes, at_end: bool, hints: Hints) -> _Sample | None:
 def _is_remark(line: bytes, fields: list[bytes]) -> bool:
     """Whether a row says something about the table, and is no part of it."""
     if line.startswith(b"#"):
-        return not fields[0].endswith((b"N/A", b"!", b"?")) or b" " in fields[0]  # but a spreadsheet's error value is
+        return fields[0] not in USUAL_WORDS  # but a spreadsheet's error value is
     is_row_of_types = fields[0] == b"TYPE" and len(fields) > 1 and {*map(bytes.lower, fields[1:])} <= _COLUMN_TYPES
     return is_row_of_types or bool(_EXCEL_SEPARATOR_LINE.match(line))
 
@@ -121,7 +122,7 @@ class _Sample:
         rows = [row for row in self.top.rows if self.top.fits(row)]
         if self.separator not in _ALSO_IN_LABELS or self._hints.has_columns or any(row.is_quoted for row in rows):
             return False
-        if self.separator == b";" and self._hints.rules.depth:
+        if self.separator == self._hints.rules.lineage_separator and self._hints.rules.depth:
             return True
         columns = zip(*(row.fields[:8] for row in rows), strict=False)
         has_ids = any(len(set(column)) >= 0.8 * len(rows) for column in columns)

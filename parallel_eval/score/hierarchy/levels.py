@@ -59,7 +59,7 @@ def score_levels(
         "f_score": f_sum / objects,
         **curve.finish(nested=nested),
     }
-    warnings = []
+    warnings = list(dict.fromkeys(warning for level in levels for warning in level.warnings))
     if not nested:
         warnings.append(
             f"The levels are not nested: {conflict}. Dendrogram purity, pair AUC and average precision need nesting."

@@ -11,12 +11,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from parallel_eval.align.labels import LabelCodes, number_labels
+from parallel_eval.count.label_checks import CountedSide, Extent, no_lineages
 from parallel_eval.count.matrix import LocalMatrix, Matrix
 from parallel_eval.data.codes import LabelRules
 from parallel_eval.data.columns import Array, Text
+from parallel_eval.data.signs import Undecided
+from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.values import most_of_byte, split_text
 from parallel_eval.read.source import LEVEL_QUOTED, LEVEL_SEPARATOR, Source
+from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.runtime.job import Job
 from parallel_eval.score.hierarchy.regroup import Flat, Grouping, regrouped
@@ -29,12 +33,15 @@ class Level(NamedTuple):
     name: str
     code_of_path: Array
     labels: LabelCodes
+    undecided: Undecided
+    warnings: list[str]
 
     def flat(self, job: Job, paths: Matrix, blocks: Iterable[Array], unclustered_as: Unclustered) -> Flat:
         """This level's matrix, from some or all of the blocks of `paths`."""
         grouping = Grouping(self.code_of_path, self.labels.limit)
         summed, census = regrouped(job, paths, blocks, grouping, unclustered_as, has_classless_column=True)
-        matrix = LocalMatrix(summed, self.labels, paths, paths.left_out._replace(not_in_gold=census.not_in_gold))
+        left_out = paths.left_out._replace(not_in_gold=census.not_in_gold, of_clusters=self.undecided)
+        matrix = LocalMatrix(summed, self.labels, paths, left_out)
         return Flat(self.name, matrix, self.labels.spelled(census.without_cluster))
 
 
@@ -47,23 +54,40 @@ def split_into_levels(job: Job, source: Source, paths: Text, rules: LabelRules) 
     columns = [Text(paths.data, column_spans) for column_spans in spans]
     if len(columns) == 1:
         return _depths(job, source, columns[0], rules)
-    return [
-        Level(name, *number_labels(job.alone(), column, rules))
-        for name, column in zip(source.label_names, columns, strict=True)
-    ]
+    return [_level(job, source, name, column, rules) for name, column in zip(source.label_names, columns, strict=True)]
+
+
+def _level(job: Job, source: Source, name: str, column: Text, rules: LabelRules) -> Level:
+    """Its labels are judged as those of a flat clustering are."""
+    alone = job.alone()
+    codes, labels = number_labels(alone, column, rules)
+    side = CountedSide(alone.ranks, labels, source, Role.CLUSTERING, Extent.WHOLE, Undecided())
+    if side.wrongly_dropped:
+        return _level(job, source, name, column, rules.keeping(side.wrongly_dropped))
+    return Level(name, codes, labels, side.undecided, side.check())
 
 
 def _depths(job: Job, source: Source, lineages: Text, rules: LabelRules) -> list[Level]:
-    deepest = most_of_byte(lineages.data, lineages.spans, ord(";")) + 1
+    separator = rules.named_separator or source.schema.lineage_separator or rules.lineage_separator
+    deepest = most_of_byte(lineages.data, lineages.spans, ord(separator)) + 1
+    if deepest == 1 and not source.schema.lineage_separator:
+        if rules.depth or rules.named_separator:
+            raise no_lineages(source, Role.CLUSTERING, separator)
+        level = _level(job, source, "depth 1", lineages, rules)
+        only_level = (
+            f"No label in {source.name} holds {quoted(separator)}, so there is only one level. Name more columns with "
+            "--clustered-label, or the character between a lineage's parts with --clustered-lineage-separator."
+        )
+        return [level._replace(warnings=[*level.warnings, only_level])]
+    rules = rules.for_known_lineages(separator)
     if rules.depth:
         deepest = min(deepest, rules.depth)
     if deepest > MAX_DEPTH:
         raise InputError(f"{source.name} has a lineage of over {MAX_DEPTH} parts. Cut it with --clustered-depth.")
     levels = [
-        Level(f"depth {depth}", *number_labels(job.alone(), lineages, replace(rules, depth=depth)))
-        for depth in range(1, deepest + 1)
+        _level(job, source, f"depth {depth}", lineages, replace(rules, depth=depth)) for depth in range(1, deepest + 1)
     ]
-    # Lineages that end in a semicolon have nothing at their last depth.
+    # Lineages that end in a separator have nothing at their last depth.
     while len(levels) > 1 and not levels[-1].labels.limit:
         levels.pop()
     return levels

@@ -1,0 +1,284 @@
+"""The checks after counting: whether one side's labels, taken together, mean what the rules took them for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum, auto
+from functools import cached_property
+
+from parallel_eval.align.labels import LabelCodes
+from parallel_eval.count.resemblance import lists_of_labels, same_numbers, typed_in_two_ways
+from parallel_eval.data import signs
+from parallel_eval.data.census import LeftOut
+from parallel_eval.data.signs import Undecided
+from parallel_eval.data.wording import listed, plural, quoted
+from parallel_eval.errors import InputError
+from parallel_eval.read.source import Source
+from parallel_eval.request.inputs import Role
+from parallel_eval.runtime.ranks.base import Ranks
+
+_SHOWN_NUMBERS = 7
+_OTHER_WORDS = "(and name any other word that means no label)"
+
+
+class Extent(Enum):
+    """How much of the data a count covers."""
+
+    WHOLE = auto()
+    WHOLE_OR_PART = auto()  # it is scored, but also saved, so it may be added to others
+    BATCH = auto()  # it is not scored, so whatever the whole must decide is left open
+
+
+class CountedSide:
+    """The clusters or the classes of one count. All ranks make it, and call `check`, together."""
+
+    def __init__(
+        self, ranks: Ranks, labels: LabelCodes, source: Source, role: Role, extent: Extent, earlier: Undecided
+    ) -> None:
+        """`earlier` comes from the saved matrices that were counted, if any."""
+        assert labels.rules is not None
+        self._ranks = ranks
+        self._labels = labels
+        self._source = source
+        self._role = role
+        self._extent = extent
+        self._rules = labels.rules
+        self._traits, self._largest = labels.survey()
+        named = {word.decode(errors="replace") for word in self._rules.words}
+        self._earlier = earlier._replace(dropped=earlier.dropped - named)
+        # Saved matrices also met labels that no cell holds. A depth or a named word may since have removed some.
+        met_earlier = earlier.met - named - {signs.OTHER} if named else earlier.met
+        if self._rules.depth:
+            met_earlier = self._earlier.dropped
+        self._met = (self._traits | met_earlier) & signs.DECIDING_TRAITS
+        self._dropped_now = self._traits & self._rules.signs
+        self._dropped = self._dropped_now | self._earlier.dropped
+
+    @property
+    def wrongly_dropped(self) -> frozenset[str]:
+        """The signs that have turned out to be labels, so that the side must be counted again."""
+        if self._extent is Extent.BATCH:
+            return frozenset()
+        may_be_part = self._extent is Extent.WHOLE_OR_PART
+        return self._dropped_now & self._signs_that_are_labels(may_be_part=may_be_part)
+
+    def _signs_that_are_labels(self, *, may_be_part: bool = False) -> frozenset[str]:
+        return signs.signs_that_are_labels(self._met, is_gold=self._role is Role.GOLD, may_be_part=may_be_part)
+
+    @property
+    def undecided(self) -> Undecided:
+        """What the matrix must carry, in case it is added to others."""
+        checks = self._checks
+        if self._extent is not Extent.BATCH:
+            # A matrix lacks the clusters of objects that are not in the gold standard, so its gaps would prove less.
+            checks -= {signs.METABAT_CHECK}
+        if not self._rules.has_defaults:
+            return Undecided(dropped=self._dropped, checks=checks, has_final_signs=True)
+        if self._earlier.has_final_signs:
+            return Undecided(self._earlier.met, self._earlier.dropped, checks, has_final_signs=True)
+        had_floats = (self._traits | self._earlier.met) & {signs.FLOAT}
+        return Undecided(self._met | had_floats, self._dropped, checks)
+
+    def with_clusters(self, left_out: LeftOut) -> LeftOut:
+        """Adds what these clusters leave undecided. An object without either label is not counted at all."""
+        dashes, not_in_gold = self._earlier.dashes_not_in_gold, left_out.not_in_gold
+        if self._drops_dash:
+            dashes, not_in_gold = 0, not_in_gold - dashes
+        elif self._met == {signs.DASH}:
+            dashes = not_in_gold
+        return left_out._replace(
+            not_in_gold=not_in_gold, of_clusters=self.undecided._replace(dashes_not_in_gold=dashes)
+        )
+
+    @property
+    def _drops_dash(self) -> bool:
+        """Whether - is no label, be it in any cell or not."""
+        if signs.DASH.encode() in self._rules.words:
+            return True
+        labels = self._signs_that_are_labels(may_be_part=self._extent is Extent.WHOLE_OR_PART)
+        return signs.DASH in self._rules.signs and signs.DASH not in labels
+
+    @property
+    def _checks(self) -> frozenset[str]:
+        """Those that are due: for saved matrices, the ones that they left open."""
+        due = set(self._earlier.checks)
+        if self._earlier == Undecided():
+            due.add(signs.LISTS_CHECK)
+        if self._source.looks_like_metabat and self._role is Role.CLUSTERING:
+            due.add(signs.METABAT_CHECK)
+        if self._rules.allows_lists:
+            due.discard(signs.LISTS_CHECK)
+        if not self._rules.has_defaults or self._rules.depth:
+            due.discard(signs.METABAT_CHECK)
+        return frozenset(due)
+
+    def check(self) -> list[str]:
+        """Returns warnings. Where the labels leave the meaning in doubt, that is an error."""
+        if self._extent is Extent.BATCH:
+            return []
+        warnings = list(self._check_lineages())
+        self._check_parts_agree()
+        self._check_zero()
+        warnings += self._sign_warnings()
+        if signs.FLOAT in self._traits:
+            numerals = self._labels.small_numerals()
+            warnings += self._ranks.from_master(lambda: self._merged_numbers(numerals))
+        # Plain numbers need no look, which spares arrays the cost.
+        if signs.TEXT in self._traits or self._dropped & signs.NEGATIVE_SIGNS:
+            labels = self._labels.few_labels()
+            warnings += self._ranks.from_master(lambda: self._look_at(labels) if labels else [])
+        return warnings
+
+    @cached_property
+    def _subject(self) -> str:
+        return f"The {'classes' if self._role is Role.GOLD else 'clusters'} in {self._source.name}"
+
+    @cached_property
+    def _missing_option(self) -> str:
+        return self._role.option("missing")
+
+    def _how_to_keep(self, kept: frozenset[str]) -> str:
+        if kept & self._earlier.dropped:
+            return f"count every part again with {self._missing_option} none {_OTHER_WORDS}"
+        return f"give {self._missing_option} none {_OTHER_WORDS}"
+
+    def _check_lineages(self) -> Iterator[str]:
+        """Yields warnings. Labels that were saved as final get no more than that, so that they always score."""
+        rules = self._rules
+        if rules.depth > 1 and rules.lineage_separator == b"." and signs.FLOAT in self._earlier.met:
+            raise InputError(
+                f"{self._subject} were counted whole, so that a lineage such as 1.0 became the number 1. "
+                f"Give {self._role.option('depth')} with the objects themselves, not with their matrix."
+            )
+        if rules.depth and self._traits and signs.SEPARATOR not in self._traits and not rules.format_separator:
+            error = no_lineages(self._source, self._role, rules.lineage_separator)
+            if rules.rewrites:
+                raise error
+            yield str(error)
+        if signs.CONFIDENCES in self._traits and not rules.rewrites:
+            yield (
+                f"{self._subject} were saved as final, so their confidences in parentheses count as part of them. "
+                f"Give {self._role.option('depth')} when saving."
+            )
+
+    def _check_parts_agree(self) -> None:
+        """Saved matrices must all have done with a sign what their sum does."""
+        kept = self._traits - self._rules.signs
+        if self._rules.has_defaults:
+            kept |= self._signs_that_are_labels()
+        if lost := kept & self._earlier.dropped:
+            sign = min(lost)
+            raise InputError(
+                f"{self._subject} include {quoted(sign)}, but a part was counted with it as no label. "
+                f"If it is a label, {self._how_to_keep(lost)}. If not, give {self._missing_option} {sign}."
+            )
+        if self._earlier.has_final_signs and self._dropped_now:
+            sign = min(self._dropped_now)
+            raise InputError(
+                f"{self._subject} include {quoted(sign)}, which means no label by the rules of only some parts. "
+                f"Give {self._missing_option} {sign} if it does, or {self._missing_option} none if it is a label."
+            )
+
+    def _check_zero(self) -> None:
+        """MetaBAT writes 0 for no bin, and numbers its bins with wide gaps. k-means leaves none."""
+        if signs.METABAT_CHECK not in self._checks or signs.ZERO not in self._traits:
+            return
+        are_plain_numbers = signs.TEXT not in self._traits and self._met.isdisjoint(signs.SIGNS)
+        if are_plain_numbers and 2 * self._labels.count <= self._largest:
+            raise InputError(
+                f"{self._subject} are {self._labels.count:,} of the numbers from 0 to {self._largest:,}, as MetaBAT "
+                f"writes them, where 0 means unbinned. Give {self._missing_option} 0 if it does here, or "
+                f"{self._missing_option} none if 0 is a cluster {_OTHER_WORDS}."
+            )
+
+    def _sign_warnings(self) -> Iterator[str]:
+        rules, option = self._rules, self._missing_option
+        if not rules.has_defaults:
+            if self._dropped:
+                yield (
+                    f"{self._subject} were counted with {quoted(min(self._dropped))} as no label, and {option} none "
+                    "cannot bring those objects back. Give it when counting."
+                )
+            return
+        if signs.MINUS_ONE in self._dropped and self._met - {signs.DASH} == {signs.MINUS_ONE, signs.ONE}:
+            yield (
+                f"{self._subject} are only -1 and 1, and -1 was taken for no label. "
+                f"If it is a cluster, {self._how_to_keep(self._dropped)}; {option} -1 confirms that it is not."
+            )
+        on_trust = self._signs_that_are_labels(may_be_part=True) - self._signs_that_are_labels() - self._dropped
+        if on_trust and not self._earlier.has_final_signs:
+            sign = min(on_trust)
+            yield (
+                f"{self._subject} are only {quoted(sign)}. It counts as a label here, so that a sum of saved "
+                f"matrices can decide; if it means no label, give {option} {sign}."
+            )
+
+    def _merged_numbers(self, numerals: list[bytes]) -> list[str]:
+        twins = same_numbers(numerals)
+        if not twins:
+            return []
+        return [
+            f"{self._subject} include {twins[0].shown()}, which are one number and count as one label"
+            f"{_and_more(len(twins))}. If they name different things, put a letter before each."
+        ]
+
+    def _look_at(self, labels: list[bytes]) -> list[str]:
+        """On the master, with all the labels in order."""
+        self._check_symmetry(labels)
+        if signs.TEXT not in self._traits:
+            return []
+        self._check_lists(labels)
+        return list(self._resemblance_warnings(labels))
+
+    def _check_symmetry(self, labels: list[bytes]) -> None:
+        dropped = self._dropped & signs.NEGATIVE_SIGNS
+        if self._role is not Role.GOLD or not dropped or not self._rules.has_defaults:
+            return
+        if numbers := signs.doubtful_numbers([*labels, *(sign.encode() for sign in dropped)]):
+            as_missing = " ".join(f"{self._missing_option} {sign}" for sign in sorted(dropped))
+            raise InputError(
+                f"{self._subject} are {listed(list(map(str, numbers)), _SHOWN_NUMBERS)}, so a negative number may be "
+                f"a class or mean no label. For a class, {self._how_to_keep(dropped)}; for no label, {as_missing}."
+            )
+
+    def _check_lists(self, labels: list[bytes]) -> None:
+        if signs.LISTS_CHECK not in self._checks:
+            return
+        rules = self._rules
+        are_lineages = rules.depth or rules.format_separator
+        if lists := lists_of_labels(labels, except_at=rules.lineage_separator if are_lineages else None):
+            raise InputError(
+                f"{self._subject} include {quoted(lists[0])}, which looks like a list of other labels. Objects with "
+                "several labels cannot be scored: keep one for each. If every such list is a label of its own, "
+                f"give {self._role.option('split')} none."
+            )
+
+    def _resemblance_warnings(self, labels: list[bytes]) -> Iterator[str]:
+        if twins := typed_in_two_ways(labels):
+            yield (
+                f"{self._subject} include {twins[0].shown()}, which differ only in "
+                f"{' and '.join(twins[0].differences())} but count as two labels{_and_more(len(twins))}."
+            )
+        if not self._rules.rewrites and (twins := same_numbers(labels)):
+            yield (
+                f"{self._subject} include {twins[0].shown()}, which are one number but were saved as two labels"
+                f"{_and_more(len(twins))}. Save the matrices again."
+            )
+        dropped = self._dropped & signs.NEGATIVE_SIGNS
+        negative = next((label for label in labels if label[:1] == b"-" and label[1:].isdigit()), None)
+        if dropped and negative and self._rules.has_defaults:
+            yield (
+                f"{self._subject} include {quoted(negative)}, but {quoted(min(dropped))} was taken for no label. "
+                f"If all negative numbers are labels, {self._how_to_keep(dropped)}."
+            )
+
+
+def no_lineages(source: Source, role: Role, separator: bytes) -> InputError:
+    return InputError(
+        f"No label in {source.name} holds {quoted(separator)}, so there is no lineage to cut. Name the character "
+        f"between the parts with {role.option('lineage-separator')}, or leave {role.option('depth')} out."
+    )
+
+
+def _and_more(pairs: int) -> str:
+    return f" ({plural(pairs, 'such pair')} in all)" if pairs > 1 else ""

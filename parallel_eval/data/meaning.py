@@ -1,0 +1,42 @@
+"""Applies the rules for labels to a column's values."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from parallel_eval.data.codes import MISSING, LabelRules
+from parallel_eval.data.columns import Array, Column, Text, canonical_values
+from parallel_eval.data.signs import SIGNS
+from parallel_eval.kernels.dictionary import LabelCache
+from parallel_eval.kernels.meaning import LabelReader
+
+
+def label_reader(rules: LabelRules) -> LabelReader:
+    # With a point between the parts, 1.0 is a lineage and no number.
+    has_dotted_lineages = rules.depth and rules.lineage_separator == b"."
+    return LabelReader(
+        named_words=canonical_values(rules.words) if rules.words and not has_dotted_lineages else rules.words,
+        usual_words=rules.usual_words,
+        bare_words=rules.bare_words,
+        part_words=rules.part_words,
+        missing_signs=sum(1 << SIGNS.index(sign) for sign in rules.signs),
+        depth=rules.depth,
+        separator=ord(rules.lineage_separator),
+        rewrites=rules.rewrites,
+        keep_empty=rules.keep_empty,
+    )
+
+
+def encode_labels(cache: LabelCache, column: Column, numbers: Array) -> None:
+    """Writes each row's local number into `numbers`."""
+    if isinstance(column, Text):
+        cache.encode_text(column.data, column.spans, numbers)
+    else:
+        cache.encode_integers(column, numbers)
+
+
+def lacks_label(column: Column, rules: LabelRules | None) -> Array:
+    """Whether each value means "no label"."""
+    cache, numbers = LabelCache(label_reader(rules or LabelRules())), np.empty(len(column), np.uint32)
+    encode_labels(cache, column, numbers)
+    return np.asarray(cache.codes[numbers] >= MISSING)

@@ -1,0 +1,283 @@
+"""What a value in a column of labels means: which label it is, or why it is none."""
+
+from libc.string cimport memchr, memcmp, memcpy
+
+from parallel_eval.kernels.native cimport *
+from parallel_eval.kernels.numerals cimport *
+
+cdef enum:
+    # The signs, in the order of parallel_eval.data.signs.SIGNS: -1, -2 and -3, and then the dash.
+    NO_SIGN = -1
+    NEGATIVE_SIGNS = 3
+    DASH_SIGN = 3
+
+    # The reasons why there is no label. Each is the low byte of a missing code; see LabelRules.spellings.
+    REAL_LABEL = -1
+    EMPTY = 0
+    FIRST_SIGN = 1
+    SHALLOW = 5  # a lineage that stops short of the depth
+    FIRST_WORD = 6
+
+    # The bits of `traits` after one for each sign. parallel_eval.data.signs.TRAITS names and explains them.
+    PLUS = 1 << 4
+    ONE = 1 << 5
+    OTHER = 1 << 6
+    ZERO = 1 << 7
+    TEXT = 1 << 8
+    FLOAT = 1 << 9
+    SEPARATOR = 1 << 10
+    CONFIDENCES = 1 << 11
+
+    MOST_DIGITS = 18  # that surely fit 64 bits
+    SMALL_NUMBER = 1000
+    HIGHEST_CONFIDENCE = 100
+    LONGEST_RANK = 4  # before the two underscores of a prefix: D_10
+
+
+cdef class LabelReader:
+    """Reads each distinct value by the rules of parallel_eval.data.codes.LabelRules, and notes what it has met.
+
+    `traits` has a bit for each kind of value that occurred, `largest` is the largest label that is a whole number,
+    and `small_numerals` holds every spelling of the labels from 0 to 999.
+    """
+
+    def __init__(self, named_words, usual_words, bare_words, part_words, u32 missing_signs, Py_ssize_t depth,
+                 u8 separator, bint rewrites, bint keep_empty):
+        self.word_owners = []
+        self.named_end = self.add_words(named_words, False)
+        self.usual_end = self.add_words(usual_words, True)
+        self.bare_end = self.add_words(bare_words, False)
+        self.add_words(part_words, True)
+        self.missing_signs = missing_signs
+        self.depth = depth
+        self.separator = separator
+        self.rewrites = rewrites
+        self.keep_empty = keep_empty
+        self.small_numerals = set()
+
+    cdef Py_ssize_t add_words(self, words, bint in_any_case) except -1:
+        """Returns how many there now are."""
+        cdef bytes word
+        cdef u32 length_bit
+        for word in words:
+            if self.word_count == MOST_WORDS:
+                raise ValueError("too many words that mean no label")
+            self.word_owners.append(word)
+            self.words[self.word_count] = Word(word, len(word), in_any_case)
+            self.word_count += 1
+            length_bit = bit_for_length(len(word))
+            self.word_lengths[word[0]] |= length_bit
+            if in_any_case:
+                self.word_lengths[word.swapcase()[0]] |= length_bit
+        return self.word_count
+
+    cdef Py_ssize_t read(self, const u8* text, Py_ssize_t length, bint quoted, u8* out) noexcept:
+        """Writes the label to `out` and returns its length. A negative result is for missing_code."""
+        if length == 0:
+            return 0 if self.keep_empty else no_label(EMPTY)
+        if self.depth:
+            return self.read_lineage(text, length, out)
+        cdef int reason = self.judge(text, length, self.usual_end if quoted else self.bare_end)
+        return self.copy(text, length, out) if reason == REAL_LABEL else no_label(reason)
+
+    cdef Py_ssize_t copy(self, const u8* text, Py_ssize_t length, u8* out) noexcept:
+        if self.rewrites:
+            return copy_respelled(text, length, out)
+        memcpy(out, text, length)
+        return length
+
+    cdef int judge(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept:
+        """Why a value is no label, or REAL_LABEL. The words up to `words_end` count."""
+        cdef u8 digits[DECIMAL_BUFFER]
+        cdef int sign = sign_of(text, length), digit_count
+        cdef int reason = self.find_word(text, length, words_end)
+        if 0 <= sign < NEGATIVE_SIGNS:
+            digits[0] = c'-'
+            digits[1] = c'1' + sign
+            digit_count = 2
+        else:
+            digit_count = respell(text, length, digits)
+        if reason == REAL_LABEL and digit_count:
+            reason = self.find_word(digits, digit_count, self.named_end)
+        if reason != REAL_LABEL:
+            return reason
+        if sign != NO_SIGN:
+            self.traits |= 1 << sign
+            return FIRST_SIGN + sign if self.missing_signs >> sign & 1 else REAL_LABEL
+        if digit_count and self.rewrites:
+            self.traits |= FLOAT
+            self.note_label(text, length, digits, digit_count)
+        else:
+            self.note_label(text, length, text, length)
+        return REAL_LABEL
+
+    cdef int find_word(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept:
+        """The reason of the first word that the text equals, or REAL_LABEL."""
+        cdef Py_ssize_t i
+        if self.word_lengths[text[0]] & bit_for_length(length):
+            for i in range(words_end):
+                if self.words[i].length == length and is_word(self.words + i, text):
+                    return FIRST_WORD + i
+        return REAL_LABEL
+
+    cdef void note_label(self, const u8* text, Py_ssize_t length, const u8* plain, Py_ssize_t plain_length) noexcept:
+        """`plain` is the text after any respelling."""
+        cdef i64 number = natural_number(plain, plain_length)
+        if number >= 0:
+            self.traits |= (ONE if number == 1 else OTHER) | (ZERO if number == 0 else 0)
+            self.largest = max(self.largest, number)
+            if number < SMALL_NUMBER:
+                self.small_numerals.add(text[:length])
+        elif length == 1 and text[0] == c'+':
+            self.traits |= TEXT | PLUS
+        elif text[0] in b"+1" and whole_number(text, length) == 1:  # LIBSVM writes +1
+            self.traits |= TEXT | ONE
+        else:
+            self.traits |= TEXT | OTHER
+
+    cdef Py_ssize_t read_lineage(self, const u8* text, Py_ssize_t length, u8* out) noexcept:
+        """As `read`: the first `depth` parts, without padding."""
+        cdef bint has_parts = memchr(text, self.separator, length) != NULL
+        cdef bint drops_confidences = False
+        cdef Py_ssize_t start = 0, used = 0, place, part_length = 0
+        cdef const u8* part = text
+        cdef u64 span
+        cdef int reason = self.find_word(text, length, self.named_end)
+        if has_parts:
+            self.traits |= SEPARATOR
+        if reason != REAL_LABEL:
+            return no_label(reason)
+        if self.has_confidences(text, length):
+            self.traits |= CONFIDENCES
+            drops_confidences = self.rewrites
+        for place in range(self.depth):
+            if start > length:
+                # A lone NA is counted under its own spelling.
+                reason = REAL_LABEL if has_parts else self.judge_part(part, part_length)
+                return no_label(SHALLOW if reason == REAL_LABEL else reason)
+            if place:
+                out[used] = self.separator
+                used += 1
+            span = self.part_from(text, &start, length)
+            part = text + span_start(span)
+            part_length = before_confidence(part, span_length(span)) if drops_confidences else span_length(span)
+            used += self.copy(part, part_length, out + used)
+        if self.depth > 1:
+            self.traits |= TEXT | OTHER  # whatever its last part is, the label is no number
+        reason = self.find_word(out, used, self.named_end) if used else REAL_LABEL
+        if reason == REAL_LABEL:
+            reason = self.judge_part(part, part_length)
+        return used if reason == REAL_LABEL else no_label(reason)
+
+    cdef u64 part_from(self, const u8* text, Py_ssize_t* start, Py_ssize_t length) noexcept:
+        """The span of the part at `start`, which moves on to the next, or beyond `length`."""
+        cdef Py_ssize_t first = start[0]
+        cdef const u8* found = <const u8*>memchr(text + first, self.separator, length - first)
+        cdef Py_ssize_t stop = length if found == NULL else found - text
+        start[0] = stop + 1
+        return trimmed(text, first, stop, False)
+
+    cdef bint has_confidences(self, const u8* text, Py_ssize_t length) noexcept:
+        """Whether every part ends in one. mothur gives none to the `unclassified` with which it pads a lineage."""
+        cdef Py_ssize_t start = 0
+        cdef bint found = False
+        cdef const u8* part
+        cdef u64 span
+        while start < length:
+            span = self.part_from(text, &start, length)
+            part = text + span_start(span)
+            if before_confidence(part, span_length(span)) < span_length(span):
+                found = True
+            elif span_length(span) and not is_padding(part, span_length(span)):
+                return False
+        return found
+
+    cdef int judge_part(self, const u8* part, Py_ssize_t length) noexcept:
+        """As `judge`, for the part at the depth, with or without its prefix."""
+        cdef Py_ssize_t prefix = prefix_length(part, length)
+        if prefix == length:
+            return SHALLOW
+        cdef int reason = self.find_word(part, length, self.named_end)
+        if reason != REAL_LABEL:
+            return reason
+        if prefix:
+            self.traits |= TEXT | OTHER
+        return self.judge(part + prefix, length - prefix, self.word_count)
+
+
+cdef inline Py_ssize_t no_label(int reason) noexcept:
+    return -1 - reason
+
+
+cdef inline u32 bit_for_length(Py_ssize_t length) noexcept:
+    return <u32>1 << (length % 32)
+
+
+cdef inline u8 lower_case(u8 byte) noexcept:
+    return byte + (c'a' - c'A') if c'A' <= byte <= c'Z' else byte
+
+
+cdef inline bint is_word(const Word* word, const u8* text) noexcept:
+    """`text` is as long as the word."""
+    cdef Py_ssize_t i
+    if not word.in_any_case:
+        return memcmp(word.text, text, word.length) == 0
+    for i in range(word.length):
+        if lower_case(word.text[i]) != lower_case(text[i]):
+            return False
+    return True
+
+
+cdef inline int sign_of(const u8* text, Py_ssize_t length) noexcept:
+    """Which sign a value is, in any spelling of its number, or NO_SIGN."""
+    if text[0] != c'-':
+        return NO_SIGN
+    if length == 1:
+        return DASH_SIGN
+    cdef i64 magnitude = whole_number(text + 1, length - 1)
+    return magnitude - 1 if 1 <= magnitude <= NEGATIVE_SIGNS and text[1] != c'+' else NO_SIGN
+
+
+cdef inline i64 natural_number(const u8* text, Py_ssize_t length) noexcept:
+    """The value of plain digits with no zero before them; otherwise negative."""
+    cdef i64 value = 0
+    cdef Py_ssize_t i
+    if length > MOST_DIGITS or (length > 1 and text[0] == c'0'):
+        return NOT_WHOLE
+    for i in range(length):
+        if not is_digit(text[i]):
+            return NOT_WHOLE
+        value = value * 10 + text[i] - c'0'
+    return value
+
+
+cdef inline bint is_padding(const u8* part, Py_ssize_t length) noexcept:
+    cdef Word padding = Word(b"unclassified", len(b"unclassified"), True)
+    return prefix_length(part, length) == length or (length == padding.length and is_word(&padding, part))
+
+
+cdef inline Py_ssize_t before_confidence(const u8* part, Py_ssize_t length) noexcept:
+    """A part's length without a final number from 0 to 100 in parentheses, such as (97) or (0.85)."""
+    cdef Py_ssize_t close = length - 1, first = close
+    if length == 0 or part[close] != c')':
+        return length
+    while first > 0 and (is_digit(part[first - 1]) or part[first - 1] == c'.'):
+        first -= 1
+    if first == 0 or part[first - 1] != c'(':
+        return length
+    cdef Py_ssize_t point = after_digits(part, first, close)
+    cdef i64 whole = whole_number(part + first, point - first)
+    if point < close and after_digits(part, point + 1, close) < close:
+        return length
+    if 0 <= whole < HIGHEST_CONFIDENCE or whole_number(part + first, close - first) == HIGHEST_CONFIDENCE:
+        return span_stop(trimmed(part, 0, first - 1, False))
+    return length
+
+
+cdef inline Py_ssize_t prefix_length(const u8* part, Py_ssize_t length) noexcept:
+    """The length of the prefix that names a part's taxonomic rank: `__`, `g__`, `sk__`, or SILVA's `D_5__`; or 0."""
+    cdef Py_ssize_t rank
+    for rank in range(min(length - 2, <Py_ssize_t>LONGEST_RANK), -1, -1):
+        if part[rank] == c'_' and part[rank + 1] == c'_' and (rank <= 2 or (part[0] == c'D' and part[1] == c'_')):
+            return rank + 2
+    return 0
