@@ -86,7 +86,7 @@ def _inputs(add: Callable[..., Any]) -> None:
         help="a saved or K×S matrix in place of -c and -g; several are summed by label")
     add("--unclustered-count", type=int, metavar="U", help="the unclustered objects that a text matrix leaves out")
     add("--weight", metavar="COL", help="the gold (or --weights) column of whole-number weights, such as base pairs")
-    add("--weights", nargs="+", metavar="PATH", help="a file of id,weight, or FASTA or its .fai for the sequences' lengths")
+    add("--weights", nargs="+", metavar="PATH", help="a file of id,weight, or FASTA or a .fai for the lengths")
 
 
 def _reading(add: Callable[..., Any]) -> None:

@@ -26,6 +26,7 @@ def sources_of(ranks: Ranks, opened: OpenedInput, ids: Candidate | None, *, ids_
     separator = first.schema.lineage_separator
     rules = side.rules.for_known_lineages(separator) if separator else side.rules
     has_text_ids = ids is not None and not ids.is_integer
+    is_bare_pair = first.is_bare_tsv and first.schema.width == 2 and selections[0] == ID_AND_LABEL
     return [
         Source(
             opened.name,
@@ -37,10 +38,7 @@ def sources_of(ranks: Ranks, opened: OpenedInput, ids: Candidate | None, *, ids_
             labels_are_guessed=is_guessed and _has_choice_of_labels(first, ids),
             row_numbers=RowNumbers(ids.counts_from) if ids and ids.is_unnamed_index and ids.is_integer else None,
             suspects=suspects_of(shards, side, ids),
-            looks_like_metabat=has_text_ids
-            and first.is_bare_tsv
-            and selections[0] == ID_AND_LABEL
-            and first.schema.width == 2,
+            looks_like_metabat=has_text_ids and is_bare_pair,
         )
         for sample, shards in samples.items()
     ]

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.codes import MISSING_WORDS, UNLABELLED
-from parallel_eval.data.columns import Array, Column, Text, real_numbers, value_at, whole_numbers, write_fingerprints
+from parallel_eval.data.columns import Array, Column, Text, real_numbers, value_at, write_fingerprints
 from parallel_eval.data.layouts import PLAIN_WIDTH
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.dictionary import KeyTable
 from parallel_eval.kernels.tree import children_first, longest_paths
-from parallel_eval.kernels.values import most_of_byte
 from parallel_eval.read.trees.dendrogram import NO_PARENT, Dendrogram, Strays, check_size, renumbered
 from parallel_eval.read.trees.names import are_among, copied, fingerprints_of
 
@@ -35,7 +34,7 @@ class _Links(NamedTuple):
 def from_parents(name: str, nodes: Text, parents: Text, third: Column | None, *, is_guess: bool = False) -> Dendrogram:
     """`is_guess`: no header says that it is one. The third column may then be xcluster's labels of the leaves."""
     check_size(name, nodes=2 * len(nodes))
-    links = _links(nodes, _without_decimal_points(parents, nodes))
+    links = _links(nodes, parents)
     parent = np.full(links.nodes, NO_PARENT, np.int32)
     parent[links.node] = links.parent
     row_of = np.zeros(links.nodes, np.int32)
@@ -89,15 +88,6 @@ def _strays(ids: Text, rows: Array, parent: Array, has_one_child: Array, has_row
     is_stray |= are_among(fingerprints_of(ids), totals)
     leaves = np.flatnonzero(is_stray & (ids.lengths() > 0))
     return Strays(leaves, rows[leaves], is_only_child[leaves] & has_row[above[leaves]]) if len(leaves) else None
-
-
-def _without_decimal_points(parents: Text, nodes: Text) -> Text:
-    """The root's NaN makes pandas write whole numbers as 4.0."""
-    nodes_are_integers = not most_of_byte(nodes.data, nodes.spans, ord(".")) and (whole_numbers(nodes) >= 0).all()
-    numbers = real_numbers(parents)
-    if nodes_are_integers and (numbers[~np.isnan(numbers)] % 1 == 0).all():
-        return parents.cut_at(b".")
-    return parents
 
 
 def _links(nodes: Text, parents: Text) -> _Links:
