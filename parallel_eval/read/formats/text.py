@@ -57,7 +57,7 @@ class TextPart(Part):
         self.start = start
         self.stop = stop
         self.size = file.size if stop is None else stop - start
-        self.uses_arrow = file.is_encoded
+        self.uses_arrow = file.utf16
         self._in_blocks = splittable and file.compression == "BGZF" and not file.utf16 and stop is None
         self._is_streamed = not splittable or (file.is_encoded and not self._in_blocks)
 
@@ -81,7 +81,7 @@ class TextPart(Part):
         """Where a second chunk may start: after the blocks that hold the header."""
         passed = 0
         with self.file.reading():
-            for offset, length in bgzf.blocks(self.file.path, 0, self.file.size):
+            for offset, length in bgzf.blocks(self.file.location, 0, self.file.size):
                 if passed > self.start:
                     return offset
                 passed += length
@@ -102,7 +102,7 @@ class TextPart(Part):
     @contextmanager
     def _window_on_blocks(self, chunk: Chunk, tuning: Tuning) -> Iterator[Window]:
         with self.file.reading():
-            blocks = list(bgzf.blocks(self.file.path, chunk.start, chunk.stop))
+            blocks = list(bgzf.blocks(self.file.location, chunk.start, chunk.stop))
         header_bytes = self.start if self.is_first(chunk) else 0
         length = sum(length for _, length in blocks) - header_bytes
         first_offset, available = (blocks[0][0], ENDLESS) if blocks else (0, 0)
@@ -195,6 +195,7 @@ def check_is_text(file: File, head: bytes) -> None:
             f"{file.name} holds NUL bytes, so it is neither a text table nor a binary format that is known here. "
             "Save it as UTF-8 text, Parquet or .npy (the last two without further compression)."
         )
+    file.refuse_nul(head)
 
 
 def has_text(file: File) -> bool:

@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError
-from parallel_eval.read.io import bgzf
+from parallel_eval.read.io import bgzf, compression
+from parallel_eval.read.io.pipes import SpooledPath
 
-_MAGIC = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd", b"\xfd7zXZ\0": "xz"}
-_MAGIC.update({b"BZh%d1AY&SY" % level: "bzip2" for level in range(1, 10)})
+_USUAL_HISTORY_BYTES = 8 << 20  # the buffers of a round have room for it
 _MOST_PARKED_STREAMS = 3
 HEAD_BYTES = 1 << 20
 UTF8_BOM = b"\xef\xbb\xbf"
@@ -24,17 +26,20 @@ UTF8_BOM = b"\xef\xbb\xbf"
 class Stream:
     """A file's text from some offset on, decompressed and in UTF-8."""
 
-    def __init__(self, file: File, raw_offset: int = 0) -> None:
+    def __init__(self, file: File, raw_offset: int = 0, *, may_be_binary: bool = False) -> None:
         self.file = file
         self.offset = 0 if file.is_encoded else raw_offset
+        self._may_be_binary = may_be_binary
         with file.reading():
-            self._raw: IO[bytes] = Path(file.path).open("rb", buffering=0)  # noqa: SIM115
+            self._raw: IO[bytes] = Path(file.location).open("rb", buffering=0)  # noqa: SIM115
             self._raw.seek(raw_offset)
             self._text = _decoded(self._raw, file)
 
     def readinto(self, buffer: memoryview) -> int:
         with self.file.reading():
             count = int(self._text.readinto(buffer))
+        if not self._may_be_binary:
+            self.file.refuse_nul(buffer[:count], self.offset)
         self.offset += count
         return count
 
@@ -58,15 +63,7 @@ class Stream:
 
 
 def _decoded(raw: IO[bytes], file: File) -> Any:
-    stream: Any = raw
-    if file.compression == "xz":
-        import lzma
-
-        stream = lzma.open(raw)  # noqa: SIM115
-    elif file.compression:
-        import pyarrow as pa
-
-        stream = pa.CompressedInputStream(raw, {"BGZF": "gzip", "bzip2": "bz2"}.get(file.compression, file.compression))
+    stream = compression.decompressed(raw, file.compression) if file.compression else raw
     if file.utf16:
         import pyarrow as pa
 
@@ -84,26 +81,31 @@ class File:
     identity: tuple[int, int]
     compression: str | None = None
     utf16: bool = False
+    found_under: str | None = None  # the directory that the user gave for it
+    spool: int | None = None  # for a pipe, the descriptor of its copy, which only the master has
     _parked: list[Stream] = field(default_factory=list, repr=False, compare=False)
 
     @classmethod
-    def open(cls, path: str) -> File:
+    def open(cls, path: str, found_under: str | None = None) -> File:
+        spool = path.descriptor if isinstance(path, SpooledPath) else None
         try:
-            status = Path(path).stat()
+            status = os.stat(path if spool is None else spool)  # noqa: PTH116
         except OSError as error:
             raise InputError(f"{shown_path(path)}: {error.strerror}. Check the path.") from None
         if not stat.S_ISREG(status.st_mode):
             raise InputError(
-                f"{shown_path(path)} is a pipe or a device, not a regular file. Each rank reads its own part, "
-                "so save it to a file first; compressed files are read as they are."
+                f"{shown_path(path)} is not a regular file. A pipe is read only where it is named itself, "
+                "and a device never."
             )
-        file = cls(path, status.st_size, status.st_mtime_ns, (status.st_dev, status.st_ino))
-        start = file.head(bgzf.HEADER_BYTES)
-        file.compression = next((name for magic, name in _MAGIC.items() if start.startswith(magic)), None)
-        if bgzf.is_block(start):
-            file.compression = "BGZF"
-            if not bgzf.is_complete(path):
-                raise InputError(f"{file.name} is truncated: it lacks the block that ends a BGZF file. Copy it again.")
+        identity = (status.st_dev, status.st_ino)
+        file = cls(str(path), status.st_size, status.st_mtime_ns, identity, found_under=found_under, spool=spool)
+        header = file.head(compression.HEADER_BYTES)
+        if header == bytes(compression.HEADER_BYTES):  # no format starts so, and it must not pass for a stray file
+            file.refuse_nul(header)
+        file.compression = compression.compression_of(header)
+        with file.reading():
+            if bgzf.is_block(header) and bgzf.ends_in_blocks(file.location):
+                file.compression = "BGZF"
         file.utf16 = file.head(2) in (b"\xff\xfe", b"\xfe\xff")
         return file
 
@@ -113,6 +115,15 @@ class File:
     @property
     def name(self) -> str:
         return shown_path(self.path)
+
+    @property
+    def is_spooled(self) -> bool:
+        return self.spool is not None
+
+    @property
+    def location(self) -> str:
+        """The path to open. `path` is the one to show."""
+        return self.path if self.spool is None else f"/dev/fd/{self.spool}"
 
     @property
     def is_encoded(self) -> bool:
@@ -134,7 +145,7 @@ class File:
 
     def head_and_length(self, count: int = HEAD_BYTES) -> tuple[bytes, int]:
         """The start of the text, and an estimate of its whole length."""
-        stream = Stream(self)
+        stream = Stream(self, may_be_binary=True)
         try:
             head = stream.read(count if self.is_encoded else min(count, self.size))
             if len(head) < count:
@@ -142,6 +153,12 @@ class File:
             return head, self.size * count // max(stream.raw_offset(), 1)
         finally:
             stream.close()
+
+    def decoder_bytes(self) -> int:
+        """The memory that its decompression takes, where that is unusually much."""
+        with self.reading(), Path(self.location).open("rb") as raw:
+            history = compression.history_bytes(raw.fileno())
+        return history if history > _USUAL_HISTORY_BYTES else 0
 
     def read_from(self, offset: int) -> bytes:
         """All the rest of its text."""
@@ -184,18 +201,30 @@ class File:
             cause = shown_path(" ".join(str(error).split()))[:200]
             raise InputError(f"{self.name} is truncated or damaged ({cause}). Write or copy it again.") from None
 
+    def refuse_nul(self, text: bytes | memoryview, offset: int = 0) -> None:
+        """A crash or a broken copy leaves zeros where rows were. `text` lies at `offset`."""
+        data = np.frombuffer(text, np.uint8)
+        if data.min(initial=1) == 0:
+            where = "" if self.is_encoded else f", from byte {offset + int(data.argmin()):,}"
+            raise InputError(
+                f"{self.name} holds NUL bytes{where}. Text has none, so part of it was probably lost in a crash or "
+                "a broken copy. Write or copy it again."
+            )
+
     def changed(self) -> InputError:
         return InputError(f"{self.name} changed while it was read. Wait until its writer is done, and run again.")
 
     def check_unchanged(self) -> None:
         try:
-            status = Path(self.path).stat()
+            status = Path(self.location).stat()
         except OSError:
             raise self.changed() from None
         if (status.st_size, status.st_mtime_ns) != (self.size, self.modified_ns):
             raise self.changed()
 
     def check_visible(self, rank: int) -> None:
+        if self.is_spooled:
+            return
         path = Path(self.path)
         if not (os.access(path, os.R_OK) and path.is_file() and path.stat().st_size == self.size):
             raise InputError(

@@ -1,0 +1,121 @@
+"""Compressed text is read to its very end or refused, and so is text with zeros in it."""
+
+import bz2
+import gzip
+import lzma
+import sys
+
+import pytest
+from helpers import TINY, example, execute, lines, numbers, refusal, scored, tuned, tuning, write
+from hypothesis import given
+from hypothesis import strategies as st
+from test_formats import MEMBERS, bgzf, bioboxes, clstr
+
+from parallel_eval import InputError, evaluate
+from parallel_eval.read.io.files import File
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+CLUSTERED, GOLD = example()
+EXPECTED = numbers(evaluate(clustered=CLUSTERED, goldstandard=GOLD))
+TEXT = lines(CLUSTERED).encode()
+HALF = TEXT.index(b"\n", len(TEXT) // 2) + 1
+
+
+def zstd_stream(data, window_log=20):
+    """Of unknown length, as from a pipe, so that the frame states its window."""
+    options = {zstd.CompressionParameter.window_log: window_log, zstd.CompressionParameter.checksum_flag: 1}
+    encoder = zstd.ZstdCompressor(options=options)
+    return encoder.compress(data) + encoder.flush()
+
+
+PACKERS = {"gzip": gzip.compress, "BGZF": bgzf, "xz": lzma.compress, "bzip2": bz2.compress, "zstd": zstd_stream}
+
+
+@pytest.mark.parametrize("kind", PACKERS)
+@pytest.mark.parametrize(("between", "after"), [(0, 0), (4, 0), (0, 512), (70_000, 70_000)])
+def test_streams_and_padding(kind, between, after):
+    pack = PACKERS[kind]
+    write("c", pack(b"") + pack(TEXT[:HALF]) + bytes(between) + pack(TEXT[HALF:]) + bytes(after))
+    with tuned(**TINY):
+        assert numbers(evaluate(clustered="c", goldstandard=GOLD)) == EXPECTED
+
+
+@pytest.mark.parametrize("kind", PACKERS)
+def test_no_damaged_byte_or_cut_loses_the_second_stream(kind):
+    first, second = PACKERS[kind](TEXT[:HALF]), PACKERS[kind](TEXT[HALF:])
+    for at in range(len(second)):
+        flipped = second[:at] + bytes([second[at] ^ 0x55]) + second[at + 1 :]
+        for faulty in (flipped, second[: at + 1], second[: at + 1].ljust(len(second), b"\0")):
+            try:
+                assert File.open(write("c", first + faulty)).read_from(0) == TEXT, at
+            except InputError as error:
+                assert "c is truncated or damaged" in str(error) or "NUL" in str(error)
+
+
+@given(st.lists(st.tuples(st.integers(0, len(TEXT)), st.booleans()), max_size=4), st.integers(5, 400))
+def test_bgzf_and_gzip_in_any_mixture(cuts, chunk_bytes):
+    starts = [(0, True), *sorted(cuts)]
+    stops = [start for start, _ in starts[1:]] + [len(TEXT)]
+    pieces = [(bgzf if is_bgzf else gzip.compress)(TEXT[a:b]) for (a, is_bgzf), b in zip(starts, stops, strict=True)]
+    with tuned(chunk_bytes=chunk_bytes, least_chunk_bytes=1):
+        assert numbers(evaluate(clustered=write("c.gz", b"".join(pieces)), goldstandard=GOLD)) == EXPECTED
+
+
+def test_zstd_with_the_longest_window():
+    write("c.zst", zstd_stream(TEXT, window_log=31))
+    write("g.csv", lines(GOLD))
+    assert scored("-c", "c.zst", "-g", "g.csv", "--memory", "200M")["results"][0]["pairs"] == EXPECTED[0]["pairs"]
+
+
+def test_compressed_text_needs_no_pyarrow():
+    write("c.gz", gzip.compress(TEXT))
+    write("g.zst", zstd_stream(lines(GOLD).encode()))
+    code = "import sys, parallel_eval as p; p.evaluate(clustered='c.gz', goldstandard='g.zst'); print(*sys.modules)"
+    modules = execute([sys.executable, "-c", code]).stdout.split()
+    assert "isal" in modules and "pyarrow" not in modules
+
+
+def filler(template):
+    return "".join(template.format(at) for at in range(1000))
+
+
+TEXTS = {
+    "c.csv": lines(CLUSTERED) + filler("other_{},c1\n"),
+    "c.txt": filler("cluster_{}\n"),
+    "c.mcl": "\n".join(map("\t".join, MEMBERS)) + filler("\tother_{}"),
+    "c.clstr": clstr([*MEMBERS, filler("other_{} ").split()]),
+    "c.fa": ">seq_1\n" + filler("ACGTACGT\n"),
+    "c.binning": bioboxes({"s": CLUSTERED}) + filler("other_{}\tc1\n"),
+    "c.nwk": "(seq_1" + filler(",other_{}") + ");\n",
+}
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bgzf])
+@pytest.mark.parametrize("place", ["tail", "hole", "all"])
+@pytest.mark.parametrize("name", TEXTS)
+def test_zeros_in_any_text(name, place, pack):
+    data = bytearray(TEXTS[name].encode())
+    start, stop = {"tail": (len(data) - 3, len(data)), "hole": (5000, 5512), "all": (0, len(data))}[place]
+    data[start:stop] = bytes(stop - start)
+    side = "tree" if name.endswith(".nwk") else "clustered"
+    assert f"{name} holds NUL bytes" in refusal(**{side: write(name, pack(bytes(data)))}, goldstandard=GOLD)
+
+
+def test_a_bin_of_nothing_but_zeros_is_no_stray_file():
+    write("bins/bin.1.fa", ">seq_1\nACGT\n")
+    write("bins/bin.2.fa", bytes(4096))
+    assert "bin.2.fa holds NUL bytes" in refusal(clustered="bins", goldstandard=GOLD)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_hole_far_into_a_file(ranks):
+    data = bytearray("".join(f"seq_{at},c{at % 7}\n" for at in range(300_000)).encode())
+    data[2_000_000:3_000_000] = bytes(1_000_000)
+    write("c.csv", bytes(data))
+    write("g.csv", lines(GOLD))
+    with pytest.raises(AssertionError, match=r"c.csv holds NUL bytes, from byte 2,000,000\."):
+        scored("-c", "c.csv", "-g", "g.csv", ranks=ranks, env=tuning(chunk_bytes=300_000))
