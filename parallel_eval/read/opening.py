@@ -8,6 +8,7 @@ from typing import NamedTuple
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
 from parallel_eval.read.io.files import UTF8_BOM, File
+from parallel_eval.read.io.listing import are_renumbered
 from parallel_eval.read.parts import Part
 from parallel_eval.request.inputs import Side
 from parallel_eval.runtime.ranks.base import Ranks
@@ -79,4 +80,5 @@ def open_each(files: Sequence[File], open_one: Callable[[File], Part | None]) ->
     """For a format with a part for each file. A file that holds no row is left out."""
     parts = [part for part in map(open_one, files) if part is not None]
     empty = len(files) - len(parts)
-    return Opened(parts, [f"{plural(empty, 'file')} without rows"] if empty else [])
+    notes = ["in numeric order"] if are_renumbered(files) else []
+    return Opened(parts, [*notes, f"{plural(empty, 'file')} without rows"] if empty else notes)

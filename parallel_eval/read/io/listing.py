@@ -3,38 +3,98 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+import re
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError, NoRows
 from parallel_eval.read.io.files import File
+from parallel_eval.read.io.pipes import SpooledPath
+from parallel_eval.read.io.versioned import VersionedTables
 
 # How hidden files, and the markers of Spark and of archivers, start.
 _NOT_DATA = (".", "_SUCCESS", "_metadata", "_common_metadata", "_temporary", "_started_", "_committed_", "__MACOSX")
+_NUMBER = re.compile(r"([0-9]+)")
+_PARQUET_MAGIC = b"PAR1"
 
 
 def open_files(paths: tuple[str, ...]) -> list[File]:
     """A directory stands for the files under it."""
     files: dict[tuple[int, int], File] = {}
-    for path in paths:
-        inside = sorted(_files_under(Path(path))) if Path(path).is_dir() else [path]
-        if not inside:
-            raise NoRows(f"{shown_path(path)} is a directory with no files in it.")
-        for file in map(File.open, inside):
+    versioned = VersionedTables()
+    for path in sorted(paths, key=_numeric_order) if _is_expanded_pattern(paths) else paths:
+        for file in _files_of(path, versioned):
             if file.identity in files:
                 raise InputError(f"{file.name} is given twice in one input, so its rows would count twice.")
             files[file.identity] = file
     return list(files.values())
 
 
-def _files_under(folder: Path) -> Iterator[str]:
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{shown_path(error.filename)}: {error.strerror}.")
+def _files_of(path: str, versioned: VersionedTables) -> list[File]:
+    if isinstance(path, SpooledPath):
+        return [File.open(path)]
+    if not os.path.isdir(path):  # noqa: PTH112  (pathlib raises where it may not look)
+        file = File.open(path)
+        if file.head(len(_PARQUET_MAGIC)) == _PARQUET_MAGIC:
+            versioned.refuse_within(Path(path).resolve().parent)
+        return [file]
+    try:
+        inside = sorted(_files_under(Path(path), versioned), key=_numeric_order)
+    except OSError as error:
+        raise InputError(f"{shown_path(str(error.filename))}: {error.strerror}.") from None
+    if not inside:
+        raise NoRows(f"{shown_path(path)} is a directory with no files in it.")
+    return [File.open(each, found_under=path) for each in inside]
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [name for name in folders if not name.startswith(_NOT_DATA)]
-        yield from (str(Path(parent, name)) for name in names if not name.startswith(_NOT_DATA))
+
+def _numeric_order(path: str) -> tuple[list[str | int], str]:
+    """A key that puts part.2 before part.10."""
+    return [int(piece) if at % 2 else piece for at, piece in enumerate(_NUMBER.split(path))], path
+
+
+def _is_expanded_pattern(paths: Sequence[str]) -> bool:
+    """Whether they differ only in their numbers, and stand as a shell sorts them. Its locale may skip punctuation."""
+    if len({_NUMBER.sub("0", path) for path in paths}) > 1 or any(isinstance(path, SpooledPath) for path in paths):
+        return False
+    return list(paths) in (sorted(paths), sorted(paths, key=lambda path: re.sub(r"[\W_]", "", path)))
+
+
+def are_renumbered(files: Sequence[File]) -> bool:
+    """Whether they are in numeric order, and that is not their order as text."""
+    paths = [file.path for file in files]
+    return paths != sorted(paths) and paths == sorted(paths, key=_numeric_order)
+
+
+def _files_under(root: Path, versioned: VersionedTables) -> Iterator[str]:
+    """Links to folders are followed last, so that a folder with several names is read once, under its own."""
+    real_root = root.resolve()
+    read_as: dict[Path, Path] = {}  # by real path
+    waiting = deque([root])
+    while waiting:
+        folder = waiting.popleft()
+        real = folder.resolve()
+        if real in real_root.parents:
+            continue  # a loop, which would also take in all that lies beside the input
+        if real in read_as:
+            if "=" in folder.name:
+                raise InputError(
+                    f"{shown_path(str(folder))} and {shown_path(str(read_as[real]))} are the same folder, "
+                    "so its rows would be in two partitions. Remove the link."
+                )
+            continue
+        read_as[real] = folder
+        versioned.refuse_within(real)
+        with os.scandir(folder) as entries:
+            visible = sorted((each for each in entries if not each.name.startswith(_NOT_DATA)), key=os.fspath)
+        for entry in visible:
+            if not entry.is_dir():
+                yield str(folder / entry.name)
+            elif entry.is_symlink():
+                waiting.append(folder / entry.name)
+            else:
+                waiting.appendleft(folder / entry.name)
 
 
 def input_name(paths: tuple[str, ...]) -> str:
