@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from parallel_eval.data.columns import Array, BadValue, Column, Text, as_text
+from parallel_eval.data.wording import printable
 from parallel_eval.kernels import values
 
 _BOOLEANS = Text.of([b"False", b"True"])
+_HEX_PAIRS = np.frombuffer(bytes(range(256)).hex().encode(), np.uint16)
+_UUID_DASHES = (8, 12, 16, 20)  # the digits before each
+_VIEW = np.dtype([("length", np.int32), ("place", "V12")])  # one value of Arrow's string_view
 
 
 def to_column(array: Any, *, is_number: bool = False) -> Column:
@@ -22,10 +26,27 @@ def to_column(array: Any, *, is_number: bool = False) -> Column:
     import pyarrow as pa
 
     if isinstance(array, np.ndarray):
-        array = pa.array(array, from_pandas=True)
+        try:
+            array = pa.array(array, from_pandas=True)
+        except (pa.ArrowException, UnicodeError):
+            raise _neither_text_nor_numbers(array.dtype) from None
     if isinstance(array, pa.ChunkedArray):
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     return _from_arrow(array, is_number)
+
+
+def text_bytes(array: Any) -> int:
+    """The length of all the values of an Arrow array of text, whose buffers may hold many more. Otherwise 0."""
+    if len(array) and _has_views(array.type):
+        return int(_view(array, 1, _VIEW)["length"].sum(dtype=np.int64))
+    if len(array) and (offset_type := _offset_type(array.type)):
+        offsets = _view(array, 1, offset_type, extra=1)
+        return int(offsets[-1]) - int(offsets[0])
+    return 0
+
+
+def _neither_text_nor_numbers(kind: Any) -> BadValue:
+    return BadValue(0, f"a column of type {printable(str(kind))} holds neither text nor numbers. Choose another.")
 
 
 def _from_numbers(numbers: Array, valid: Array | None, is_number: bool) -> Column:
@@ -77,29 +98,112 @@ def _from_arrow(array: Any, is_number: bool) -> Column:
     kind, types = array.type, pa.types
     if array.null_count == len(array):
         return Text.repeated(b"", len(array))
+    if isinstance(kind, pa.BaseExtensionType) and kind.extension_name != "arrow.uuid":
+        return _from_arrow(array.storage, is_number)
+    if types.is_nested(kind):
+        raise _neither_text_nor_numbers(kind)
     valid = _bits(array, 0) if array.null_count else None
-    if types.is_dictionary(kind):
-        codes = _view(array.indices, 1, _numpy_type(kind.index_type))
-        if len(array.dictionary) > len(array) or types.is_floating(kind.value_type):
-            return _from_arrow(array.dictionary_decode(), is_number)
-        taken = _from_arrow(array.dictionary, is_number)[codes if valid is None else codes * valid]
-        return taken if valid is None else as_text(taken).only(valid)
     if types.is_boolean(kind):
         return _from_numbers(_bits(array, 1), valid, is_number)
     if types.is_integer(kind) or types.is_floating(kind):
         return _from_numbers(_view(array, 1, _numpy_type(kind)), valid, is_number)
-    if kind not in (pa.string(), pa.binary(), pa.large_string(), pa.large_binary()):
-        is_bytes = types.is_fixed_size_binary(kind) or types.is_binary_view(kind)
-        try:
-            return _from_arrow(array.cast(pa.large_binary() if is_bytes else pa.large_string()), is_number)
-        except pa.ArrowException:
-            raise BadValue(0, f"a column of type {kind} holds neither text nor numbers. Choose another.") from None
-    offsets = _view(array, 1, np.int32 if kind in (pa.string(), pa.binary()) else np.int64, extra=1)
+    if types.is_decimal(kind):
+        return _from_arrow(_without_zero_fractions(array), is_number)
+    column: Column
+    if types.is_dictionary(kind):
+        column = _from_dictionary(array, valid, is_number)
+    elif isinstance(kind, pa.BaseExtensionType):
+        column = _uuid_text(array.storage)
+    elif _has_views(kind):
+        column = _from_views(array, slice(None))
+    else:
+        column = _from_text(array if _offset_type(kind) else _cast_to_text(array))
+    return column if valid is None else as_text(column).only(valid)
+
+
+def _from_dictionary(array: Any, valid: Array | None, is_number: bool) -> Column:
+    """Rows that are null get some other row's value."""
+    import pyarrow as pa
+
+    codes, entries = _view(array.indices, 1, _numpy_type(array.type.index_type)), array.dictionary
+    if valid is not None:
+        codes = np.where(valid, codes, codes[valid.argmax()])
+    # A float that no row uses must not be refused.
+    if len(entries) <= len(array) and not pa.types.is_floating(entries.type):
+        return _from_arrow(entries, is_number)[codes]
+    if not _has_views(entries.type):
+        return _from_arrow(entries.take(_as_arrow(codes.astype(np.int64), pa.int64())), is_number)
+    # pyarrow cannot take from views, which is how Polars keeps categories.
+    return _from_views(entries, codes)
+
+
+def _from_views(array: Any, rows: Array | slice) -> Text:
+    import pyarrow as pa
+
+    views = _view(array, 1, _VIEW)[rows]
+    if array.null_count:  # the view of a null may hold anything, and pyarrow would follow it
+        views = np.where(_bits(array, 0)[rows], views, np.zeros(1, _VIEW))
+    return _from_text(_as_arrow(views, pa.binary_view(), *array.buffers()[2:]).cast(pa.large_binary()))
+
+
+def _as_arrow(items: Array, kind: Any, *more_buffers: Any) -> Any:
+    import pyarrow as pa
+
+    return pa.Array.from_buffers(kind, len(items), [None, pa.py_buffer(items.view(np.uint8)), *more_buffers])
+
+
+def _without_zero_fractions(decimals: Any) -> Any:
+    """Databases keep whole ids as decimals such as 7.000. Those become integers or their text."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    try:
+        return decimals.cast(pa.int64())
+    except pa.ArrowException:  # one is too large, or has a fraction
+        if decimals.type.scale < 0:
+            decimals = decimals.cast(pa.decimal256(76, 0))
+        return pc.replace_substring_regex(_cast_to_text(decimals), r"^(-?\d+)\.0+$|^(0)E-\d+$", r"\1\2")
+
+
+def _uuid_text(array: Any) -> Text:
+    """As every tool prints them: lower case, with four dashes."""
+    octets = _view(array, 1, "V16").view(np.uint8).reshape(-1, 16)
+    text = np.insert(_HEX_PAIRS[octets].view(np.uint8), _UUID_DASHES, ord("-"), axis=1)
+    return Text.packed(text.reshape(-1), np.full(len(text), text.shape[1]))
+
+
+def _cast_to_text(array: Any) -> Any:
+    import pyarrow as pa
+
+    is_bytes = pa.types.is_fixed_size_binary(array.type)
+    try:
+        return array.cast(pa.large_binary() if is_bytes else pa.large_string())
+    except pa.ArrowException:
+        raise _neither_text_nor_numbers(array.type) from None
+
+
+def _from_text(array: Any) -> Text:
+    offsets = _view(array, 1, _offset_type(array.type), extra=1)
     data = np.frombuffer(array.buffers()[2] or b"", np.uint8)
     spans = values.spans_from_offsets(data, offsets)
     if spans is None:
         raise BadValue(int(np.diff(offsets).argmax()), "a value is longer than 1 MiB, the limit.")
-    return Text(data, spans) if valid is None else Text(data, spans).only(valid)
+    return Text(data, spans)
+
+
+def _has_views(kind: Any) -> bool:
+    import pyarrow as pa
+
+    return kind in (pa.string_view(), pa.binary_view())
+
+
+def _offset_type(kind: Any) -> str | None:
+    """For the types whose values lie end to end."""
+    import pyarrow as pa
+
+    if kind in (pa.string(), pa.binary()):
+        return "i4"
+    return "i8" if kind in (pa.large_string(), pa.large_binary()) else None
 
 
 def _numpy_type(kind: Any) -> str:
