@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from parallel_eval.read.formats import arrow, bioboxes, clstr, fai, fasta, groups, h5ad, infomap, npy, table, uc
+from parallel_eval.read.formats import bioboxes, clstr, fai, fasta, groups, h5ad, infomap, ipc, npy, parquet, table, uc
 from parallel_eval.read.formats.named_groups.part import is_named_groups, open_named_groups
 from parallel_eval.read.io.files import File
 from parallel_eval.read.matrices import files as matrices
@@ -33,9 +33,9 @@ class Format(NamedTuple):
 # A file is of the first format that recognises it.
 # fmt: off
 FORMATS = (
-    Format("parquet", arrow.is_parquet, arrow.open_parquet, trees.from_parquet, matrices.from_parquet,
+    Format("parquet", parquet.is_parquet, parquet.open_parquet, trees.from_parquet, matrices.from_parquet,
            library="pyarrow.parquet"),
-    Format("arrow", arrow.is_ipc, arrow.open_ipc, trees.from_ipc, matrices.from_ipc, library="pyarrow"),
+    Format("arrow", ipc.is_ipc, ipc.open_ipc, trees.from_ipc, matrices.from_ipc, library="pyarrow"),
     Format("npy", npy.is_npy, npy.open_npy, trees.from_npy, matrices.from_npy),
     Format("h5ad", h5ad.is_hdf5, h5ad.open_h5ad),
     Format("newick", newick.is_newick, read_tree=newick.read_newick),

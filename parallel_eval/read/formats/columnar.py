@@ -25,6 +25,14 @@ class ColumnarPart(Part):
     def arrays(self, chunk: Chunk, columns: list[int], most_rows: int) -> Iterator[list[Any]]:
         """Slices of the columns, as numpy or Arrow arrays."""
 
+    def held_bytes(self, columns: list[int]) -> int:
+        """The memory that reading these columns takes beyond the usual buffers."""
+        return 0
+
+    def what_is_held(self) -> str:
+        """What takes that memory, for a message."""
+        return f"the reader of {self.name}"
+
     def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
         wanted, amounts = selection.columns(), (selection.weight, selection.counts)
         for arrays in self.arrays(chunk, wanted, tuning.batch_rows):
@@ -37,10 +45,17 @@ class ColumnarPart(Part):
             yield batch
 
     def first_values(self, column: int) -> Column:
-        for chunk in self.chunks(self.size):
-            for (array,) in self.arrays(chunk, [column], SAMPLE_ROWS):
-                return as_sample(array)
+        try:
+            for chunk in self.chunks(self.size):
+                for (array,) in self.arrays(chunk, [column], SAMPLE_ROWS):
+                    return as_sample(array)
+        except BadValue:
+            return self.blank_sample()
         return Text.of([])
+
+    def blank_sample(self) -> Column:
+        """For a column that cannot be read as labels."""
+        return Text.repeated(b"", min(self.estimated_rows, SAMPLE_ROWS))
 
 
 def as_sample(array: Any) -> Column:
@@ -125,6 +140,12 @@ class ZippedPart(SlicedPart):
         self.size = sum(part.size for part in self._parts)
         self.estimated_rows = self._parts[0].estimated_rows
         self.held_rows = self._parts[0].held_rows
+
+    def chunks(self, size: int) -> list[Chunk]:
+        chunks = super().chunks(size)
+        if self.held_rows is None and any(part.file and part.file.is_spooled for part in self._parts):
+            return [chunk._replace(rank=0) for chunk in chunks]
+        return chunks
 
     @contextmanager
     def slicer(self) -> Iterator[Slicer]:

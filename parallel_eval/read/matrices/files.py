@@ -6,8 +6,9 @@ import json
 
 from parallel_eval.data.census import LeftOut
 from parallel_eval.errors import InputError
-from parallel_eval.read.formats.arrow import IpcPart, ParquetPart
+from parallel_eval.read.formats.ipc import IpcPart
 from parallel_eval.read.formats.npy import NpyPart
+from parallel_eval.read.formats.parquet import ParquetPart
 from parallel_eval.read.formats.table import open_table
 from parallel_eval.read.io.files import File
 from parallel_eval.read.matrices import grid

@@ -9,9 +9,10 @@ import numpy as np
 from parallel_eval.data.columns import Array, Column, Text, as_text, real_numbers, value_at
 from parallel_eval.data.convert import to_column
 from parallel_eval.errors import InputError
-from parallel_eval.read.formats.arrow import IpcPart, ParquetPart
 from parallel_eval.read.formats.columnar import ColumnarPart
+from parallel_eval.read.formats.ipc import IpcPart
 from parallel_eval.read.formats.npy import NpyPart
+from parallel_eval.read.formats.parquet import ParquetPart
 from parallel_eval.read.formats.table import open_table
 from parallel_eval.read.io.files import File
 from parallel_eval.read.parts import Schema

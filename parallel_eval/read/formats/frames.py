@@ -1,0 +1,160 @@
+"""The columns of a data frame that Parquet and Arrow files do not store: partition keys, and pandas' RangeIndex."""
+
+from __future__ import annotations
+
+import json
+import os
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, unquote_to_bytes
+
+import numpy as np
+
+from parallel_eval.data.columns import Column, Text
+from parallel_eval.read.formats.columnar import SAMPLE_ROWS, ColumnarPart
+from parallel_eval.read.io.files import File
+from parallel_eval.read.opening import Opened, Opening, open_each
+from parallel_eval.read.parts import Chunk, Part, Schema
+from parallel_eval.read.sniff.names import is_id_name
+
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_UNNAMED_IN_DASK = "__null_dask_index__"
+
+
+class RangeIndex(NamedTuple):
+    name: str
+    values: range
+
+
+class StoredPart(ColumnarPart):
+    """The columns that a Parquet or Arrow file stores. `estimated_rows` and each chunk's rows are exact."""
+
+    uses_arrow = True
+    file: File
+    range_index: RangeIndex | None = None
+
+    def describe(self, format_name: str, arrow_schema: Any) -> None:
+        """Sets the schema and the index, once the rows are known."""
+        names = arrow_schema.names
+        index = _pandas_index(arrow_schema.metadata or {})
+        row_names = names.index(index) if index in names else None
+        if isinstance(index, dict):
+            self.range_index = _range_index(index, self.estimated_rows)
+        shown = tuple("" if name == _UNNAMED_IN_DASK else name for name in names)
+        self.schema = Schema(format_name, len(names), shown, row_names=row_names)
+
+    @abstractmethod
+    def rows_above(self, chunk: Chunk) -> int: ...
+
+
+def _pandas_index(metadata: dict[bytes, bytes]) -> Any:
+    """The name of a stored column or the description of a range; None unless the index has one level."""
+    levels = json.loads(metadata.get(b"pandas", b"{}")).get("index_columns", [])
+    return levels[0] if len(levels) == 1 else None
+
+
+def _range_index(index: dict[str, Any], rows: int) -> RangeIndex | None:
+    """pyarrow keeps the metadata of a table that it slices or partitions, so the range may no longer fit."""
+    values = range(index["start"], index["stop"], index["step"])
+    name = "" if index["name"] in (None, _UNNAMED_IN_DASK) else str(index["name"])
+    return RangeIndex(name, values) if len(values) == rows else None
+
+
+def open_frames(files: Sequence[File], opening: Opening, open_stored: Callable[[File], StoredPart]) -> Opened:
+    keys = partition_keys(files, opening.side.named_columns)
+
+    def open_frame(file: File) -> Part | None:
+        stored, own = open_stored(file), _keys_in(Path(file.path).parent)
+        if not stored.estimated_rows:
+            return None
+        names = stored.schema.names or ()
+        lacks_labels = not keys and len(names) == 1 and is_id_name(names[0])
+        constants = {key: own.get(key, b"") for key in (own if lacks_labels else keys) if key not in names}
+        index = stored.range_index
+        if index and index.name and index.name in (*names, *constants):
+            index = None
+        return FramePart(stored, constants, index) if constants or index else stored
+
+    return open_each(files, open_frame)
+
+
+def _keys_in(folder: Path) -> dict[str, bytes]:
+    """Spark, pandas and DuckDB keep a column that they partition by in the folders' names, as key=value."""
+    pairs = [name.split("=", 1) for name in folder.parts if "=" in name[1:]]
+    return {
+        unquote(key): b"" if text == _NULL_PARTITION else unquote_to_bytes(os.fsencode(text)) for key, text in pairs
+    }
+
+
+def partition_keys(files: Sequence[File], named: Sequence[str] = ()) -> list[str]:
+    """Those below a directory that was given, those that differ between the files, and those that options name.
+
+    Any other belongs to a folder above the data set, such as a run's own k=5.
+    """
+    folders = [_keys_in(Path(file.path).parent) for file in files]
+    below = {
+        key
+        for file in files
+        if file.found_under is not None
+        for key in _keys_in(Path(file.path).parent.relative_to(file.found_under))
+    }
+    asked = {name.casefold() for name in named}
+    return [
+        key
+        for key in dict.fromkeys(key for own in folders for key in own)
+        if key in below or key.casefold() in asked or len({own.get(key) for own in folders}) > 1
+    ]
+
+
+class FramePart(ColumnarPart):
+    """The stored columns, then the partition keys, then the RangeIndex."""
+
+    uses_arrow = True
+
+    def __init__(self, stored: StoredPart, constants: dict[str, bytes], index: RangeIndex | None) -> None:
+        self._stored = stored
+        self._constants = dict(enumerate(constants.values(), stored.schema.width))  # by column
+        self._index = index
+        self.file, self.name, self.size = stored.file, stored.name, stored.size
+        self.estimated_rows = stored.estimated_rows
+        names = (*(stored.schema.names or ()), *constants)
+        self.schema = stored.schema._replace(width=len(names), names=names)
+        if index:
+            self.schema = self.schema._replace(width=len(names) + 1, names=(*names, index.name), row_names=len(names))
+
+    @property
+    def is_streamed(self) -> bool:
+        return self._stored.is_streamed
+
+    def chunks(self, size: int) -> list[Chunk]:
+        return self._stored.chunks(size)
+
+    def held_bytes(self, columns: list[int]) -> int:
+        return self._stored.held_bytes(self._stored_among(columns))
+
+    def what_is_held(self) -> str:
+        return self._stored.what_is_held()
+
+    def _stored_among(self, columns: list[int]) -> list[int]:
+        """With no stored column to read, the first must still bear out the number of rows."""
+        return [column for column in columns if column < self._stored.schema.width] or [0]
+
+    def first_values(self, column: int) -> Column:
+        if column < self._stored.schema.width:
+            return self._stored.first_values(column)
+        return self._made_up(column, 0, min(self.estimated_rows, SAMPLE_ROWS))
+
+    def arrays(self, chunk: Chunk, columns: list[int], most_rows: int) -> Iterator[list[Any]]:
+        stored, first = self._stored_among(columns), self._stored.rows_above(chunk)
+        for arrays in self._stored.arrays(chunk, stored, most_rows):
+            rows, read = len(arrays[0]), dict(zip(stored, arrays, strict=True))
+            yield [read[column] if column in read else self._made_up(column, first, rows) for column in columns]
+            first += rows
+
+    def _made_up(self, column: int, first: int, rows: int) -> Column:
+        if column in self._constants:
+            return Text.repeated(self._constants[column], rows)
+        assert self._index is not None
+        return self._index.values.start + self._index.values.step * np.arange(first, first + rows)

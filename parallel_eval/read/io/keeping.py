@@ -1,0 +1,70 @@
+"""What the readers of one run keep open from call to call, and the memory that they may take.
+
+Parts travel between the ranks and never change, so neither belongs in them.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar, cast
+
+from parallel_eval.data.wording import shown_size
+from parallel_eval.errors import InputError
+from parallel_eval.runtime.memory.allocation import MIB, resident_bytes
+
+T = TypeVar("T")
+_LEAST_ROOM = 32 * MIB  # that a job needs beside its readers
+_ADVISED_ROOM = 192 * MIB
+
+
+class _Run(NamedTuple):
+    memory: int | None
+    kept: dict[str, tuple[Hashable, Any]]  # by kind: a key, and what was made for it
+
+
+_run: ContextVar[_Run] = ContextVar("run")
+
+
+@contextmanager
+def readers_within(memory: int | None) -> Iterator[None]:
+    """The span of one run, with its --memory."""
+    token = _run.set(_Run(memory, {}))
+    try:
+        yield
+    finally:
+        _run.get().kept.clear()
+        _run.reset(token)
+
+
+def kept(kind: str, key: Hashable, make: Callable[[], T]) -> T:
+    """What `make` gives, made again only when the key changes. One thing of each kind is kept; it must close itself."""
+    known = _run.get(_Run(None, {})).kept
+    if kind not in known or known[kind][0] != key:
+        known.pop(kind, None)  # first, so that both are never in memory
+        known[kind] = (key, make())
+    return cast(T, known[kind][1])
+
+
+def forget(kind: str) -> None:
+    """Lets go of what is kept of a kind, so that the process's size no longer includes it."""
+    _run.get(_Run(None, {})).kept.pop(kind, None)
+    _return_freed_memory()
+
+
+def require(size: int, purpose: str, *, later: int = 0) -> None:
+    """Refuses to take `size` more bytes beyond --memory. The advice allows for `later` bytes, if that is more."""
+    memory = _run.get(_Run(None, {})).memory
+    if memory is None or resident_bytes() + size + _LEAST_ROOM <= memory:
+        return
+    _return_freed_memory()
+    if resident_bytes() + size + _LEAST_ROOM > memory:
+        advised = shown_size(resident_bytes() + max(size, later) + _ADVISED_ROOM)
+        raise InputError(f"--memory {shown_size(memory)} cannot hold {purpose}. That needs --memory {advised}.")
+
+
+def _return_freed_memory() -> None:
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
+        trim(0)
