@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import pickle
+import sys
+import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,10 +19,14 @@ from parallel_eval.data.convert import to_column
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import SlicedPart, Slicer, with_rows
 from parallel_eval.read.io.files import File
+from parallel_eval.read.io.keeping import kept
 from parallel_eval.read.opening import Opened, Opening, Start, open_each
 from parallel_eval.read.parts import Schema
 
 _BYTES_PER_ROW = 32  # roughly, of the columns that are read
+_WORKER_BYTES = 64 << 20  # as measured
+_MOST_ROWS_PER_BYTE = 1000  # more than compression can pack
+_ROW_NAMES = "obs_names"
 
 
 def is_hdf5(start: Start) -> bool:
@@ -27,86 +37,104 @@ def open_h5ad(files: Sequence[File], opening: Opening) -> Opened:
     return open_each(files, lambda file: with_rows(H5adPart(file)))
 
 
+class _Worker:
+    """The process that runs h5ad_worker.py. It ends when this object goes."""
+
+    def __init__(self, file: File) -> None:
+        import subprocess
+
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", str(Path(__file__).with_name("h5ad_worker.py"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            pass_fds=[] if file.spool is None else [file.spool],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+        )
+        weakref.finalize(self, _end, self._process)
+
+    def ask(self, file: File, function: str, *arguments: Any) -> Any:
+        """What that function of the worker returns for the file's `obs`."""
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests and answers
+        with file.reading():
+            try:
+                requests.write(pickle.dumps((os.path.abspath(file.location), function, arguments)))  # noqa: PTH100
+                requests.flush()
+                problem, answer = pickle.load(answers)
+            except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+                status = self._process.wait()
+                if status > 0:
+                    raise InputError(f"{file.name}: h5py does not start. Try: python -c 'import h5py'") from None
+                problem = "the HDF5 library crashes or hangs on it"
+            if problem:
+                raise ValueError(problem)
+        return answer
+
+
+def _end(process: Any) -> None:
+    process.kill()
+    with suppress(BrokenPipeError), process:  # closes the pipes, and waits
+        pass
+
+
 class H5adPart(SlicedPart):
     uses_arrow = True
 
     def __init__(self, file: File) -> None:
         self.file: File = file
         self.name = file.name
-        with self._obs() as obs:
-            if obs is None or "_index" not in obs.attrs:
-                raise InputError(f"{self.name} has no obs table of AnnData 0.7 or later. Save it again with anndata.")
-            index_key = _text(obs.attrs["_index"])
-            column_keys = [_text(key) for key in obs.attrs.get("column-order", [])]
-            index = obs[index_key]
-            self.estimated_rows = len(index if _is_dataset(index) else index.get("values") or index["codes"])
+        if find_spec("h5py") is None:
+            raise InputError(f"{self.name}: reading .h5ad needs h5py. Install it with: pip install h5py")
+        outline = self._worker().ask(file, "outline")
+        if outline is None:
+            raise InputError(f"{self.name} has no obs table of AnnData 0.7 or later. Save it again with anndata.")
+        index_key, column_keys, self.estimated_rows = outline
+        if self.estimated_rows > _MOST_ROWS_PER_BYTE * file.size:
+            raise InputError(f"{self.name} is damaged: it states {self.estimated_rows:,} rows. Write or copy it again.")
         self._keys = [index_key, *column_keys]
-        names = ("obs_names" if index_key == "_index" else index_key, *column_keys)
+        # An index may also be a column, which then has the name.
+        index_name = next((name for name in (index_key, _ROW_NAMES) if name not in ("_index", *column_keys)), "")
+        names = (index_name, *column_keys)
         self.schema = Schema("h5ad", len(names), names, row_names=0)
         self.size = _BYTES_PER_ROW * self.estimated_rows
 
-    @contextmanager
-    def _obs(self) -> Iterator[Any]:
-        try:
-            import h5py
-        except ImportError:
-            raise InputError(f"{self.name}: reading .h5ad needs h5py. Install it with: pip install h5py") from None
-        with self.file.reading():
-            # Many cluster file systems have no locks, and nothing is written.
-            store = h5py.File(self.file.path, "r", locking=False)
-        with store:
-            yield store.get("obs")
+    def _worker(self) -> _Worker:
+        """One serves all files, but the copy of a pipe must be handed to it when it starts."""
+        return kept(f"HDF5 worker {self.file.spool}", None, lambda: _Worker(self.file))
+
+    def held_bytes(self, columns: list[int]) -> int:
+        return _WORKER_BYTES
 
     @contextmanager
     def slicer(self) -> Iterator[Slicer]:
-        categories: dict[int, Column] = {}  # by column
+        worker = self._worker()
+        categories: dict[int, Column | None] = {}  # by column
 
         def read(column: int, start: int, stop: int) -> Any:
+            key = self._keys[column]
+            stored = worker.ask(self.file, "values", key, self.estimated_rows, start, stop)
+            if stored is None:
+                raise BadValue(0, "the column holds neither text nor numbers. Choose another.")
+            if column not in categories:
+                names = worker.ask(self.file, "categories", key)
+                categories[column] = None if names is None else to_column(_masked(*names))
+            known = categories[column]
             with self.file.reading():
-                stored, stored_categories = _stored_column(obs, self._keys[column])
-                values = _values(stored, slice(start, stop))
-                if stored_categories is None:
-                    return values
-                names = None if column in categories else _values(stored_categories, slice(None))
-            if names is not None:
-                categories[column] = to_column(names)
-            return _decoded(values, categories[column])
+                return _masked(*stored) if known is None else _decoded(stored[0], known)
 
-        with self._obs() as obs:
-            yield read
+        yield read
 
 
-def _is_dataset(stored: Any) -> bool:
-    return hasattr(stored, "dtype")
-
-
-def _stored_column(obs: Any, key: str) -> tuple[Any, Any]:
-    """Its values and None, or its codes and categories. AnnData 0.7 kept the categories in a group of their own."""
-    stored = obs[key]
-    if _is_dataset(stored):
-        return stored, obs.get(f"__categories/{key}")
-    if "mask" in stored:
-        return stored, None
-    return stored["codes"], stored["categories"]
-
-
-def _values(stored: Any, rows: slice) -> Any:
-    if _is_dataset(stored):
-        return stored[rows]
-    import pyarrow as pa
-
-    return pa.array(stored["values"][rows], mask=stored["mask"][rows])
+def _masked(values: Array, mask: Array | None) -> Array:
+    return values if mask is None else np.ma.masked_array(values, mask)
 
 
 def _decoded(codes: Array, categories: Column) -> Column:
     """A negative code is a missing value."""
     if codes.max(initial=-1) >= len(categories):
-        raise BadValue(int(codes.argmax()), "a category's code has no name. The file is damaged.")
+        raise ValueError("a category's code has no name")
     if not len(categories):
         return Text.repeated(b"", len(codes))
     labels = categories[np.maximum(codes, 0)]
     return labels if codes.min() >= 0 else as_text(labels).only(codes >= 0)
-
-
-def _text(name: str | bytes) -> str:
-    return name.decode(errors="replace") if isinstance(name, bytes) else str(name)
