@@ -36,7 +36,7 @@ class NpyPart(SlicedPart):
         self.file: File = file
         self.name = file.name
         self.size = file.size
-        with file.reading(), Path(file.path).open("rb") as stream:
+        with file.reading(), Path(file.location).open("rb") as stream:
             version = npy_format.read_magic(stream)
             read_header = npy_format.read_array_header_1_0 if version == (1, 0) else npy_format.read_array_header_2_0
             stored_shape, self._is_fortran, self._dtype = read_header(stream)
@@ -57,13 +57,20 @@ class NpyPart(SlicedPart):
     def _check(self, shape: tuple[int, ...]) -> None:
         if self._dtype.hasobject:
             raise InputError(f"{self.name} holds pickled objects, which are unsafe to load. Save it with astype(str).")
+        if min(shape, default=0) < 0:
+            raise InputError(f"{self.name} is damaged: its header gives the shape {shape}. Write or copy it again.")
         expected = self._start + math.prod(shape) * self._dtype.itemsize
         if self.size < expected:
             raise InputError(f"{self.name} is truncated: it has {self.size:,} of {expected:,} bytes. Copy it again.")
+        if self.size > expected:
+            raise InputError(
+                f"{self.name} has {self.size - expected:,} bytes after its array, as when several arrays are saved "
+                "into one file. Join them with numpy.concatenate and save that, or save each as a shard of its own."
+            )
 
     def read_whole(self) -> Array:
         with self.file.reading():
-            return np.asarray(np.load(self.file.path))
+            return np.asarray(np.load(self.file.location))
 
     @contextmanager
     def slicer(self) -> Iterator[Slicer]:
@@ -84,7 +91,7 @@ class NpyPart(SlicedPart):
             return elements(column, start * width, (stop - start) * width)[column::width]
 
         with self.file.reading():
-            stream = Path(self.file.path).open("rb", buffering=0)  # noqa: SIM115
+            stream = Path(self.file.location).open("rb", buffering=0)  # noqa: SIM115
         with stream:
             yield read
 
