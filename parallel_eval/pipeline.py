@@ -13,6 +13,10 @@ from parallel_eval.count.summed import summed_matrices
 from parallel_eval.plan.estimate import check_scratch, library_bytes
 from parallel_eval.plan.make import make_plan
 from parallel_eval.plan.model import Plan
+from parallel_eval.plan.partitions import check_no_label_is_in_folders
+from parallel_eval.read.footprint import reader_bytes
+from parallel_eval.read.io.keeping import readers_within
+from parallel_eval.read.spooling import with_pipes_spooled
 from parallel_eval.request.kinds import Request
 from parallel_eval.request.outputs import Output
 from parallel_eval.results.provenance import describe_run
@@ -58,10 +62,17 @@ def prepared(
             if ranks.is_master:
                 outputs.open(request.outputs)
             outputs.refuse_inputs(request.input_paths())
-            plan = make_plan(planning_job(ranks, meter, activity), request, start_only=start_only)
+            memory, scratch = request.resources
+            planning = planning_job(ranks, meter, activity)
+            request = stack.enter_context(with_pipes_spooled(planning, request))
+            stack.enter_context(readers_within(memory))
+            plan = make_plan(planning, request, start_only=start_only)
             for file in plan.files():
                 stack.callback(file.close)
+            if ranks.is_master:
+                check_no_label_is_in_folders(request, plan)
             outputs.refuse_inputs([file.path for file in plan.files()])
-            memory, scratch = request.resources
-            job = start_job(ranks, meter, activity, memory, scratch, library_bytes(plan, request.outputs))
+            needed = library_bytes(plan, request.outputs)
+            needed += ranks.from_master(lambda: reader_bytes(plan.sources(), needed))
+            job = start_job(ranks, meter, activity, memory, scratch, needed)
         yield job, plan, outputs

@@ -129,12 +129,11 @@ def test_a_corrupt_parquet_page_on_another_rank():
         ([*KEYED, "--memory", "300"], "with a unit"),
         ([*KEYED, "--memory", "10M"], "at least --memory"),
         ([*KEYED, "-g", "c.csv"], "given twice"),
-        (["-c", "pipe", "-g", "g.csv"], "pipe"),
+        (["-c", "/dev/null", "-g", "g.csv"], "not a regular file"),
         (["-c", "absent.csv", "-g", "g.csv"], "absent.csv: No such file"),
     ],
 )
 def test_refused_before_any_row_is_read(arguments, words):
-    os.mkfifo("pipe")
     Path("link.csv").symlink_to("c.csv")
     done = program("with_fault.py", "raise", 0, STAGES["read"], *arguments, timeout=30)
     assert (done.returncode, done.stderr.count("\n"), words in done.stderr) == (2, 1, True), done.stderr

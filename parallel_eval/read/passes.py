@@ -53,7 +53,7 @@ def _deal(job: Job, source: Source) -> list[Chunk]:
     dealt = []
     for shard, part in enumerate(source.parts):
         for chunk in part.chunks(size):
-            rank = chunk.rank
+            rank = 0 if part.file and part.file.is_spooled else chunk.rank
             if rank is None:
                 load, rank = loads[0]
                 heapq.heapreplace(loads, (load + max(chunk.size, 1), rank))

@@ -21,6 +21,7 @@ from parallel_eval.read.parts import BadRow, Batch, Chunk, Part, Progress, Schem
 from parallel_eval.read.sniff.columns import find_column, list_columns
 from parallel_eval.read.sniff.layout import Layout
 from parallel_eval.request.inputs import Role, Side, Wanted
+from parallel_eval.runtime.ranks.base import Ranks
 from parallel_eval.runtime.tuning import Tuning
 
 MAX_SAMPLES = 10_000
@@ -56,6 +57,8 @@ class _ChunkTags(NamedTuple):
 
 def _open_file(file: File, opening: Opening) -> list[Part]:
     ranks, tuning = opening.ranks, Tuning().overridden()
+    if file.is_spooled and ranks.size > 1:
+        return ranks.from_master(lambda: _open_file(file, opening._replace(ranks=Ranks())))
     finder = _TagFinder(file, stop=len(file.head()) if opening.start_only else None)
     chunk_bytes = max(min(tuning.chunk_bytes, math.ceil(file.size / ranks.size)), tuning.least_chunk_bytes)
     own_chunks = list(enumerate(finder.chunks(chunk_bytes)))[ranks.rank :: ranks.size]

@@ -1,0 +1,37 @@
+"""Puts copies in place of a request's pipes, before anything is planned."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields, replace
+from typing import Any
+
+from parallel_eval.data.wording import shown_path
+from parallel_eval.read.io.pipes import is_pipe, spooled
+from parallel_eval.request.inputs import Input, Paths
+from parallel_eval.request.kinds import Request
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.workspace import Workspace
+
+
+@contextmanager
+def with_pipes_spooled(job: Job, request: Request) -> Iterator[Request]:
+    """The request to plan from. Only the master's changes, since it alone opens the paths."""
+    pipes = list(filter(is_pipe, request.input_paths())) if job.ranks.is_master else []
+    if not pipes:
+        yield request
+        return
+    job.activity.begin(f"copying {' and '.join(map(shown_path, dict.fromkeys(pipes)))} to scratch")
+    with spooled(pipes, Workspace(0, 0, request.resources.scratch or job.workspace.scratch, spill_above=0)) as copies:
+        job.activity.begin("opening the inputs")
+        yield replace(request, **{each.name: _swapped(getattr(request, each.name), copies) for each in fields(request)})
+
+
+def _swapped(value: Any, copies: Mapping[str, str]) -> Any:
+    """A field of a request, which may be an input or a tuple of them."""
+    if isinstance(value, Input) and isinstance(value.data, Paths):
+        return value._replace(data=value.data._replace(paths=tuple(copies.get(at, at) for at in value.data.paths)))
+    if type(value) is tuple:
+        return tuple(_swapped(each, copies) for each in value)
+    return value
