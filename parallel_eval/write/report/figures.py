@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -36,11 +37,14 @@ _CURVE_NAMES = {
     "inverse_purity": "inverse purity",
     "bcubed_f1": "B-cubed F1",
 }
+# matplotlib's settings and the warning filters belong to the process. Of two threads that overlapped,
+# the second would save the first's settings as the program's own, and put those back.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @contextmanager
 def drawing() -> Iterator[None]:
-    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+    with _ONE_AT_A_TIME, matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
