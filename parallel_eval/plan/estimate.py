@@ -23,6 +23,7 @@ _INPUT_BYTES_A_RANK = 1024 * MIB  # less than this is not worth another rank
 _PROCESS_BYTES = 256 * MIB
 _MOST_ADVISED_BYTES = 4096 * MIB
 _MOST_ADVISED_RANKS = 1024
+_CLEAR_SHORTFALL = 1.25  # row counts are estimates, so a smaller one is not refused in advance
 
 
 def library_bytes(plan: Plan, outputs: OutputFiles) -> int:
@@ -54,8 +55,8 @@ def check_scratch(job: Job, plan: Plan, resources: Resources) -> None:
     if spill <= 0 and resources.scratch is None:
         return
     room, needed = job.workspace.scratch_room(), spill * job.ranks.on_this_host
-    # Row counts are estimates, so only a clear shortfall is refused.
-    if needed > 1.25 * room:
+    job.workspace.require_spill_allowance(int(spill / _CLEAR_SHORTFALL))
+    if needed > _CLEAR_SHORTFALL * room:
         raise InputError(
             f"The run would spill about {shown_size(needed)} on this node, but {shown_path(job.workspace.scratch)} has "
             f"{shown_size(room)} free. Choose another --scratch, or give it more memory or nodes."

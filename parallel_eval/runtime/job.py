@@ -6,7 +6,13 @@ from typing import NamedTuple
 
 from parallel_eval.data.wording import shown_size
 from parallel_eval.errors import InputError
-from parallel_eval.runtime.memory.allocation import MIB, default_budget, default_scratch, resident_bytes
+from parallel_eval.runtime.memory.allocation import (
+    MIB,
+    default_budget,
+    default_scratch,
+    resident_bytes,
+    spill_allowance,
+)
 from parallel_eval.runtime.memory.workspace import Workspace
 from parallel_eval.runtime.meter import Activity, Meter
 from parallel_eval.runtime.ranks.base import Ranks
@@ -57,4 +63,5 @@ def start_job(
     tuning = Tuning().within(working, headroom - working, ranks.size).overridden()
     ranks.message_bytes = tuning.message_bytes
     workspace = Workspace(budget, headroom - working, scratch or default_scratch(), tuning.spill_above)
+    workspace.spill_allowance = spill_allowance(workspace.scratch, budget, ranks.on_this_host)
     return Job(ranks, workspace, tuning, meter, activity)

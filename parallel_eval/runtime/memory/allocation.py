@@ -12,21 +12,44 @@ from typing import NamedTuple
 
 from parallel_eval.data.wording import shown_size
 from parallel_eval.errors import InputError
+from parallel_eval.runtime import slurm
+from parallel_eval.runtime.system import control_groups, read_text
 
 MIB = 1 << 20
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # from malloc.h
 SAFE_SHARE = 0.8  # the rest is for the launcher, MPI's shared segments and the page cache
+_SHARE_WITH_SPILLS = 0.9  # for the budgets together with what is spilled to a folder in memory
+# Addresses that are taken later but hardly filled: libraries' code, and threads' stacks and heaps.
+_IDLE_ADDRESS_BYTES = 256 * MIB
+_GROUP_LIMIT_FILES = ("memory.max", "memory.high", "memory.limit_in_bytes")
+_MEMORY_FILE_SYSTEMS = ("tmpfs", "ramfs", "devtmpfs", "rootfs")
+USUAL_SCRATCH = ("/tmp", "/var/tmp")
 
 
 def default_budget(ranks_on_host: int, environment: Mapping[str, str] = os.environ) -> int:
-    """This rank's share of the tightest of SLURM's allocation, the control group's limit and free memory."""
-    limits = [_available() + resident_bytes() * ranks_on_host, *_group_limits()]
-    if per_node := int(environment.get("SLURM_MEM_PER_NODE", 0)):
-        limits.append(per_node * MIB)
-    if per_cpu := int(environment.get("SLURM_MEM_PER_CPU", 0)):
-        cpus = int(environment.get("SLURM_CPUS_PER_TASK", 1)) * ranks_on_host
-        limits.append(per_cpu * int(environment.get("SLURM_CPUS_ON_NODE", cpus)) * MIB)
-    return int(min(limits) * SAFE_SHARE) // ranks_on_host
+    """This rank's share of what the job may use on its host, within the limits on its own process."""
+    share = int(_host_limit(ranks_on_host, environment) * SAFE_SHARE) // ranks_on_host
+    return min([share, *_process_budgets()])
+
+
+def _host_limit(ranks_on_host: int, environment: Mapping[str, str]) -> int:
+    """The tightest of free memory, the control groups' limits and SLURM's allocation."""
+    limits = [_available() + resident_bytes() * ranks_on_host]
+    for group in control_groups("memory"):
+        values = (read_text(group / name) for name in _GROUP_LIMIT_FILES)
+        limits += [int(value) for value in values if value.isdecimal()]
+    if allocated := slurm.memory_on_node(environment, ranks_on_host):
+        limits.append(allocated)
+    return min(limits)
+
+
+def _process_budgets() -> Iterator[int]:
+    """What `ulimit -v` and `ulimit -d` leave. They count addresses, of which a process has more than it has memory."""
+    for kind, figure in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
+        limit, _ = resource.getrlimit(kind)
+        if limit != resource.RLIM_INFINITY:
+            unused = limit - _kernel_figure("/proc/self/status", figure) - _IDLE_ADDRESS_BYTES
+            yield resident_bytes() + int(max(unused, 0) * SAFE_SHARE)
 
 
 class MasterBudget(NamedTuple):
@@ -49,8 +72,33 @@ def keep_freed_buffers() -> None:
         mallopt(_MMAP_THRESHOLD, 4 * MIB)
 
 
-def default_scratch() -> str:
-    return os.environ.get("TMPDIR") or os.environ.get("SLURM_TMPDIR") or "/tmp"
+def default_scratch(environment: Mapping[str, str] = os.environ) -> str:
+    """The first of the usual places, unless that is in memory and a later one is on a disk."""
+    named = (environment.get("TMPDIR"), environment.get("SLURM_TMPDIR"))
+    first, *others = (folder for folder in (*named, *USUAL_SCRATCH) if folder)
+    if not _is_in_memory(first):
+        return first
+    on_disk = (folder for folder in others if os.access(folder, os.W_OK | os.X_OK) and not _is_in_memory(folder))
+    return next(on_disk, first)
+
+
+def spill_allowance(scratch: str, budget: int, ranks_on_host: int) -> int | None:
+    """What a rank may keep in a folder that takes the same memory as its budget. None for a folder on a disk."""
+    if not _is_in_memory(scratch):
+        return None
+    return max(0, int(_host_limit(ranks_on_host, os.environ) * _SHARE_WITH_SPILLS) // ranks_on_host - budget)
+
+
+def _is_in_memory(folder: str) -> bool:
+    try:
+        device = Path(folder).stat().st_dev
+    except OSError:
+        return False  # refused with its cause, if the run needs it
+    for mount in read_text("/proc/self/mountinfo").splitlines():
+        place, _, file_system = mount.partition(" - ")
+        if place.split()[2] == f"{os.major(device)}:{os.minor(device)}":
+            return file_system.split()[0] in _MEMORY_FILE_SYSTEMS
+    return False
 
 
 def resident_bytes() -> int:
@@ -68,25 +116,6 @@ def _available() -> int:
     return _kernel_figure("/proc/meminfo", "MemAvailable") or half_installed
 
 
-def _lines(path: str | Path) -> list[str]:
-    try:
-        return Path(path).read_text(errors="replace").splitlines()
-    except OSError:
-        return []
-
-
 def _kernel_figure(path: str, name: str) -> int:
-    return next((int(line.split()[1]) << 10 for line in _lines(path) if line.startswith(f"{name}:")), 0)
-
-
-def _group_limits() -> Iterator[int]:
-    for line in _lines("/proc/self/cgroup"):
-        _, controllers, group = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        limit_file = "memory.limit_in_bytes" if controllers else "memory.max"
-        # SLURM limits the job's group, which lies above the task's.
-        for level in (Path(group), *Path(group).parents):
-            for value in _lines(f"/sys/fs/cgroup/{controllers}/{level}/{limit_file}"):
-                if value.isdecimal():
-                    yield int(value)
+    lines = read_text(path).splitlines()
+    return next((int(line.split()[1]) << 10 for line in lines if line.startswith(f"{name}:")), 0)

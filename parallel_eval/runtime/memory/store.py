@@ -79,7 +79,7 @@ class Store:
             self._file = self._workspace.scratch_file()
             weakref.finalize(self, self._file.close)
         self._in_file += len(data)
-        self._workspace.spilled_bytes += len(data)
+        self._workspace.count_spill(len(data))
         with self._workspace.using_scratch():
             while len(data):
                 data = data[os.write(self._file.fileno(), data.data) :]

@@ -32,6 +32,8 @@ class Workspace:
         self.budget, self.usable, self.scratch = budget, usable, scratch
         self.held = 0
         self.spilled_bytes = 0
+        self.spill_allowance: int | None = None  # the most that scratch may hold, where it is itself in memory
+        self._scratch_files: weakref.WeakSet[IO[bytes]] = weakref.WeakSet()
         self._spill_above = spill_above
         self._spillable: list[weakref.ref[Spillable]] = []
 
@@ -105,7 +107,24 @@ class Workspace:
         import tempfile  # not at the top: start-up is paid on every rank
 
         with self.using_scratch():
-            return tempfile.TemporaryFile(dir=self.scratch, buffering=0)
+            file = tempfile.TemporaryFile(dir=self.scratch, buffering=0)  # noqa: SIM115
+        self._scratch_files.add(file)
+        return file
+
+    def count_spill(self, size: int) -> None:
+        """Called before `size` more bytes go to scratch."""
+        self.spilled_bytes += size
+        if self.spill_allowance is not None and self.spilled_bytes > self.spill_allowance:
+            kept = sum(file.tell() for file in self._scratch_files if not file.closed)
+            self.require_spill_allowance(kept + size)
+
+    def require_spill_allowance(self, size: int) -> None:
+        if self.spill_allowance is not None and size > self.spill_allowance:
+            raise InputError(
+                f"The run must spill, but {shown_path(self.scratch)} is itself in memory, and the job has only "
+                f"{shown_size(self.spill_allowance)} a rank beside its budget of {shown_size(self.budget)}. "
+                "Give a --scratch on a disk, or give the job more memory or nodes."
+            )
 
     def scratch_room(self) -> int:
         """Checks that scratch can be written, and returns its free bytes."""
