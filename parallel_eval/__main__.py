@@ -8,6 +8,8 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
 
+from parallel_eval.cli import streams
+
 if TYPE_CHECKING:
     from parallel_eval.results.result import Result
 
@@ -24,6 +26,7 @@ ENVIRONMENT = {
 
 
 def main(epilogue: Callable[[Result], str] | None = None) -> NoReturn:
+    streams.prepare()
     os.environ.update(ENVIRONMENT)
     # Start-up is paid on every rank, and imports make no garbage worth looking for.
     gc.disable()

@@ -5,7 +5,7 @@ A rank that gets an exception from these functions must pass it to `ranks.fail`,
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from parallel_eval.count.label_checks import Extent
@@ -29,7 +29,9 @@ from parallel_eval.score.scorer import Scorer
 from parallel_eval.write.outputs import Outputs
 
 
-def run(ranks: Ranks, request: Request, activity: Activity) -> Result | None:
+def run(
+    ranks: Ranks, request: Request, activity: Activity, announce: Callable[[Result], None] | None = None
+) -> Result | None:
     """Plans, aligns, counts and sums on all ranks; scores and writes on the master, which gets the result."""
     with prepared(ranks, request, activity) as (job, plan, outputs):
         check_scratch(job, plan, request.resources)
@@ -44,7 +46,7 @@ def run(ranks: Ranks, request: Request, activity: Activity) -> Result | None:
         if record := describe_run(job, request.as_given):
             result = scorer.result(record)
             job.activity.begin("writing the results")
-            outputs.publish(result)
+            outputs.publish(result, announce)
         ranks.share()  # the others wait to hear whether that failed
         return result
 

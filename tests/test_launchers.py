@@ -9,7 +9,7 @@ import pytest
 from helpers import KEYED, TINY, command, execute, scored, tuning, write_example
 
 from parallel_eval import evaluate
-from parallel_eval.runtime.ranks.launch import launched_ranks
+from parallel_eval.runtime.ranks.launchers import find_launch
 
 
 @pytest.fixture(autouse=True)
@@ -54,17 +54,45 @@ def test_serial_ignores_the_launcher():
 
 
 @pytest.mark.parametrize(
-    ("environment", "ranks"),
+    ("variables", "rank", "size"),
     [
-        ({"SLURM_NTASKS": "4", "SLURM_PROCID": "0"}, 1),
-        ({"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}, 4),
-        ({"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0", "SLURM_PTY_PORT": "1"}, 1),
-        ({"SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "2", "SLURM_PTY_PORT": "1"}, 4),
-        ({"SLURM_STEP_NUM_TASKS": "1", "PMI_SIZE": "8"}, 8),
+        ("", 0, 1),
+        ("SLURM_NTASKS=4 SLURM_PROCID=0", 0, 1),
+        ("SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=2", 2, 4),
+        ("SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0 PMIX_RANK=0", 0, 1),
+        ("SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0 PMI_RANK=3 PMI_SIZE=8", 3, 8),
+        ("SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0 PMI_ID=3", 3, None),
+        ("OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=8 PMI_RANK=0 PMI_SIZE=2", 3, 8),
+        ("MV2_COMM_WORLD_RANK=3 MV2_COMM_WORLD_SIZE=8 PMI_ID=3", 3, 8),
+        ("MVP_COMM_WORLD_RANK=3 MVP_COMM_WORLD_SIZE=8", 3, 8),
+        ("PALS_RANKID=0 PALS_LOCAL_SIZE=1", 0, None),
+        ("ALPS_APP_PE=3", 3, None),
+        ("PMIX_RANK=3", 3, None),
+        ("PMI_RANK= PMI_SIZE=many SLURM_STEP_NUM_TASKS=", 0, 1),
     ],
 )
-def test_what_the_environment_says(environment, ranks):
-    assert launched_ranks(environment) == ranks
+def test_what_the_environment_says(variables, rank, size):
+    launch = find_launch(dict(setting.split("=") for setting in variables.split()))
+    assert (launch.rank, launch.size) == (rank, size)
+
+
+def test_hydra_with_a_port(expected):
+    done = execute(["mpiexec", "-pmi-port", "-n", 2, "parallel-eval", *KEYED, "--format", "json"])
+    found = json.loads(done.stdout)
+    assert (found["results"], found["run"]["ranks"]) == (expected, 2)
+
+
+@pytest.mark.parametrize(
+    "environment",
+    [
+        {"PALS_RANKID": "0", "PALS_LOCAL_SIZE": "2"},
+        {"ALPS_APP_PE": "1"},
+        {"MV2_COMM_WORLD_RANK": "0", "MV2_COMM_WORLD_SIZE": "2"},
+    ],
+)
+def test_a_launcher_that_the_library_does_not_know(environment):
+    done = command(*KEYED, env=environment)
+    assert (done.returncode, done.stdout, done.stderr.count("the two do not match")) == (2, "", 1)
 
 
 @pytest.mark.slow

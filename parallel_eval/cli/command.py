@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import signal
 import sys
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from types import FrameType
 
 from parallel_eval import pipeline
-from parallel_eval.cli import arguments
+from parallel_eval.cli import arguments, streams
 from parallel_eval.cli.progress import showing_progress
 from parallel_eval.cli.uses import to_request
 from parallel_eval.errors import Failure, InputError
@@ -43,9 +44,8 @@ def run_command(argv: Sequence[str], epilogue: Epilogue | None = None) -> int:
     try:
         ranks = Ranks() if "--serial" in argv else launch.connect()
     except InputError as error:
-        # Without MPI the processes cannot agree, so the launcher's own numbering picks the one that speaks.
-        if launch.launched_as_first():
-            _complain(str(error))
+        if launch.speaks_for_all():
+            streams.complain(str(error))
         else:
             time.sleep(2)
         return error.status
@@ -60,22 +60,21 @@ def run_command(argv: Sequence[str], epilogue: Epilogue | None = None) -> int:
             ranks.fail(error)
     except Failure as error:
         if ranks.is_master:
-            _complain(str(error))
+            streams.complain(str(error))
         status = error.status
     except _Stopped as stop:
         if ranks.is_master:
-            _complain(f"stopped by {_SIGNALS[stop.args[0]]} while {activity.what}.")
+            streams.complain(f"stopped by {_SIGNALS[stop.args[0]]} while {activity.what}.")
         elif ranks.size > 1:
             time.sleep(_LET_THE_MASTER_SPEAK_SECONDS)
         ranks.abort(1)
         return 1
     except BaseException as error:
-        if isinstance(error, MemoryError):
-            cause = "ran out of memory; give a smaller --memory"
+        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):
+            streams.complain(f"rank {ranks.rank} ran out of memory while {activity.what}. Give a smaller --memory.")
         else:
-            cause = "failed unexpectedly"
             traceback.print_exc()
-        _complain(f"rank {ranks.rank} {cause} while {activity.what}.")
+            streams.complain(f"rank {ranks.rank} failed unexpectedly while {activity.what}.")
         ranks.abort(1)
         return 1
     ranks.close()
@@ -88,30 +87,40 @@ def _stop(number: int, frame: FrameType | None) -> None:
     raise _Stopped(number)
 
 
-def _complain(message: str, kind: str = "error") -> None:
-    print(f"parallel-eval: {kind}: {message}", file=sys.stderr, flush=True)
-
-
 def _run(ranks: Ranks, argv: Sequence[str], activity: Activity, epilogue: Epilogue | None) -> None:
     parsed = arguments.parse(argv)
-    text = ""
-    warnings: list[str] = []
     if parsed.help:
-        text = arguments.build_parser().format_help()
+        _answer(ranks, arguments.build_parser().format_help())
     elif parsed.version:
-        text = f"parallel-eval {VERSION}\nMPI library: {launch.describe_library()}\n"
+        _answer(ranks, f"parallel-eval {VERSION}\nMPI library: {launch.describe_library()}\n")
     elif parsed.check:
-        text, warnings = _check(ranks, to_request(parsed.uses), parsed.format)
+        _answer(ranks, *_check(ranks, to_request(parsed.uses), parsed.format))
     else:
-        with _progress(ranks, activity, parsed.quiet):
-            result = pipeline.run(ranks, to_request(parsed.uses), activity)
-        if result:
-            text, warnings = _formatted(result, parsed.format, epilogue), result.warnings
+        request = to_request(parsed.uses)
+        if ranks.is_master and not request.outputs.files:
+            streams.require_output()
+        with ExitStack() as progress:
+            progress.enter_context(_progress(ranks, activity, parsed.quiet))
+
+            def announce(result: Result) -> None:
+                progress.close()
+                _print(_formatted(result, parsed.format, epilogue), result.warnings)
+
+            pipeline.run(ranks, request, activity, announce)
+
+
+def _answer(ranks: Ranks, text: str, warnings: Sequence[str] = ()) -> None:
+    """Ends a command that only prints."""
     if ranks.is_master:
-        _print(text)
-        for warning in warnings:
-            _complain(warning, "warning")
+        streams.require_output()
+        _print(text, warnings)
     ranks.share()  # the others wait to hear whether printing failed
+
+
+def _print(text: str, warnings: Sequence[str]) -> None:
+    streams.show(text)
+    for warning in warnings:
+        streams.complain(warning, "warning")
 
 
 def _check(ranks: Ranks, request: Request, kind: str) -> tuple[str, list[str]]:
@@ -137,16 +146,3 @@ def _progress(ranks: Ranks, activity: Activity, quiet: bool) -> AbstractContextM
         return nullcontext()
     as_bar = ranks.size == 1 and sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
     return showing_progress(activity, sys.stderr, Tuning().overridden().progress_after_ms / 1000, as_bar=as_bar)
-
-
-def _print(text: str) -> None:
-    try:
-        # Its own buffer, so that text which could not be written is not tried again at exit.
-        with open(
-            sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, errors="backslashreplace", closefd=False
-        ) as out:
-            out.write(text)
-    except BrokenPipeError:
-        pass  # as under `| head`
-    except OSError as error:
-        raise Failure(f"Cannot write to standard output: {error.strerror}.") from None

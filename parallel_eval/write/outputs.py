@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -66,8 +67,11 @@ class Outputs:
                 SavedEntry(product.name, product.position, product.sample, matrix.left_out), cell_tables(matrix)
             )
 
-    def publish(self, result: Result) -> None:
-        """Writes the scores and the report, and then gives every file its name."""
+    def publish(self, result: Result, announce: Callable[[Result], None] | None) -> None:
+        """Writes the scores and the report, and then gives every file its name.
+
+        `announce` comes between the two: a run that cannot print its result has failed, and must replace nothing.
+        """
         for output, file in self._of_kind(Output.SCORES):
             separator = SEPARATORS.get(output.suffix)
             file.write_text(as_delimited(result, separator) if separator else as_json(result))
@@ -76,6 +80,10 @@ class Outputs:
 
             file.write_text(as_page(result))
         self._close_writers()
+        for file in self._files.values():
+            file.flush()
+        if announce:
+            announce(result)
         for file in self._files.values():
             file.stage()
         for file in self._files.values():

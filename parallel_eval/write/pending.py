@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,10 @@ from typing import IO
 
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import Failure, InputError
+
+_DESCRIPTOR_FOLDERS = r"/dev/fd|/proc/\d+(/task/\d+)?/fd"
+_MOST_LINKS = 40  # as many as Linux follows
+_LOGS = {1: "standard output", 2: "standard error"}
 
 
 class PendingFile:
@@ -22,9 +27,13 @@ class PendingFile:
         self.target = Path(os.path.realpath(path))
         self._staged: Path | None = None
         try:
+            if _names_a_descriptor(path):
+                raise InputError(f"{option} {self.name} is an open stream, not a file's own name. Name a regular file.")
             with contextlib.suppress(FileNotFoundError):
                 if not stat.S_ISREG(self.target.stat().st_mode):
                     raise InputError(f"{option} {self.name} is a directory or a device. Name a regular file.")
+            if log := _log_written_to(self.target):
+                raise InputError(f"{option} {self.name} is also where {log} goes. Give each its own file.")
             if self.target.exists() and not os.access(self.target, os.W_OK):
                 raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
             self.stream: IO[bytes] = self._unnamed()
@@ -51,12 +60,17 @@ class PendingFile:
         with self.writing() as stream:
             stream.write(text.encode())
 
-    def stage(self) -> None:
-        """Gives it a hidden name beside its target: the last step that can run out of room."""
-        self._staged = staged = self.target.with_name(f".parallel-eval-{os.urandom(8).hex()}")
+    def flush(self) -> None:
+        """Finds out whether the disk has room for what was written."""
         with self.writing() as stream:
             stream.flush()
             os.fsync(stream.fileno())
+
+    def stage(self) -> None:
+        """Gives it a hidden name beside its target: the last step that can run out of room."""
+        self._staged = staged = self.target.with_name(f".parallel-eval-{os.urandom(8).hex()}")
+        self.flush()
+        with self.writing() as stream:
             try:
                 os.link(f"/proc/self/fd/{stream.fileno()}", staged, src_dir_fd=stream.fileno(), follow_symlinks=True)
             except OSError:
@@ -79,3 +93,23 @@ class PendingFile:
             self.stream.close()
         if self._staged:
             self._staged.unlink(missing_ok=True)
+
+
+def _names_a_descriptor(path: str) -> bool:
+    """Such as /dev/stdout or /dev/fd/3, which lead to whatever file was redirected there."""
+    place = Path(path)
+    for _ in range(_MOST_LINKS):
+        if re.fullmatch(_DESCRIPTOR_FOLDERS, os.path.realpath(place.parent)):
+            return True
+        if not place.is_symlink():
+            break
+        place = place.parent / place.readlink()
+    return False
+
+
+def _log_written_to(file: Path) -> str | None:
+    for descriptor, log in _LOGS.items():
+        with contextlib.suppress(OSError):
+            if os.path.samestat(os.fstat(descriptor), file.stat()):
+                return log
+    return None
