@@ -71,10 +71,11 @@ def _namespace(*kinds, setup):
 
 
 @contextlib.contextmanager
-def slurm(folder):
+def slurm(folder, threads_a_core=1, **changed_settings):
     """Yields a function that runs a command on the login node. There is no authentication, hence the namespace."""
     require("slurmctld", "slurmd", "sbatch")
     node = os.uname().nodename.partition(".")[0]
+    processors = f"CPUs=16 Sockets=1 CoresPerSocket={16 // threads_a_core} ThreadsPerCore={threads_a_core}"
     settings = {
         "ClusterName": "tests",
         "SlurmctldHost": "localhost(127.0.0.1)",
@@ -94,9 +95,9 @@ def slurm(folder):
         "SlurmctldPidFile": folder / "controller.pid",
         "SlurmdPidFile": folder / "node.pid",
         "KillWait": 5,
-        "NodeName": f"{node} NodeAddr=127.0.0.1 CPUs=16 RealMemory=8000",
+        "NodeName": f"{node} NodeAddr=127.0.0.1 RealMemory=8000 {processors}",
         "PartitionName": "all Nodes=ALL Default=YES",
-    }
+    } | changed_settings
     (folder / "slurm.conf").write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
     configured = {"SLURM_CONF": str(folder / "slurm.conf")}
     # The resolver wants an address other than loopback; both ends of this link stay inside.
