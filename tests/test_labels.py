@@ -31,7 +31,8 @@ def test_words_that_mean_no_label(template):
     other = dict.fromkeys(range(len(labels)), "x")
     assert evaluate(clustered="words.csv", goldstandard=other).counts["unclustered"] == len(WORDS)
     assert evaluate(clustered=other, goldstandard="words.csv").counts["not_in_gold"] == len(WORDS)
-    kept = evaluate(clustered="words.csv", goldstandard="words.csv", clustered_missing="none", gold_missing="none")
+    named = {"clustered_label": "label", "gold_label": "label", "clustered_missing": "none", "gold_missing": "none"}
+    kept = evaluate(clustered="words.csv", goldstandard="words.csv", **named)
     assert kept.counts["clusters"] == kept.counts["classes"] == len(labels)
 
 
@@ -85,7 +86,7 @@ def test_only_few_labels_are_looked_at(labels, warnings):
 @pytest.mark.parametrize(("side", "other"), [("gold", "clustered"), ("clustered", "goldstandard")])
 def test_lists_of_labels(labels, side, other):
     sides = {"clustered": labels, "goldstandard": labels, other: [1, 2, 3]}
-    assert f"--{side}-split none" in refusal(**sides)
+    assert f"{side}_split='none'" in refusal(**sides)
     assert evaluate(**sides, **{f"{side}_split": "none"}).indices["ari"] == 1
     assert "takes only none" in refusal(**sides, **{f"{side}_split": ","})
 
@@ -97,7 +98,7 @@ def test_labels_that_are_no_lists(labels):
 
 def test_lists_are_found_in_a_sum_and_confirmed_once():
     batches = [ConfusionMatrix.of(clustered=[1, 2], goldstandard=gold) for gold in (["a", "a b"], ["b", "b"])]
-    with pytest.raises(InputError, match="--gold-split"):
+    with pytest.raises(InputError, match="gold_split"):
         sum(batches).score()
     confirmed = sum(batches).score(gold_split="none", save_matrix="m.parquet")
     assert numbers(evaluate(matrix="m.parquet")) == numbers(confirmed)
@@ -122,7 +123,7 @@ def bins_against_gold(bins):
 
 def test_metabats_zero_must_be_explained():
     sides = bins_against_gold([0, 3, 6])
-    assert "--clustered-missing 0" in refusal(**sides)
+    assert "clustered_missing=0" in refusal(**sides)
     assert evaluate(**sides, clustered_missing=0).counts["unclustered"] == 4
     assert evaluate(**sides, clustered_missing="none").counts["clusters"] == 3
     with pytest.raises(InputError, match="MetaBAT"):
@@ -178,9 +179,9 @@ def test_another_separator(side, other):
     sides = {"clustered": dotted, "goldstandard": dotted, other: [1, 1, 2, 3]}
     separator = {f"{side}_lineage_separator": "."}
     assert evaluate(**sides, **separator, **{f"{side}_depth": 2}).indices["ari"] == 1
-    assert f"--{side}-depth" in refusal(**sides, **separator)
+    assert f"{side}_depth" in refusal(**sides, **separator)
     for depth in (1, 2):
-        assert f"--{side}-lineage-separator" in refusal(**sides, **{f"{side}_depth": depth})
+        assert f"{side}_lineage_separator" in refusal(**sides, **{f"{side}_depth": depth})
 
 
 def test_levels_of_lineages():
@@ -190,7 +191,7 @@ def test_levels_of_lineages():
     assert "only one level" in evaluate(**sides, levels=True).warnings[0]
     assert "holds ':'" in refusal(**sides, levels=True, clustered_lineage_separator=":")
     assert "holds ';'" in refusal(**sides, levels=True, clustered_depth=1)
-    assert "--gold-depth" in refusal(**sides, levels=True, gold_lineage_separator="|")
+    assert "gold_depth" in refusal(**sides, levels=True, gold_lineage_separator="|")
     assert "several" in refusal(**sides, levels=True, clustered_lineage_separator="|", clustered_label=["a", "b"])
 
 

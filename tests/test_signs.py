@@ -43,7 +43,7 @@ def outcome(score):
     try:
         return numbers(score())
     except InputError as error:
-        assert "--gold-missing" in str(error) or "no objects" in str(error)
+        assert "gold_missing" in str(error) or "no objects" in str(error)
         return None
 
 
@@ -198,10 +198,10 @@ def test_final_signs_against_undecided_ones():
     ConfusionMatrix.of(clustered=["a"], goldstandard=[3]).save("plain.parquet")
     assert evaluate(matrix=[old, "plain.parquet"]).counts["classes"] == 3
     ConfusionMatrix.of(clustered=["a"], goldstandard=[-1]).save("gold.parquet")
-    assert "--gold-missing none" in refusal(matrix=[old, "gold.parquet"])
+    assert "gold_missing='none'" in refusal(matrix=[old, "gold.parquet"])
     total = ConfusionMatrix.load(old) + ConfusionMatrix.of(clustered=[-1], goldstandard=[3])
     total.save("total.parquet")
-    assert "--clustered-missing" in refusal(matrix="total.parquet")
+    assert "clustered_missing" in refusal(matrix="total.parquet")
 
 
 @pytest.mark.slow

@@ -31,7 +31,7 @@ def with_pipes_spooled(job: Job, request: Request) -> Iterator[Request]:
 def _swapped(value: Any, copies: Mapping[str, str]) -> Any:
     """A field of a request, which may be an input or a tuple of them."""
     if isinstance(value, Input) and isinstance(value.data, Paths):
-        return value._replace(data=value.data._replace(paths=tuple(copies.get(at, at) for at in value.data.paths)))
+        return replace(value, data=Paths(tuple(copies.get(path, path) for path in value.data.paths)))
     if type(value) is tuple:
         return tuple(_swapped(each, copies) for each in value)
     return value

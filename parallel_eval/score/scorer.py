@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 
 from parallel_eval.count.summed import Summed
-from parallel_eval.data.wording import printable
+from parallel_eval.data.wording import printable, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.describe import describe_input, sources_by_input
 from parallel_eval.plan.model import Plan
@@ -146,8 +146,9 @@ def _check_labels_say_something(scores: Scores, clustering: Source, gold: Source
     counts = scores.counts
     guessed = [source for source in (clustering, gold) if source.labels_are_guessed]
     if guessed and counts["clusters"] == counts["classes"] == counts["objects"] > _MOST_GUESSED_SINGLETONS:
-        options = " ".join(f"{source.role.option('label')} {source.label_names[0]}" for source in guessed)
+        options = " ".join(f"{source.role.option('label')} {quoted(source.label_names[0])}" for source in guessed)
         raise InputError(
-            f"In {clustering.name} and in {gold.name}, each of the {counts['objects']:,} objects has a label of its "
-            f"own, and any two such columns score 1. Name the columns that hold the labels; if it is these, {options}."
+            f"Each of the {counts['objects']:,} objects has a cluster of its own in {clustering.name}, and a class of "
+            f"its own in {gold.name}. Any two such columns score 1. Name the columns that hold the labels; "
+            f"if it is these, {options}."
         )
