@@ -131,7 +131,7 @@ def test_ids_from_0_against_ids_from_1(own_first, gold_first):
     sides = files(own, lines(dict(enumerate(CLASSES, gold_first))))
     shift = gold_first - own_first
     with tuned(**TINY):
-        assert f"{shift}; if equal ids" in refusal(**sides)
+        assert f"shift_ids={shift}`; if equal ids" in refusal(**sides)
         assert numbers(evaluate(**sides, shift_ids=shift)) == BY_ROW
     assert evaluate(**sides, shift_ids=0).counts["objects"] == 39
 
@@ -277,3 +277,12 @@ def test_an_empty_clustering_among_several_scores_recall_0():
 def test_an_index_that_starts_again_is_no_id():
     own, gold = (pd.concat([pd.Series([0, 1] * half)] * (10 // half)) for half in (2, 5))
     assert "repeats" in refusal(clustered=own, goldstandard=gold)
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize(("side", "other"), [("clustered", "goldstandard"), ("goldstandard", "clustered")])
+def test_an_odd_object_below_the_header_is_kept(side, other, header):
+    labels = {"my control": "not stained"} | {f"cell_{at}": f"type_{at % 3}" for at in range(30)}
+    sides = {side: write("t.csv", "id,label\n" + lines(labels)), other: labels}
+    counts = evaluate(**sides, **{f"{side.removesuffix('standard')}_header": header}).counts
+    assert (counts["objects"], counts["unclustered"], counts["not_in_gold"]) == (31, 0, 0)

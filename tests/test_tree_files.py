@@ -141,7 +141,7 @@ def test_matlabs_leaves_count_from_1():
     merges = np.array([[1, 4, 1], [2, 5, 2], [3, 6, 3]])  # its first column counts the rows, too
     for tree in (merges, "1,4,1\n2,5,2\n3,6,3\n"):
         assert hierarchy(tree, {4: "x", 3: "y", 2: "z", 1: "x"})["dendrogram_purity"] == 1
-    assert "--by-row" in refusal(tree=merges, goldstandard=dict(enumerate("xyzx")))
+    assert "by_row=True" in refusal(tree=merges, goldstandard=dict(enumerate("xyzx")))
 
 
 def test_record_arrays_and_frames():
@@ -180,13 +180,16 @@ NUMBERED_GOLD = {1: "x", 2: "x", 3: "y", 4: "y"}
         (f"node,parent\n{ROWS}Total,36\n", "row 8 ('Total')"),
         (f"node,parent\n{ROWS}TOTAL:,7\n", "row 8 ('TOTAL:')"),
         (f"node,parent\n{ROWS}Gesamt,36\n", "row 8 ('Gesamt')"),
-        (f"node,parent\nTree of 4 cells,\n{ROWS}", "row 1 ('Tree of 4 cells')"),
     ],
 )
-def test_titles_and_totals_are_told(text, row):
+def test_totals_are_told(text, row):
     result = evaluate(tree=write("t.csv", text), goldstandard=NUMBERED_GOLD)
     assert row in result.warnings[0]
     assert result.hierarchy | {"leaves": 4} == hierarchy(ROWS, NUMBERED_GOLD)
+
+
+def test_a_title_below_the_header_is_no_leaf():
+    assert hierarchy(f"node,parent\nTree of 4 cells,\n{ROWS}", NUMBERED_GOLD) == hierarchy(ROWS, NUMBERED_GOLD)
 
 
 def test_a_total_must_not_hide_a_leaf():

@@ -46,12 +46,12 @@ def same_data(ranks: Ranks, first: Data, second: Data) -> bool:
     return ranks.from_master(lambda: identities(first) == identities(second))
 
 
-def open_input(ranks: Ranks, given: Input, *, start_only: bool) -> OpenedInput:
+def open_input(ranks: Ranks, given: Input, *, start_only: bool, object_line: int | None = None) -> OpenedInput:
     """All ranks call it. If the input holds no rows, all raise NoRows, so that the caller may carry on without it."""
     data, side = given.data, given.side
     if isinstance(data, InMemory):
         return OpenedInput(data.name, side, [_open_in_memory(ranks, data, side)])
-    parts, notes = _open_parts(data, Opening(side, ranks, start_only))
+    parts, notes = _open_parts(data, Opening(side, ranks, start_only, object_line))
     for part in parts:
         if side.named_columns and "columns" not in part.options:
             raise InputError(f"{part.name} lists its clusters' members; it has no columns to choose from.")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from parallel_eval.errors import InputError, NoRows
@@ -14,7 +13,7 @@ from parallel_eval.plan.opened import OpenedInput, open_input
 from parallel_eval.plan.pairing import pair_up
 from parallel_eval.plan.samples import NamedSource, match_samples, result_columns
 from parallel_eval.plan.selection import sources_of
-from parallel_eval.plan.suspects import drops_an_object
+from parallel_eval.plan.suspects import first_dropped_object
 from parallel_eval.plan.trees import match_leaves, read_tree
 from parallel_eval.plan.validity import check_layout_options
 from parallel_eval.read.io.listing import input_name
@@ -65,19 +64,14 @@ def _choose_columns(
     opened = _open_all(job, request, warnings, start_only)
     check_layout_options(list(opened.values()))
     chosen = _choose_together(job, request, opened, leaves, start_only)
-    # A first row that was taken for a header is an object if the other side has its id.
-    gold, misread = chosen[request.gold], []
+    # A first row that was taken for a header or a title is an object if the other side has its id.
+    gold, is_misread = chosen[request.gold], False
     for given, own in chosen.items():
         others = [other for other in chosen.values() if other is not gold] if own is gold else [gold]
-        if any(other.ids and drops_an_object(own.samples[0].suspects, other.ids) for other in others):
-            misread.append(given)
-    if not misread:
-        return chosen
-    for given in misread:
-        opened[given] = open_input(
-            job.ranks, Input(given.data, replace(given.side, header=False)), start_only=start_only
-        )
-    return _choose_together(job, request, opened, leaves, start_only)
+        if line := first_dropped_object(own.samples[0].suspects, [other.ids for other in others if other.ids]):
+            opened[given] = open_input(job.ranks, given, start_only=start_only, object_line=line)
+            is_misread = True
+    return _choose_together(job, request, opened, leaves, start_only) if is_misread else chosen
 
 
 def _open_all(job: Job, request: ObjectsRequest, warnings: list[str], start_only: bool) -> dict[Input, OpenedInput]:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from parallel_eval.data.columns import Text, short_fingerprints
 from parallel_eval.plan.candidates import Candidate
 from parallel_eval.read.parts import ID_SEPARATOR, EdgeRow
@@ -13,6 +11,7 @@ from parallel_eval.read.source import Shard, Suspect
 from parallel_eval.request.inputs import Side
 
 _TOTALS = (b"Total", b"TOTAL", b"total", b"Totals", b"Grand Total", b"Sum", b"SUM", b"All")
+_MOVE_IT = "If it is an object, move its row further down; if not, remove it."
 
 
 def suspects_of(shards: Sequence[Shard], side: Side, ids: Candidate | None) -> tuple[Suspect, ...]:
@@ -24,14 +23,16 @@ def suspects_of(shards: Sequence[Shard], side: Side, ids: Candidate | None) -> t
 
     def suspect(row: EdgeRow, is_dropped: bool, remedy: str) -> Suspect:
         name = ID_SEPARATOR.join(row.fields[column] for column in selection.ids)
-        return Suspect(name, f"{part.name}, line {row.line}", is_dropped, remedy)
+        return Suspect(name, f"{part.name}, line {row.line}", is_dropped, remedy, row.line)
 
     suspects = [
         suspect(row, False, f"Say whether it is a header with {option} yes or no.") for row in part.doubtful_rows
     ]
     if ids:
         suspects += [
-            suspect(row, True, f"If it is an object, give {option} no; if not, yes.")
+            suspect(
+                row, True, _MOVE_IT if row.is_below_header else f"If it is an object, give {option} no; if not, yes."
+            )
             for row in part.dropped_rows
             if row.fields[selection.ids[0]]
         ]
@@ -40,7 +41,10 @@ def suspects_of(shards: Sequence[Shard], side: Side, ids: Candidate | None) -> t
     return tuple(suspects)
 
 
-def drops_an_object(suspects: Sequence[Suspect], other: Candidate) -> bool:
-    """Whether the first rows of the other input already show that a dropped row is an object."""
-    dropped = [suspect.id for suspect in suspects if suspect.is_dropped]
-    return bool(dropped) and bool(np.isin(short_fingerprints(Text.of(dropped)), other.fingerprints).any())
+def first_dropped_object(suspects: Sequence[Suspect], others: Sequence[Candidate]) -> int | None:
+    """The line of a dropped row that the first rows of another input already show to be an object."""
+    for suspect in suspects:
+        fingerprint = short_fingerprints(Text.of([suspect.id]))[0]
+        if suspect.is_dropped and any(fingerprint in other.fingerprints for other in others):
+            return suspect.line
+    return None

@@ -55,6 +55,7 @@ class Opening(NamedTuple):
     side: Side
     ranks: Ranks
     start_only: bool = False  # for --check: read no further than a file's start
+    object_line: int | None = None  # of a row in the first file that the other input has shown to be an object
 
     @property
     def wants_weights(self) -> bool:

@@ -20,6 +20,7 @@ class EdgeRow(NamedTuple):
 
     line: int
     fields: list[bytes]
+    is_below_header: bool = False
 
 
 class Batch(NamedTuple):

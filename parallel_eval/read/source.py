@@ -40,6 +40,7 @@ class Suspect(NamedTuple):
     where: str
     is_dropped: bool
     remedy: str
+    line: int | None = None
 
 
 class SourceKey(NamedTuple):

@@ -20,7 +20,7 @@ from parallel_eval.read.opening import Opened, Opening, Start, open_each
 from parallel_eval.read.parts import Chunk, EdgeRow, Schema
 from parallel_eval.read.sniff.header import Hints
 from parallel_eval.read.sniff.layout import MAX_COLUMNS, SEPARATORS, Layout, recognise
-from parallel_eval.request.inputs import Role, Side
+from parallel_eval.request.inputs import Role
 from parallel_eval.runtime.tuning import Tuning
 
 _LINE_END = re.compile(rb"[\r\n]+")
@@ -38,14 +38,15 @@ def open_tables(files: Sequence[File], opening: Opening) -> Opened:
 
     def open_shard(file: File) -> TablePart | None:
         nonlocal first_shard
-        part = open_table(file, _hints(opening.side, file, first_shard), opening.side.role)
+        part = open_table(file, _hints(opening, file, first_shard), opening.side.role)
         first_shard = first_shard or part
         return part
 
     return open_each(files, open_shard)
 
 
-def _hints(side: Side, file: File, first_shard: TablePart | None) -> Hints:
+def _hints(opening: Opening, file: File, first_shard: TablePart | None) -> Hints:
+    side = opening.side
     named = side.named_columns
     names = [name for name in named if not name.isdecimal()]
     separator = side.separator
@@ -61,6 +62,7 @@ def _hints(side: Side, file: File, first_shard: TablePart | None) -> Hints:
         rules=side.rules,
         has_columns=not side.labels or len(named) > 1 or any(map(str.isdecimal, named)),
         guess_header=first_shard is None,
+        object_line=None if first_shard else opening.object_line,
     )
 
 
@@ -118,7 +120,10 @@ class TablePart(DelimitedPart):
             "table", layout.width, layout.names, _details(layout), names_are_hints=layout.header_is_comment
         )
         self.estimated_rows = self._estimate_rows()
-        self.dropped_rows = tuple(EdgeRow(row.line + 1, row.fields) for row in layout.dropped)
+        self.dropped_rows = tuple(
+            EdgeRow(row.line + 1, row.fields, is_below_header=bool(layout.names) and row.line > layout.header_line)
+            for row in layout.dropped
+        )
         self.doubtful_rows = tuple(EdgeRow(row.line + 1, row.fields) for row in layout.doubtful)
         self.is_bare_tsv = layout.separator == b"\t" and not layout.names
 

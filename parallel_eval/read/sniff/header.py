@@ -38,6 +38,7 @@ class Hints(NamedTuple):
     rules: LabelRules = _USUAL_RULES
     has_columns: bool = False
     guess_header: bool = True  # from the look of a row, without a known name
+    object_line: int | None = None  # counted from 1: a row that is known to be data
 
 
 class Row(NamedTuple):
@@ -103,9 +104,11 @@ class FirstRows:
         if declared and header is None and start < len(self.rows):
             header, names = self.rows[start], self.rows[start].fields[: self.width]
             start += 1
-        dropped, doubtful = [], []
-        if declared is None:
-            dropped = [row for row in self.rows[:start] if self.fits(row) and not self._are_known(row.fields)]
+        dropped = [row for row in self.rows[:start] if self.fits(row) and not self._are_known(row.fields)]
+        doubtful = []
+        if declared is not None:
+            dropped = [row for row in dropped if header and row.line > header.line]
+        else:
             doubtful = [self.rows[at] for at in range(start, len(verdicts)) if verdicts[at] is _Verdict.DOUBTFUL]
         return Preamble(header, names, self._first_data_row(start, header), dropped, doubtful)
 
@@ -121,6 +124,8 @@ class FirstRows:
 
     def _verdict(self, at: int) -> _Verdict:
         row, columns = self.rows[at], self._columns_below(at)
+        if row.line + 1 == self._hints.object_line:
+            return _Verdict.DATA
         if not self.fits(row):
             return _Verdict.DATA if at > self.first or self._is_faulty_data(row, columns[0]) else _Verdict.UNLIKE
         cells = [

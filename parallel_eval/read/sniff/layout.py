@@ -28,6 +28,7 @@ class Layout(NamedTuple):
     line: int  # of the data, from 0
     names: tuple[str, ...] | None = None
     header: bytes = b""
+    header_line: int = 0
     header_is_comment: bool = False
     header_is_short: bool = False
     titles: int = 0
@@ -149,6 +150,7 @@ class _Sample:
         return layout._replace(
             names=tuple(name.decode(errors="surrogateescape") for name in names),
             header=self._text[header.start : header.stop].rstrip(b"\r\n"),
+            header_line=header.line,
             header_is_comment=header.is_comment,
             header_is_short=len(header.fields) < self.top.width,
         )
