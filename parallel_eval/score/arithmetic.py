@@ -5,6 +5,7 @@ With these, one formula serves both. Single counts are Python integers, whose ra
 
 from __future__ import annotations
 
+import contextlib
 import math
 from typing import Any, TypeAlias
 
@@ -18,6 +19,9 @@ def ratio(numerator: Number, denominator: Number, otherwise: float | None = None
     """The quotient, or `otherwise` for 0/0."""
     if not isinstance(numerator, np.ndarray):
         return numerator / denominator if denominator else otherwise
+    # Asking the processor whether it divided by zero is cheaper than searching for a zero.
+    with contextlib.suppress(FloatingPointError), np.errstate(invalid="raise", divide="raise"):
+        return numerator / denominator
     with np.errstate(invalid="ignore", divide="ignore"):
         quotient = numerator / denominator
     if otherwise is not None:
@@ -35,15 +39,20 @@ def over_root(numerator: Number, square: Number) -> Number:
 
 def where(condition: Number, if_true: Number, if_false: Number) -> Number:
     if isinstance(condition, np.ndarray):
-        return np.where(condition, if_true, if_false)
+        return if_true if condition.all() else np.where(condition, if_true, if_false)
     return if_true if condition else if_false
 
 
 def at_most_one(share: Number) -> Number:
     """Rounding can lift a share just over 1."""
     if isinstance(share, np.ndarray):
-        return np.minimum(share, 1.0)
+        return share if share.max() <= 1 else np.minimum(share, 1.0)
     return min(share, 1.0)
+
+
+def at_least_zero(amounts: Number) -> Number:
+    """Rounding can push a difference just under 0. For arrays."""
+    return amounts if amounts.min() >= 0 else np.maximum(amounts, 0)
 
 
 def harmonic_mean(first: Number, second: Number) -> Number:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from parallel_eval.data.columns import Array
+from parallel_eval.kernels.means import weighted_sum
 from parallel_eval.results.hierarchy import BestCut, CurveScores
+from parallel_eval.score.arithmetic import at_least_zero, ratio, where
 from parallel_eval.score.indices import INDICES
 from parallel_eval.score.sums import Entropies, PairCounts, Sums
 
@@ -36,9 +40,9 @@ class Cuts(NamedTuple):
     cubed_recall: Array
 
     def sums(self, objects: int, class_entropy: float) -> Sums:
-        merge = np.maximum(self.merge_spread, 0) / objects
-        split = np.maximum(self.split_spread, 0) / objects
-        mutual = np.where(self.clusters > 1, np.maximum(class_entropy - merge, 0), 0)
+        merge = at_least_zero(self.merge_spread) / objects
+        split = at_least_zero(self.split_spread) / objects
+        mutual = where(self.clusters > 1, at_least_zero(class_entropy - merge), 0)
         entropies = Entropies(
             clusters=mutual + split,
             classes=class_entropy,
@@ -55,16 +59,36 @@ class Cuts(NamedTuple):
         )
 
 
-def _indices(names: tuple[str, ...], basis: PairCounts | Sums, identical: Array) -> dict[str, Array]:
-    """The registry's indices for many cuts at once. NaN stands for undefined."""
-    found = {}
+def _indices(names: tuple[str, ...], basis: PairCounts | Sums, identical: Array) -> Iterator[tuple[str, Array]]:
+    """The registry's indices for many cuts at once. NaN stands for undefined.
+
+    They come one at a time, so that each can be used while it is in the cache, and its memory serves the next.
+    """
     any_identical = identical.any()
     for name in names:
         index = INDICES[name]
-        found[name] = index.formula(basis)
+        values = index.formula(basis)
         if any_identical and index.perfect is not None:
-            found[name] = np.where(identical, index.perfect, found[name])
-    return found
+            values = np.where(identical, index.perfect, values)
+        yield name, values
+
+
+def _all_indices(sums: Sums) -> Iterator[tuple[str, Array]]:
+    identical = sums.pairs.all_agree
+    yield from _indices(PAIR_INDICES, sums.pairs, identical)
+    yield from _indices(OTHER_INDICES, sums, identical)
+
+
+def _increases(values: Array, before: float) -> Array:
+    """As np.diff with `prepend`, without its copy."""
+    increases = np.empty_like(values)
+    increases[0] = values[0] - before
+    np.subtract(values[1:], values[:-1], out=increases[1:])
+    return increases
+
+
+def _outline_steps(clusters: Array) -> Array:
+    return np.asarray(np.floor(np.log2(clusters) * _OUTLINE_STEPS_A_DOUBLING))
 
 
 def _finite(value: float) -> float | None:
@@ -87,30 +111,31 @@ class Curve:
         self.levels = 0
         self.outline: dict[str, list[float]] = {name: [] for name in _OUTLINED}
 
-    def add(self, cuts: Cuts, weights: Array) -> dict[str, Array]:
-        """`weights` are the cuts' shares in the means. Returns the cuts' rows of the --curve table."""
+    def add(self, cuts: Cuts, weights: Array) -> None:
+        """`weights` are the cuts' shares in the means."""
         sums = cuts.sums(self._objects, self._class_entropy)
-        pairs, identical = sums.pairs, sums.pairs.all_agree
-        indices = _indices(PAIR_INDICES, pairs, identical) | _indices(OTHER_INDICES, sums, identical)
+        pairs = sums.pairs
         self.levels += len(weights)
         self._same_class_pairs = pairs.ss[0] + pairs.ds[0]
         self._other_pairs = pairs.sd[0] + pairs.dd[0]
-        self._add_to_means(pairs._asdict() | indices, weights)
         self._add_joins(pairs.ss, pairs.sd)
-        best = self._note_best(cuts, indices["ari"])
-        rows = {"clusters": cuts.clusters, "height": cuts.height, **cuts.pairs._asdict(), **indices}
-        self._add_to_outline(rows, best)
-        return rows
-
-    def _add_to_means(self, columns: dict[str, Array], weights: Array) -> None:
         # A cut of no weight is left out, since an index may be NaN there.
-        counted = slice(None) if weights.all() else weights > 0
-        for name, values in columns.items():
-            self._weighted_sums[name] += float((values[counted] * weights[counted]).sum())
+        counted = slice(None) if weights.min() > 0 else weights > 0
+        outlined = {"clusters": cuts.clusters}
+        for name, values in chain(pairs._asdict().items(), _all_indices(sums)):
+            self._weighted_sums[name] += weighted_sum(values[counted], weights[counted])
+            if name in _OUTLINED:
+                outlined[name] = values
+        self._add_to_outline(outlined, self._note_best(cuts, outlined["ari"]))
+
+    def table(self, cuts: Cuts) -> dict[str, Array]:
+        """The cuts' rows of the --curve table."""
+        indices = dict(_all_indices(cuts.sums(self._objects, self._class_entropy)))
+        return {"clusters": cuts.clusters, "height": cuts.height, **cuts.pairs._asdict(), **indices}
 
     def _note_best(self, cuts: Cuts, ari: Array) -> int:
         """Returns the best of these cuts. A tie goes to the coarser one."""
-        best = len(ari) - 1 - int(ari[::-1].argmax())
+        best = int(np.flatnonzero(ari == ari.max())[-1])
         if ari[best] >= self._best_ari:
             self._best_ari = float(ari[best])
             self._best_clusters = int(cuts.clusters[best])
@@ -119,17 +144,19 @@ class Curve:
 
     def _add_joins(self, ss: Array, sd: Array) -> None:
         """The pairs that first meet at each cut give the area under the ROC and precision-recall curves."""
-        new_same, new_different = np.diff(ss, prepend=self._last_ss), np.diff(sd, prepend=self._last_sd)
-        self._roc_area += float((new_different * (ss - new_same / 2)).sum())
-        self._precision_sum += float((new_same * ss / np.maximum(ss + sd, 1)).sum())
+        new_same, new_different = _increases(ss, self._last_ss), _increases(sd, self._last_sd)
+        self._roc_area += weighted_sum(ss - 0.5 * new_same, new_different)
+        self._precision_sum += float(ratio(new_same * ss, ss + sd, otherwise=0.0).sum())
         self._last_ss, self._last_sd = ss[-1], sd[-1]
 
     def _add_to_outline(self, rows: dict[str, Array], best: int) -> None:
         """Keeps cuts that are evenly spread on a log scale, for the report to draw."""
-        steps = np.floor(np.log2(rows["clusters"]) * _OUTLINE_STEPS_A_DOUBLING)
-        keep = np.diff(steps, prepend=self._last_outline_step) != 0
-        keep[best] = True
-        self._last_outline_step = steps[-1]
+        keep = np.array([best])
+        # Clusters only fall, so most batches of a large tree hold no new step.
+        if _outline_steps(rows["clusters"][-1]) != self._last_outline_step:
+            steps = _outline_steps(rows["clusters"])
+            keep = np.union1d(keep, np.flatnonzero(_increases(steps, self._last_outline_step)))
+            self._last_outline_step = steps[-1]
         for name, points in self.outline.items():
             points += rows[name][keep].tolist()
 
@@ -140,7 +167,7 @@ class Curve:
         means = self._weighted_sums
         mean_pairs = PairCounts(*(np.array([means[name]]) for name in PairCounts._fields))
         closeness: dict[str, float | None] = {name: means[name] for name in PairCounts._fields}
-        for name, values in _indices(PAIR_INDICES, mean_pairs, mean_pairs.all_agree).items():
+        for name, values in _indices(PAIR_INDICES, mean_pairs, mean_pairs.all_agree):
             closeness[name] = _finite(values[0])
         return CurveScores(
             pair_auc=float(self._roc_area / (same * other)) if nested and same and other else None,

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.count.matrix import LocalMatrix, Matrix
-from parallel_eval.data.codes import UNLABELLED
 from parallel_eval.data.columns import Array, Text, as_text
-from parallel_eval.data.layouts import cell_classes, cell_clusters
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
+from parallel_eval.kernels.links import note_classes
 from parallel_eval.kernels.sweep import Sweep
 from parallel_eval.kernels.values import exact_sum
 from parallel_eval.read.trees.dendrogram import SWEEP_BYTES_PER_LEAF, Dendrogram
@@ -24,7 +23,7 @@ from parallel_eval.score.hierarchy.curve import Curve, Cuts
 from parallel_eval.score.hierarchy.cuts import OrderedTree, in_order
 from parallel_eval.score.hierarchy.regroup import Flat, ScoredHierarchy, regrouped
 from parallel_eval.score.products import TableRows
-from parallel_eval.score.sums import PairCounts, pairs_among
+from parallel_eval.score.sums import PairCounts
 
 _CUTS_AT_A_TIME = 1 << 14
 _NO_CLASS = -1
@@ -35,8 +34,7 @@ def score_dendrogram(
 ) -> Generator[TableRows, None, ScoredHierarchy]:
     """Yields the rows of the curve, and returns the scores."""
     job.workspace.require(SWEEP_BYTES_PER_LEAF * dendrogram.leaves, "the sweep over the tree")
-    leaf_class = _classes_of_leaves(matrix, dendrogram.leaves)
-    class_size = np.bincount(leaf_class - _NO_CLASS, minlength=matrix.class_limit + 1)[1:]
+    leaf_class, class_size = _classes_of_leaves(matrix, dendrogram.leaves)
     objects = int(class_size.sum())
     if objects < 2:
         raise InputError(f"Only {objects} of {dendrogram.name}'s leaves have a gold label; at least two must.")
@@ -50,9 +48,11 @@ def score_dendrogram(
     height_for: dict[int, float] = {}  # of the cut for each number of clusters that was asked for
     clusters_left = objects
     job.activity.begin("sweeping the cuts", objects, "clusters")
-    for cuts in _batches_of_cuts(sweep, objects, same_class):
+    for cuts in _batches_of_cuts(sweep):
         weights = _cut_weights(cuts.clusters, clusters_left, objects, request.cut_weights)
-        yield TableRows(Output.CURVE, dict(curve.add(cuts, weights)))
+        curve.add(cuts, weights)
+        if Output.CURVE in request.outputs:
+            yield TableRows(Output.CURVE, dict(curve.table(cuts)))
         clusters_left = int(cuts.clusters[-1])
         job.activity.done = objects - clusters_left
         for wanted in request.cuts:
@@ -75,42 +75,30 @@ def score_dendrogram(
     return ScoredHierarchy(scores, curve.outline, flats, warnings=list(dendrogram.warnings))
 
 
-def _classes_of_leaves(matrix: Matrix, leaves: int) -> Array:
+def _classes_of_leaves(matrix: Matrix, leaves: int) -> tuple[Array, Array]:
+    """Each leaf's class, and each class's number of leaves."""
     leaf_class = np.full(leaves, _NO_CLASS, np.int32)
+    class_size = np.zeros(matrix.class_limit, np.int64)
     for block in matrix.row_blocks():
-        rows = cell_clusters(block)
-        is_leaf = rows < UNLABELLED
-        leaf_class[rows[is_leaf]] = cell_classes(block)[is_leaf]
-    return leaf_class
+        note_classes(block, leaf_class, class_size)
+    return leaf_class, class_size
 
 
-def _batches_of_cuts(sweep: Sweep, objects: int, same_class: int) -> Iterator[Cuts]:
+def _batches_of_cuts(sweep: Sweep) -> Iterator[Cuts]:
     while True:
-        integers, reals = sweep.next_cuts(_CUTS_AT_A_TIME)
-        clusters, same_cluster, ss, row_maxima, column_maxima = integers
-        height, merge_spread, split_spread, cubed_precision, cubed_recall = reals
+        (clusters, *pairs), (height, *sums) = sweep.next_cuts(_CUTS_AT_A_TIME)
         if not len(clusters):
             return
-        dd = pairs_among(objects) - same_class - same_cluster + ss
-        pairs = PairCounts(ss, same_cluster - ss, same_class - ss, dd)
-        yield Cuts(
-            clusters,
-            height,
-            pairs,
-            row_maxima,
-            column_maxima,
-            merge_spread,
-            split_spread,
-            cubed_precision,
-            cubed_recall,
-        )
+        yield Cuts(clusters, height, PairCounts(*pairs), *sums)
 
 
 def _cut_weights(clusters: Array, clusters_before: int, objects: int, kind: CutWeights) -> Array:
     """Each k from 2 to objects - 1 gives its weight to the first cut with at most k clusters."""
     if objects <= 2:
         return np.asarray(clusters == objects, np.float64)
-    ends = np.maximum(np.concatenate([[clusters_before], clusters]), 2)
+    ends = np.concatenate([[clusters_before], clusters], dtype=np.float64)
+    if ends[-1] < 2:
+        ends[-1] = 2
     steps = ends[:-1] - ends[1:]
     if kind is CutWeights.LOG:
         return np.asarray(np.log1p(steps / ends[1:]) / np.log(objects / 2))

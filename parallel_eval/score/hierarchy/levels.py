@@ -45,7 +45,8 @@ def score_levels(
 
     curve = Curve(objects, first.classes.entropy)
     cuts = _as_cuts([statistics for _, statistics in measured])
-    yield TableRows(Output.CURVE, dict(curve.add(cuts, np.full(len(levels), 1 / len(levels)))))
+    curve.add(cuts, np.full(len(levels), 1 / len(levels)))
+    yield TableRows(Output.CURVE, dict(curve.table(cuts)))
 
     cells = _PathCells(job, paths)
     conflict = cells.first_conflict(fine_first)

@@ -1,0 +1,8 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+_Array = NDArray[Any]
+
+def note_classes(cells: _Array, leaf_class: _Array, class_size: _Array) -> None: ...
+def linked(parent: _Array, leaf_class: _Array, class_size: _Array) -> tuple[Any, Any, _Array, Any]: ...

@@ -1,0 +1,33 @@
+"""Weighted sums for the means over a tree's cuts."""
+
+cdef enum:
+    LANES = 8  # sums that run side by side
+    RUN = 128  # the most terms that are summed without halving
+
+
+cdef double pairwise(const double* values, const double* weights, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, lane, half = count // 2 // LANES * LANES
+    if count > RUN:
+        return pairwise(values, weights, half) + pairwise(values + half, weights + half, count - half)
+    cdef double[LANES] sums
+    for lane in range(LANES):
+        sums[lane] = 0
+    for i in range(count // LANES):
+        for lane in range(LANES):
+            sums[lane] += values[lane] * weights[lane]
+        values += LANES
+        weights += LANES
+    cdef double total = ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]))
+    for i in range(count % LANES):
+        total += values[i] * weights[i]
+    return total
+
+
+def weighted_sum(const double[::1] values, const double[::1] weights):
+    """(values * weights).sum() in one pass, in NumPy's pairwise order. That of np.dot depends on the processor."""
+    if values.shape[0] != weights.shape[0]:
+        raise ValueError("values and weights differ in length")
+    cdef double total
+    with nogil:
+        total = pairwise(&values[0], &weights[0], values.shape[0])
+    return total
