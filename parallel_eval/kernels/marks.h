@@ -29,41 +29,80 @@ static inline int pe_marks_portable(const uint8_t *data, int length, const uint8
 #if defined(__x86_64__)
 #include <immintrin.h>
 
-#define PE_AVX2 __attribute__((target("avx2,bmi,popcnt")))
+#define PE_VECTORS __attribute__((target("avx2,bmi,popcnt")))
+#define pe_trailing_zeros _tzcnt_u64
 
 /* A bit for each of the 32 bytes at `data`, set where the byte is to be marked. */
-PE_AVX2 static inline uint64_t pe_matches(const uint8_t *data, __m256i a, __m256i b, __m256i c) {
+PE_VECTORS static inline uint64_t pe_half_word(const uint8_t *data, __m256i a, __m256i b, __m256i c) {
     __m256i bytes = _mm256_loadu_si256((const __m256i *)data);
     __m256i ends = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\n')) | _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8('\r'));
     return (uint32_t)_mm256_movemask_epi8(
         ends | _mm256_cmpeq_epi8(bytes, a) | _mm256_cmpeq_epi8(bytes, b) | _mm256_cmpeq_epi8(bytes, c));
 }
 
-/* As pe_marks_portable: first a word of match bits for each 64 bytes, then the offsets of the bits that are set. */
-PE_AVX2 static inline int pe_marks_vector(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
+PE_VECTORS static inline void pe_match_words(const uint8_t *data, int words, const uint8_t *chosen, uint64_t *found) {
     const __m256i a = _mm256_set1_epi8(chosen[0]), b = _mm256_set1_epi8(chosen[1]), c = _mm256_set1_epi8(chosen[2]);
+    for (int word = 0; word < words; word++)
+        found[word] = pe_half_word(data + 64 * word, a, b, c) | pe_half_word(data + 64 * word + 32, a, b, c) << 32;
+}
+
+/* Asked at run time, because login and compute nodes differ. */
+static inline int pe_has_vectors(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"); }
+#elif defined(__aarch64__) && defined(__ARM_NEON)
+#include <arm_neon.h>
+
+#define PE_VECTORS
+/* The top bit keeps the builtin defined for 0, without a branch. */
+#define pe_trailing_zeros(bits) __builtin_ctzll((bits) | (uint64_t)1 << 63)
+
+/* All ones in each byte that is to be marked. */
+static inline uint8x16_t pe_is_marked(uint8x16_t bytes, uint8x16_t a, uint8x16_t b, uint8x16_t c) {
+    uint8x16_t ends = vorrq_u8(vceqq_u8(bytes, vdupq_n_u8('\n')), vceqq_u8(bytes, vdupq_n_u8('\r')));
+    return vorrq_u8(vorrq_u8(ends, vceqq_u8(bytes, a)), vorrq_u8(vceqq_u8(bytes, b), vceqq_u8(bytes, c)));
+}
+
+/* A bit for each of the 64 bytes at `data`, set where the byte is to be marked. */
+static inline uint64_t pe_word(const uint8_t *data, uint8x16_t a, uint8x16_t b, uint8x16_t c) {
+    /* NEON has no movemask. This load deals the bytes out: lane k of the four vectors has bytes 4k to 4k + 3. */
+    uint8x16x4_t bytes = vld4q_u8(data);
+    uint8x16_t low = vsriq_n_u8(pe_is_marked(bytes.val[1], a, b, c), pe_is_marked(bytes.val[0], a, b, c), 1);
+    uint8x16_t high = vsriq_n_u8(pe_is_marked(bytes.val[3], a, b, c), pe_is_marked(bytes.val[2], a, b, c), 1);
+    uint8x16_t nibbles = vsriq_n_u8(high, low, 2);
+    /* With its four bits in both halves of each lane, one narrowing shift packs two lanes into a byte. */
+    nibbles = vsriq_n_u8(nibbles, nibbles, 4);
+    return vget_lane_u64(vreinterpret_u64_u8(vshrn_n_u16(vreinterpretq_u16_u8(nibbles), 4)), 0);
+}
+
+static inline void pe_match_words(const uint8_t *data, int words, const uint8_t *chosen, uint64_t *found) {
+    const uint8x16_t a = vdupq_n_u8(chosen[0]), b = vdupq_n_u8(chosen[1]), c = vdupq_n_u8(chosen[2]);
+    for (int word = 0; word < words; word++) found[word] = pe_word(data + 64 * word, a, b, c);
+}
+
+/* Every 64-bit Arm processor has NEON. */
+static inline int pe_has_vectors(void) { return 1; }
+#endif
+
+#ifdef PE_VECTORS
+/* As pe_marks_portable: first a word of match bits for each 64 bytes, then the offsets of the bits that are set. */
+PE_VECTORS static inline int pe_marks_vector(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
     uint64_t found[PE_STRETCH / 64];
     int count = 0, i = 0;
-    for (int word = 0; word < length / 64; word++)
-        found[word] = pe_matches(data + 64 * word, a, b, c) | pe_matches(data + 64 * word + 32, a, b, c) << 32;
+    pe_match_words(data, length / 64, chosen, found);
     for (; i + 64 <= length; i += 64) {
         uint64_t bits = found[i / 64];
         uint16_t *out = marks + count;
-        count += (int)_mm_popcnt_u64(bits);
+        count += __builtin_popcountll(bits);
         /* Six at a time, needed or not: a loop per bit would mispredict once in every 64 bytes. */
         do {
 #pragma GCC unroll 6
             for (int k = 0; k < 6; k++) {
-                *out++ = (uint16_t)(i + _tzcnt_u64(bits));
-                bits = _blsr_u64(bits);
+                *out++ = (uint16_t)(i + pe_trailing_zeros(bits));
+                bits &= bits - 1;
             }
         } while (bits);
     }
     return count + pe_marks_from(data, i, length, chosen, marks + count);
 }
-
-/* Asked at run time, because login and compute nodes differ. */
-static inline int pe_has_vectors(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"); }
 #else
 #define pe_marks_vector pe_marks_portable
 static inline int pe_has_vectors(void) { return 0; }
