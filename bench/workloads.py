@@ -90,6 +90,13 @@ def ami(folder):
     np.save(folder / "clustered.npy", np.where(rng.random(len(gold)) < 0.3, uneven(rng, 2000, len(gold)), gold))
 
 
+def poor_matching(folder, labels=1_000_000, count=5_000_000):
+    """Independent sides, the hard case for the matching: nearly all cells tie at 1, and they form one component."""
+    rng = np.random.default_rng(8)
+    for name in ("clustered", "gold"):
+        np.save(folder / f"{name}.npy", rng.integers(0, labels, count, np.int32))
+
+
 def tree(folder, leaves, classes):
     """A linkage that merges neighbours on a line, where classes are runs with 10% noise; leaves are shuffled."""
     rng = np.random.default_rng(6)

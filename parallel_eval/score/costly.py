@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from parallel_eval.data.codes import UNLABELLED
+from parallel_eval.data.columns import Array
 from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.kernels.chance import expected_information
+from parallel_eval.kernels.forced import by_component, settle
 from parallel_eval.kernels.matching import best_matching
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.score.statistics import Statistics
 
-_MATCHING_BYTES_PER_CELL, _MATCHING_BYTES_PER_CLUSTER, _MATCHING_BYTES_PER_CLASS = 56, 24, 36
+_MATCHING_BYTES_PER_CELL, _MATCHING_BYTES_PER_CLUSTER, _MATCHING_BYTES_PER_CLASS = 56, 40, 48
 
 
 def adjusted_information(statistics: Statistics) -> float:
@@ -26,14 +28,28 @@ def adjusted_information(statistics: Statistics) -> float:
 
 def matching_accuracy(statistics: Statistics) -> float:
     """The share of the objects that the best one-to-one matching covers. The master holds all cells for it."""
-    matrix, measure = statistics.matrix, statistics.measure
     statistics.workspace.require(
         _MATCHING_BYTES_PER_CELL * statistics.cells
         + _MATCHING_BYTES_PER_CLUSTER * statistics.clusters.count
-        + _MATCHING_BYTES_PER_CLASS * matrix.class_limit,
+        + _MATCHING_BYTES_PER_CLASS * statistics.matrix.class_limit,
         "the cells for the matching",
     )
-    row_lengths, columns, weights = [], [], []
+    return matched_weight(*_cells_to_match(statistics)) / statistics.objects
+
+
+def matched_weight(rows: Array, columns: Array, weights: Array) -> int:
+    """The weight of the best matching of some cells, which come in the order of their rows. Overwrites the arrays."""
+    column_count = int(columns.max()) + 1
+    forced, left = settle(rows, columns, weights, int(rows[-1]) + 1, column_count)
+    if not left:
+        return forced
+    return forced + best_matching(*by_component(rows[:left], columns[:left], weights[:left], column_count))
+
+
+def _cells_to_match(statistics: Statistics) -> tuple[Array, Array, Array]:
+    """The rows, numbered from 0 as they come, and the columns and weights."""
+    matrix, measure = statistics.matrix, statistics.measure
+    row_starts, columns, weights = [], [], []
     for block in matrix.row_blocks():
         counts = block[:, measure] > 0
         if statistics.unclustered_as is Unclustered.DROP:
@@ -46,9 +62,7 @@ def matching_accuracy(statistics: Statistics) -> float:
             # A class can be matched with only one of its singletons.
             starts_row |= rows >= UNLABELLED
             amounts[rows >= UNLABELLED] = 1
-        row_lengths.append(np.diff(np.flatnonzero(starts_row), append=len(cells)))
+        row_starts.append(starts_row)
         columns.append(cell_classes(cells).copy())
         weights.append(amounts)
-    starts = np.concatenate([[0], np.cumsum(np.concatenate(row_lengths))])
-    matched = best_matching(starts, np.concatenate(columns), np.concatenate(weights), matrix.class_limit)
-    return matched / statistics.objects
+    return np.cumsum(np.concatenate(row_starts), dtype=np.uint32) - 1, np.concatenate(columns), np.concatenate(weights)
