@@ -6,11 +6,12 @@ A rank that gets an exception from these functions must pass it to `ranks.fail`,
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from typing import NamedTuple
 
 from parallel_eval.count.label_checks import Extent
 from parallel_eval.count.summed import summed_matrices
-from parallel_eval.plan.estimate import check_scratch, library_bytes
+from parallel_eval.plan.estimate import check_scratch, library_bytes, workload_of
 from parallel_eval.plan.make import make_plan
 from parallel_eval.plan.model import Plan
 from parallel_eval.plan.partitions import check_no_label_is_in_folders
@@ -24,6 +25,7 @@ from parallel_eval.results.result import Result
 from parallel_eval.runtime.job import Job, planning_job, start_job
 from parallel_eval.runtime.meter import Activity, Meter
 from parallel_eval.runtime.ranks.base import Ranks
+from parallel_eval.runtime.team import Workload, run_on_threads
 from parallel_eval.score.indices import chosen_indices
 from parallel_eval.score.scorer import Scorer
 from parallel_eval.write.outputs import Outputs
@@ -33,28 +35,45 @@ def run(
     ranks: Ranks, request: Request, activity: Activity, announce: Callable[[Result], None] | None = None
 ) -> Result | None:
     """Plans, aligns, counts and sums on all ranks; scores and writes on the master, which gets the result."""
-    with prepared(ranks, request, activity) as (job, plan, outputs):
+    with prepared(ranks, request, activity) as (job, plan, outputs, workload):
         check_scratch(job, plan, request.resources)
-        scorer = Scorer(job, request, plan)
-        extent = Extent.WHOLE_OR_PART if Output.SAVED_MATRIX in request.outputs else Extent.WHOLE
-        with_labels = request.outputs.show_labels
-        for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=with_labels, extent=extent):
-            for product in scorer.score(summed):
-                with job.meter.stage("write"):
-                    outputs.write(product)
-        result = None
-        if record := describe_run(job, request.as_given):
-            result = scorer.result(record)
-            job.activity.begin("writing the results")
-            outputs.publish(result, announce)
-        ranks.share()  # the others wait to hear whether that failed
-        return result
+
+        def work(own: Job) -> Result | None:
+            # The calling thread has its readers from planning.
+            with nullcontext() if own.ranks.rank % own.ranks.threads == 0 else readers_within(request.resources.memory):
+                return _count_and_score(own, request, plan, outputs, announce)
+
+        return run_on_threads(job, workload, request.resources.threads, work)
+
+
+def _count_and_score(
+    job: Job, request: Request, plan: Plan, outputs: Outputs, announce: Callable[[Result], None] | None
+) -> Result | None:
+    scorer = Scorer(job, request, plan)
+    extent = Extent.WHOLE_OR_PART if Output.SAVED_MATRIX in request.outputs else Extent.WHOLE
+    with_labels = request.outputs.show_labels
+    for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=with_labels, extent=extent):
+        for product in scorer.score(summed):
+            with job.meter.stage("write"):
+                outputs.write(product)
+    result = None
+    if record := describe_run(job, request.as_given):
+        result = scorer.result(record)
+        job.activity.begin("writing the results")
+        outputs.publish(result, announce)
+    job.ranks.share()  # the others wait to hear whether that failed
+    return result
+
+
+class Prepared(NamedTuple):
+    job: Job
+    plan: Plan
+    outputs: Outputs
+    workload: Workload
 
 
 @contextmanager
-def prepared(
-    ranks: Ranks, request: Request, activity: Activity, *, start_only: bool = False
-) -> Iterator[tuple[Job, Plan, Outputs]]:
+def prepared(ranks: Ranks, request: Request, activity: Activity, *, start_only: bool = False) -> Iterator[Prepared]:
     """Opens the outputs and the inputs, and draws up the budget. Whatever can be known to be wrong fails here."""
     meter = Meter(ranks)
     with ExitStack() as stack:
@@ -64,7 +83,7 @@ def prepared(
             if ranks.is_master:
                 outputs.open(request.outputs)
             outputs.refuse_inputs(request.input_paths())
-            memory, scratch = request.resources
+            memory, scratch, _ = request.resources
             planning = planning_job(ranks, meter, activity)
             request = stack.enter_context(with_pipes_spooled(planning, request))
             stack.enter_context(readers_within(memory))
@@ -75,6 +94,6 @@ def prepared(
                 check_no_label_is_in_folders(request, plan)
             outputs.refuse_inputs([file.path for file in plan.files()])
             needed = library_bytes(plan, request.outputs)
-            needed += ranks.from_master(lambda: reader_bytes(plan.sources(), needed))
-            job = start_job(ranks, meter, activity, memory, scratch, needed)
-        yield job, plan, outputs
+            for_reader = ranks.from_master(lambda: reader_bytes(plan.sources(), needed))
+            job = start_job(ranks, meter, activity, memory, scratch, needed + for_reader)
+        yield Prepared(job, plan, outputs, workload_of(plan, for_reader))

@@ -145,6 +145,7 @@ OPTIONS = {
     "save_matrix": ("written.parquet", set()),
     "curve": ("written.tsv", {"hierarchy"}),
     "memory": ("1M", set()),
+    "threads": (0, set()),
     "scratch": ("nowhere", set()),
 }
 WITH_TESTS_OF_THEIR_OWN = {"weights", "min_length", "by_row", "duplicates", "levels", "report", "root", "shift_ids"}

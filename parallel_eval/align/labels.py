@@ -104,7 +104,7 @@ class LabelCodes:
         self._ask_owners(share_read)
         if self.limit >= UNLABELLED:
             raise InputError(f"An input has over {UNLABELLED:,} distinct labels, the limit.")
-        if self.limit * self._master_bytes > self._job.workspace.usable:
+        if self.limit * self._master_bytes > self._job.workspace.usable_in_process:
             raise self._too_many(self.limit, share_read)
 
     def _ask_owners(self, share_read: float) -> None:
@@ -186,14 +186,15 @@ class LabelCodes:
             raise self._too_many(needed * self._job.ranks.size, share_read) from None
 
     def _too_many(self, labels: int, share_read: float) -> InputError:
-        workspace = self._job.workspace
+        workspace, ranks = self._job.workspace, self._job.ranks
+        held = workspace.held_in_process
         # The master's part is for both sides, with their text and order.
-        bytes_each = max(5 * self._master_bytes, _OWNER_BYTES_PER_LABEL / self._job.ranks.size) * 1.15
-        so_far = max(int(labels * bytes_each), workspace.usable, workspace.held * 2) + _ADVICE_MARGIN
+        bytes_each = max(5 * self._master_bytes, _OWNER_BYTES_PER_LABEL * ranks.threads / ranks.size) * 1.15
+        so_far = max(int(labels * bytes_each), workspace.usable_in_process, held * 2) + _ADVICE_MARGIN
         outlook = ""
         if 0 < share_read < 1:
             # What is held now, such as other columns' tables, grows at the same pace.
-            in_all = max(int(max(labels * bytes_each, workspace.held) / share_read) + _ADVICE_MARGIN, so_far)
+            in_all = max(int(max(labels * bytes_each, held) / share_read) + _ADVICE_MARGIN, so_far)
             outlook = (
                 f" so far, after {share_read:.0%} of the input; "
                 f"give --memory {shown_size(workspace.budget_for(in_all))} if labels keep coming"

@@ -88,7 +88,7 @@ KINDS: dict[str, Kind] = {
     **{f"{side}_{name}": kind for side in ("clustered", "gold") for name, kind in _OF_EACH_SIDE.items()},
     **dict.fromkeys(("by_row", "levels", "keep_ties"), SWITCH),
     **dict.fromkeys(("trim_ids", "duplicates", "unclustered", "cut_weights", "root"), _TEXT),
-    **dict.fromkeys(("unclustered_count", "min_length", "shift_ids"), _WHOLE_NUMBER),
+    **dict.fromkeys(("unclustered_count", "min_length", "shift_ids", "threads"), _WHOLE_NUMBER),
     **dict.fromkeys((*map(str, Output), "scratch"), _PATH),
     "output": Kind("a path, or a list of them", os.fsdecode, takes_several=True),
     "weight": _COLUMN,

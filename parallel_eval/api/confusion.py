@@ -75,7 +75,7 @@ class ConfusionMatrix:
         counted = cls()
         with (
             Messages(keywords) as messages,
-            pipeline.prepared(Ranks(), request := to_request(keywords), Activity()) as (job, plan, _),
+            pipeline.prepared(Ranks(), request := to_request(keywords), Activity()) as (job, plan, _, _),
         ):
             if sum(len(group.comparisons) for group in plan.groups) > 1:
                 raise InputError("These files hold several samples or clusterings, but a ConfusionMatrix is of one.")

@@ -63,6 +63,7 @@ def evaluate(
     report: PathLike | None = None,
     memory: str | int | None = None,
     scratch: PathLike | None = None,
+    threads: int | None = None,
     comm: Any = None,
 ) -> Result:
     """Scores a clustering, several clusterings, a tree or a ready matrix against a gold standard.
@@ -143,6 +144,9 @@ def evaluate(
         The most that one process may use, in bytes or such as "4G". By default, most of its allocation.
     scratch
         The directory that takes what does not fit. By default, TMPDIR.
+    threads
+        How many threads a process works on. By default, one for each core that it may use; but one under MPI, and
+        for small inputs.
     comm
         An mpi4py communicator, all of whose ranks then make this call. Each passes the objects that it holds, or
         the same paths, and all get the same result or the same exception.

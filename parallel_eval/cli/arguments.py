@@ -141,6 +141,7 @@ def _outputs(add: Callable[..., Any]) -> None:
 def _running(add: Callable[..., Any]) -> None:
     add("--memory", metavar="SIZE", help="the most that one rank may use, such as 300M or 4G; default: its allocation")
     add("--scratch", metavar="DIR", help="where to spill beyond that; default: TMPDIR")
+    add("--threads", type=int, metavar="N", help="threads in each process; default: its cores, or 1 under a launcher")
     add("--check", action="store_true", help="read only the inputs' starts; say how they are read and what to ask for")
     add("--serial", action="store_true", help="run as one process even under a launcher, without MPI")
     add("--quiet", action="store_true", help="show no progress")

@@ -16,6 +16,7 @@ from parallel_eval.request.kinds import Resources
 from parallel_eval.request.outputs import Output, OutputFiles
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.allocation import MIB
+from parallel_eval.runtime.team import Workload
 
 # What libraries take once they are loaded and at work, as measured.
 _ARROW_LOADED_BYTES, _ARROW_WORKING_BYTES, _PLOTTING_BYTES = 50 * MIB, 40 * MIB, 70 * MIB
@@ -29,11 +30,21 @@ _CLEAR_SHORTFALL = 1.25  # row counts are estimates, so a smaller one is not ref
 def library_bytes(plan: Plan, outputs: OutputFiles) -> int:
     """The memory that code which is not yet loaded, or not yet at work, will take."""
     needed = _PLOTTING_BYTES if Output.REPORT in outputs else 0
-    if outputs.use_arrow or any(part.uses_arrow for source in plan.sources() for part in source.parts):
+    if outputs.use_arrow or _reads_with_arrow(plan):
         needed += _ARROW_WORKING_BYTES
         if "pyarrow" not in sys.modules:
             needed += _ARROW_LOADED_BYTES
     return needed
+
+
+def _reads_with_arrow(plan: Plan) -> bool:
+    return any(part.uses_arrow for source in plan.sources() for part in source.parts)
+
+
+def workload_of(plan: Plan, reader_bytes: int) -> Workload:
+    """`reader_bytes` is what the inputs' containers force on each reader."""
+    rows = max(sum(source.estimated_rows for source in group.sources()) for group in plan.groups)
+    return Workload(rows, reader_bytes + (_ARROW_WORKING_BYTES if _reads_with_arrow(plan) else 0))
 
 
 def record_bytes(plan: Plan) -> int:

@@ -101,7 +101,7 @@ class Chunk(NamedTuple):
     stop: int
     size: int  # in bytes, to deal the work evenly
     rows: int | None = None  # where known before reading
-    rank: int | None = None
+    rank: int | None = None  # that reads it; before it is dealt, the process that holds its data
     shard: int = 0
     first_row: int = 0  # where the rows or lines must be numbered through the whole input
     first_place: int = 0

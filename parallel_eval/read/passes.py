@@ -44,19 +44,24 @@ def read(
 
 
 def _deal(job: Job, source: Source) -> list[Chunk]:
-    """The chunks in the order of the input, each given to the rank that has had least so far."""
-    ranks, tuning = job.ranks.size, job.tuning
+    """The chunks in the order of the input, each given to the rank that has had least so far.
+
+    A chunk that only one process can read goes to its threads in turn.
+    """
+    ranks, threads, tuning = job.ranks.size, job.ranks.threads, job.tuning
     total = sum(part.size for part in source.parts)
     chunks_a_rank = min(math.ceil(total / (ranks * tuning.chunk_bytes)), _MOST_CHUNKS_A_RANK)
     size = max(math.ceil(total / (ranks * max(chunks_a_rank, 1))), tuning.least_chunk_bytes)
     loads = [(0, rank) for rank in range(ranks)]  # a heap
-    dealt = []
+    dealt: list[Chunk] = []
     for shard, part in enumerate(source.parts):
         for chunk in part.chunks(size):
-            rank = 0 if part.file and part.file.is_spooled else chunk.rank
-            if rank is None:
+            process = 0 if part.file and part.file.is_spooled else chunk.rank
+            if process is None:
                 load, rank = loads[0]
                 heapq.heapreplace(loads, (load + max(chunk.size, 1), rank))
+            else:
+                rank = process * threads + len(dealt) % threads
             dealt.append(chunk._replace(shard=shard, rank=rank))
     return dealt
 

@@ -45,6 +45,7 @@ class Resources(NamedTuple):
 
     memory: int | None
     scratch: str | None
+    threads: int | None
 
 
 class Pairing(NamedTuple):

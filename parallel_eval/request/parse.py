@@ -28,6 +28,7 @@ from parallel_eval.request.labels import label_rules
 from parallel_eval.request.options import Options, flag, one_byte
 from parallel_eval.request.outputs import Output, OutputFile, OutputFiles
 
+_MOST_THREADS = 1024
 _GOES_WITH = {
     "cuts": "--tree",
     "cut_heights": "--tree",
@@ -116,9 +117,16 @@ def _common(options: Options, *, has_curve: bool = False) -> dict[str, Any]:
         "indices": options.take("indices"),
         "unclustered_as": options.take_choice("unclustered", Unclustered),
         "outputs": OutputFiles(OutputFile(kind, path) for kind in kinds for path in _paths(options.take(kind))),
-        "resources": Resources(_size(options.take("memory")), options.take("scratch")),
+        "resources": Resources(_size(options.take("memory")), options.take("scratch"), _threads(options)),
         "as_given": options.record(),
     }
+
+
+def _threads(options: Options) -> int | None:
+    threads: int | None = options.take("threads")
+    if threads is not None and not 1 <= threads <= _MOST_THREADS:
+        raise InputError(f"--threads takes a number from 1 to {_MOST_THREADS:,}.")
+    return threads
 
 
 def _paths(given: str | tuple[str, ...] | None) -> tuple[str, ...]:

@@ -39,6 +39,7 @@ class StageCost(TypedDict):
 
 class RunRecord(TypedDict):
     ranks: int
+    threads: int  # in each rank
     seconds: float
     cpu_seconds: float
     start_up_cpu_seconds: float
@@ -84,7 +85,8 @@ def describe_run(job: Job, options: dict[str, Any]) -> RunRecord | None:
         for name, spent in meter.stages.items()
     }
     return RunRecord(
-        ranks=ranks.size,
+        ranks=ranks.size // ranks.threads,
+        threads=ranks.threads,
         seconds=round(time.perf_counter() - meter.started.wall, _DIGITS),
         cpu_seconds=round(sum(work), _DIGITS),
         start_up_cpu_seconds=round(sum(costs.start_up_cpu_seconds for costs in everyone), _DIGITS),

@@ -20,8 +20,7 @@ from parallel_eval.runtime.tuning import Tuning
 
 _LEAST_HEADROOM = 32 * MIB
 _ADVICE_MARGIN = 8 * MIB
-# The buffers of a round take a third of the headroom, within these bounds, or else a MiB for each rank.
-_LEAST_WORKING_BYTES, _MOST_WORKING_BYTES = 20 * MIB, 96 * MIB
+LEAST_WORKING_BYTES, _MOST_WORKING_BYTES = 20 * MIB, 96 * MIB
 
 
 class Job(NamedTuple):
@@ -30,6 +29,7 @@ class Job(NamedTuple):
     tuning: Tuning
     meter: Meter
     activity: Activity
+    headroom: int = 0  # the budget less what the process takes by itself
 
     def alone(self) -> Job:
         """For what the master does by itself through the stages' own code."""
@@ -38,7 +38,7 @@ class Job(NamedTuple):
 
 def planning_job(ranks: Ranks, meter: Meter, activity: Activity) -> Job:
     """For reading while the plan is made, before there is a budget. It has no room to keep anything."""
-    tuning = Tuning().within(_LEAST_WORKING_BYTES, 0, ranks.size).overridden()
+    tuning = tuned_within(LEAST_WORKING_BYTES, 0, ranks.size)
     return Job(ranks, Workspace(0, 0, default_scratch(), spill_above=0), tuning, meter, activity)
 
 
@@ -59,9 +59,23 @@ def start_job(
             f"reads anything. Give at least --memory {shown_size(taken + _LEAST_HEADROOM + _ADVICE_MARGIN)}."
         )
     headroom = budget - taken
-    working = min(max(headroom // 3, _LEAST_WORKING_BYTES), max(_MOST_WORKING_BYTES, ranks.size * MIB))
-    tuning = Tuning().within(working, headroom - working, ranks.size).overridden()
+    working = working_bytes(headroom, ranks.size)
+    tuning = tuned_within(working, headroom - working, ranks.size)
     ranks.message_bytes = tuning.message_bytes
     workspace = Workspace(budget, headroom - working, scratch or default_scratch(), tuning.spill_above)
     workspace.spill_allowance = spill_allowance(workspace.scratch, budget, ranks.on_this_host)
-    return Job(ranks, workspace, tuning, meter, activity)
+    return Job(ranks, workspace, tuning, meter, activity, headroom)
+
+
+def working_bytes(headroom: int, ranks: int, threads: int = 1) -> int:
+    """For the buffers of one rank's round: a third of the headroom, within bounds, or else a MiB for each rank.
+
+    Threads divide that among them, unless the headroom is ample.
+    """
+    most = max(_MOST_WORKING_BYTES, ranks * MIB)
+    for_all_threads = min(headroom // 3, max(most, headroom // 16))
+    return max(min(for_all_threads // threads, most), LEAST_WORKING_BYTES)
+
+
+def tuned_within(working: int, usable: int, ranks: int) -> Tuning:
+    return Tuning().within(working, usable, ranks).overridden()

@@ -41,7 +41,7 @@ class Meter:
         self.started = self._last = self._now()
 
     def _now(self) -> Spent:
-        return Spent(time.perf_counter(), time.process_time() - self._ranks.waiting_cpu_seconds)
+        return Spent(time.perf_counter(), time.thread_time() - self._ranks.waiting_cpu_seconds)
 
     def _charge(self) -> None:
         stage, now = self._open_stages[-1], self._now()

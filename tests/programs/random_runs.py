@@ -1,4 +1,4 @@
-"""Seeded runs over random rank counts, chunk sizes and budgets; each must equal the plain one-process run."""
+"""Seeded runs over random counts of ranks and threads, chunk sizes and budgets; each must equal the plain run."""
 
 import gzip
 import os
@@ -98,8 +98,9 @@ for seed in range(int(sys.argv[1])):
     }
     os.environ["PARALLEL_EVAL_TUNING"] = ",".join(f"{name}={pick.randint(*bounds)}" for name, bounds in ranges.items())
     comm, memory = groups[pick.randint(1, world.size)], pick.choice([None, "400M", "2G"])
+    threads = pick.choice([1, 1, 2, 3])
     if comm != MPI.COMM_NULL:
-        found = outcome(JOBS[seed % len(JOBS)], comm=comm, memory=memory)
+        found = outcome(JOBS[seed % len(JOBS)], comm=comm, memory=memory, threads=threads)
         assert world.rank or found == expected[seed % len(JOBS)], (seed, found, expected[seed % len(JOBS)])
 if world.rank == 0:
     print(seed + 1, "identical")

@@ -4,6 +4,7 @@ import importlib
 import os
 import signal
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def strike():
         raise RuntimeError("injected")
     if fault == "kill":
         os.kill(os.getpid(), signal.SIGKILL)
-    if fault == "stall":
+    if fault.startswith("stall"):
         Path("stalled").touch()
         time.sleep(60)
     if fault == "pause":
@@ -40,8 +41,9 @@ if os.environ.get("PMI_RANK", "0") == rank:
     original = getattr(owner, name)
 
     def faulty(*arguments, **options):
-        setattr(owner, name, original)
-        strike()
+        if "follower" not in fault or threading.current_thread() is not threading.main_thread():
+            setattr(owner, name, original)
+            strike()
         return original(*arguments, **options)
 
     setattr(owner, name, faulty)

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from typing import Any, Protocol
 
+import numpy as np
+
 from parallel_eval.data.columns import BadValue, Column, Text
 from parallel_eval.data.convert import to_column
 from parallel_eval.errors import InputError
@@ -78,16 +80,23 @@ class SlicedPart(ColumnarPart):
     """`estimated_rows` is exact, and any range of rows can be read."""
 
     held_rows: Sequence[int] | None = None  # by each rank, for data in memory
+    suits_threads = True  # whether several may read those rows at once
     in_fortran_order = False
 
     @abstractmethod
     def slicer(self) -> AbstractContextManager[Slicer]: ...
 
     def chunks(self, size: int) -> list[Chunk]:
-        if self.held_rows is not None:
-            return [Chunk(0, held, size=held, rows=held, rank=rank) for rank, held in enumerate(self.held_rows) if held]
         rows = self.estimated_rows
-        ranges = even_ranges(0, rows, math.ceil(size * rows / max(self.size, 1)))
+        most_rows = math.ceil(size * rows / max(self.size, 1))
+        if self.held_rows is not None:
+            return [
+                Chunk(start, stop, size=stop - start, rows=stop - start, rank=rank)
+                for rank, held in enumerate(self.held_rows)
+                for start, stop in even_ranges(0, held, most_rows if self.suits_threads else held)
+                if held
+            ]
+        ranges = even_ranges(0, rows, most_rows)
         return [Chunk(start, stop, (stop - start) * self.size // max(rows, 1), stop - start) for start, stop in ranges]
 
     def arrays(self, chunk: Chunk, columns: list[int], most_rows: int) -> Iterator[list[Any]]:
@@ -113,6 +122,7 @@ class MemoryPart(SlicedPart):
         self.file = file
         self.held_rows = held_rows or [len(columns[0])]
         self.size = self.estimated_rows = sum(self.held_rows)
+        self.suits_threads = all(map(_suits_threads, columns))
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "columns": []}
@@ -125,6 +135,12 @@ class MemoryPart(SlicedPart):
             return as_sample(self.columns[column][:SAMPLE_ROWS])
         except BadValue:  # Python objects are converted as they are sliced
             return Text.repeated(b"", min(len(self.columns[column]), SAMPLE_ROWS))
+
+
+def _suits_threads(column: Any) -> bool:
+    """Not so a column that is fetched block by block, or a type whose slices may have side effects."""
+    data = getattr(column, "wrapped", column)
+    return isinstance(data, (np.ndarray, Text)) or type(data).__module__.startswith(("pandas", "pyarrow"))
 
 
 class ZippedPart(SlicedPart):
@@ -140,6 +156,7 @@ class ZippedPart(SlicedPart):
         self.size = sum(part.size for part in self._parts)
         self.estimated_rows = self._parts[0].estimated_rows
         self.held_rows = self._parts[0].held_rows
+        self.suits_threads = all(part.suits_threads for part in self._parts)
 
     def chunks(self, size: int) -> list[Chunk]:
         chunks = super().chunks(size)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from parallel_eval.read.io.pipes import SpooledPath
 
 _USUAL_HISTORY_BYTES = 8 << 20  # the buffers of a round have room for it
 _MOST_PARKED_STREAMS = 3
+_PARKING = threading.Lock()
 HEAD_BYTES = 1 << 20
 UTF8_BOM = b"\xef\xbb\xbf"
 
@@ -168,12 +170,7 @@ class File:
     @contextmanager
     def stream_from(self, offset: int, *, keep: bool = False) -> Iterator[Stream]:
         """With `keep`, a compressed stream stays open, so that the next sample need not start from the top."""
-        usable = [stream for stream in self._parked if stream.offset <= offset]
-        if usable:
-            stream = max(usable, key=lambda parked: parked.offset)
-            self._parked.remove(stream)
-        else:
-            stream = Stream(self, 0 if self.is_encoded else offset)
+        stream = self._unpark(offset) or Stream(self, 0 if self.is_encoded else offset)
         try:
             stream.skip_to(offset)
             yield stream
@@ -182,6 +179,15 @@ class File:
                 self._parked.append(stream)
             else:
                 stream.close()
+
+    def _unpark(self, offset: int) -> Stream | None:
+        """The open stream that is nearest before the offset."""
+        with _PARKING:
+            usable = [stream for stream in self._parked if stream.offset <= offset]
+            nearest = max(usable, key=lambda stream: stream.offset, default=None)
+            if nearest:
+                self._parked.remove(nearest)
+            return nearest
 
     def close(self) -> None:
         while self._parked:

@@ -21,6 +21,7 @@ SAFE_SHARE = 0.8  # the rest is for the launcher, MPI's shared segments and the 
 _SHARE_WITH_SPILLS = 0.9  # for the budgets together with what is spilled to a folder in memory
 # Addresses that are taken later but hardly filled: libraries' code, and threads' stacks and heaps.
 _IDLE_ADDRESS_BYTES = 256 * MIB
+_THREAD_ADDRESS_BYTES = 72 * MIB
 _GROUP_LIMIT_FILES = ("memory.max", "memory.high", "memory.limit_in_bytes")
 _MEMORY_FILE_SYSTEMS = ("tmpfs", "ramfs", "devtmpfs", "rootfs")
 USUAL_SCRATCH = ("/tmp", "/var/tmp")
@@ -50,6 +51,11 @@ def _process_budgets() -> Iterator[int]:
         if limit != resource.RLIM_INFINITY:
             unused = limit - _kernel_figure("/proc/self/status", figure) - _IDLE_ADDRESS_BYTES
             yield resident_bytes() + int(max(unused, 0) * SAFE_SHARE)
+
+
+def bytes_of_a_thread() -> int:
+    """What a thread's stack and heap take from the budget: nothing, unless addresses are limited."""
+    return _THREAD_ADDRESS_BYTES if any(_process_budgets()) else 0
 
 
 class MasterBudget(NamedTuple):

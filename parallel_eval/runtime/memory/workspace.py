@@ -6,8 +6,9 @@ import contextlib
 import math
 import mmap
 import os
+import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ from parallel_eval.errors import Failure, InputError
 
 _SMALL = 256 << 10
 _HUGE_PAGE = 2 << 20
+_WAIT_FOR_A_THREAD_SECONDS = 2
 
 
 class Spillable(Protocol):
@@ -26,7 +28,10 @@ class Spillable(Protocol):
 
 
 class Workspace:
-    """Hands out arrays from `usable` bytes. What is spillable goes to disk when something else needs its room."""
+    """Hands out arrays from `usable` bytes. What is spillable goes to disk when something else needs its room.
+
+    Each thread has its own. What cannot be spilled, such as the master's tree, may take the other threads' room too.
+    """
 
     def __init__(self, budget: int, usable: int, scratch: str, spill_above: int) -> None:
         self.budget, self.usable, self.scratch = budget, usable, scratch
@@ -36,31 +41,73 @@ class Workspace:
         self._scratch_files: weakref.WeakSet[IO[bytes]] = weakref.WeakSet()
         self._spill_above = spill_above
         self._spillable: list[weakref.ref[Spillable]] = []
+        self._others: list[Workspace] = []
+        self._is_waiting = threading.Event()
+        self._lock = threading.Lock()
+
+    def divided(self, usable_each: int, is_waiting: Sequence[threading.Event]) -> list[Workspace]:
+        """One for each thread. A thread's event is set while it stands still."""
+        shares = [Workspace(self.budget, usable_each, self.scratch, self._spill_above) for _ in is_waiting]
+        for share, event in zip(shares, is_waiting, strict=True):
+            share._others = [other for other in shares if other is not share]
+            share._is_waiting, share._lock = event, self._lock
+            share.spill_allowance = self.spill_allowance and self.spill_allowance // len(shares)
+        return shares
 
     def can_spill(self, holder: Spillable) -> None:
         self._spillable = [known for known in self._spillable if known() is not None] + [weakref.ref(holder)]
 
     @property
+    def usable_in_process(self) -> int:
+        return self.usable * (1 + len(self._others))
+
+    @property
+    def held_in_process(self) -> int:
+        return self.held + sum(other.held for other in self._others)
+
+    @property
+    def _free_in_process(self) -> int:
+        return self.usable_in_process - self.held_in_process
+
+    @property
     def free(self) -> int:
-        return self.usable - self.held
+        return min(self.usable - self.held, self._free_in_process)
 
     @property
     def free_for_records(self) -> int:
         """A quarter stays free, so that growing tables seldom have to push records out."""
-        return min(self.usable * 3 // 4, self._spill_above) - self.held
+        return min(min(self.usable * 3 // 4, self._spill_above) - self.held, self._free_in_process)
 
     def budget_for(self, size: int) -> int:
-        """The --memory that would leave `size` bytes usable; a larger budget also has larger buffers."""
-        return self.budget - self.usable + size + min(max(size - self.usable, 0) // 2, 96 << 20) + (16 << 20)
+        """The --memory that would leave the process `size` bytes usable; a larger one also has larger buffers."""
+        usable = self.usable_in_process
+        more_buffers = min(max(size - usable, 0) // 2, (96 << 20) + size // 15)
+        return self.budget - usable + size + more_buffers + (16 << 20)
 
     def require(self, size: int, purpose: str) -> None:
         """Makes room for `size` more bytes, or says what budget would."""
+        with self._room_for(size, purpose):
+            pass
+
+    @contextlib.contextmanager
+    def _room_for(self, size: int, purpose: str) -> Iterator[None]:
+        """One thread at a time, or two could count on the same room."""
+        self._spill_while(lambda: size > self.free)
+        self._is_waiting.set()
+        with self._lock:
+            self._is_waiting.clear()
+            for other in self._others:
+                if size > self._free_in_process and other._is_waiting.wait(_WAIT_FOR_A_THREAD_SECONDS):
+                    other._spill_while(lambda: size > self._free_in_process)
+            if size > self._free_in_process:
+                # What failed is seldom the last thing to grow.
+                raise self.too_small(2 * (self.held_in_process + size), purpose, " or so")
+            yield
+
+    def _spill_while(self, is_short: Callable[[], bool]) -> None:
         for known in list(self._spillable):
-            if size > self.free and (holder := known()) is not None:
+            if is_short() and (holder := known()) is not None:
                 holder.spill()
-        if size > self.free:
-            # What failed is seldom the last thing to grow.
-            raise self.too_small(2 * (self.held + size), purpose, " or so")
 
     def too_small(self, size: int, purpose: str, outlook: str = "") -> InputError:
         return InputError(
@@ -70,9 +117,10 @@ class Workspace:
 
     def zeros(self, shape: tuple[int, ...], dtype: DTypeLike, purpose: str) -> Array:
         size = math.prod(shape) * np.dtype(dtype).itemsize
-        if size >= _SMALL:
-            self.require(size, purpose)
-        return self.unchecked_zeros(shape, dtype)
+        if size < _SMALL:
+            return np.zeros(shape, dtype)
+        with self._room_for(size, purpose):
+            return self.unchecked_zeros(shape, dtype)
 
     def unchecked_zeros(self, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
         """Mapped directly, so that the memory goes back to the system, and off the ledger, with the last view."""

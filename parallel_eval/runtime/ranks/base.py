@@ -20,6 +20,7 @@ class Ranks:
 
     rank = 0
     size = 1
+    threads = 1  # how many of the ranks share one process
     on_this_host = 1
     library: str | None = None
     message_bytes = 16 << 20
@@ -75,6 +76,11 @@ class Ranks:
 
     def close(self) -> None:
         """Leaves the job in step with the others."""
+
+
+def split_rows(rows: Array, counts: Array) -> list[Array]:
+    ends = np.cumsum(counts).tolist()
+    return [rows[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def as_bytes(array: Array) -> Array:

@@ -58,6 +58,11 @@ def find_launch(environment: Mapping[str, str] = os.environ) -> Launch:
     return _ALONE
 
 
+def is_launched() -> bool:
+    """Whether a launcher started this process, even as its only one."""
+    return find_launch() is not _ALONE
+
+
 def _inherited_from_a_shell(environment: Mapping[str, str]) -> bool:
     """Whether srun's variables were meant for the shell of `srun --pty bash`, whose other tasks run no command.
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from parallel_eval.data.columns import Array
 from parallel_eval.errors import Failure
-from parallel_eval.runtime.ranks.base import Ranks, as_bytes
+from parallel_eval.runtime.ranks.base import Ranks, as_bytes, split_rows
 
 T = TypeVar("T")
 _END = -1
@@ -85,7 +85,7 @@ class MpiRanks(Ranks):
 
     def _wait(self, request: Any, *, moving_data: bool = False) -> None:
         """Polls and sleeps: MPI's own waits spin, which takes the CPU from ranks that have work."""
-        started, cpu = time.perf_counter(), time.process_time()
+        started, cpu = time.perf_counter(), time.thread_time()
         patience = _WHILE_DATA_MOVES if moving_data else _WHILE_OTHERS_WORK
         spin_for = 0.0 if self._crowded else patience.spin_seconds
         while not request.Test():
@@ -97,7 +97,7 @@ class MpiRanks(Ranks):
                 print(f"parallel-eval: error: rank {self._neighbour.rank} died (out of memory?).", file=sys.stderr)
                 self.abort(1)
         if not moving_data:
-            self.waiting_cpu_seconds += time.process_time() - cpu
+            self.waiting_cpu_seconds += time.thread_time() - cpu
 
     def _open(self, *columns: int | Array, error: BaseException | None = None) -> Array:
         """Tells every rank up to three integers, and returns what each told this one. Raises if any has failed."""
@@ -144,7 +144,7 @@ class MpiRanks(Ranks):
         counts = np.zeros(self.size, np.int64)
         counts[0] = len(packed)
         received, lengths = self.exchange_whole(packed, counts)
-        return [pickle.loads(part.data) for part in _split(received, lengths)] if self.is_master else []
+        return [pickle.loads(part.data) for part in split_rows(received, lengths)] if self.is_master else []
 
     def _steps(self, rows: Array, starts: Array, counts: Array) -> Iterator[tuple[Array, Array]]:
         """No rank sends another more than its share of `message_bytes` in a step, however skewed the counts."""
@@ -181,7 +181,7 @@ class MpiRanks(Ranks):
         steps = [(piece.copy(), arrived) for piece, arrived in self._steps(rows, np.cumsum(counts) - counts, counts)]
         if len(steps) == 1:
             return steps[0]
-        by_sender = zip(*(_split(piece, arrived) for piece, arrived in steps), strict=True)
+        by_sender = zip(*(split_rows(piece, arrived) for piece, arrived in steps), strict=True)
         return np.concatenate([part for parts in by_sender for part in parts]), np.sum([n for _, n in steps], axis=0)
 
     def stream_to_master(self, arrays: Iterable[Array]) -> Iterator[Array]:
@@ -242,10 +242,6 @@ class MpiRanks(Ranks):
             self._mpi.Finalize()
         else:
             self._comm.Free()
-
-
-def _split(rows: Array, counts: Array) -> list[Array]:
-    return np.split(rows, np.cumsum(counts)[:-1])
 
 
 def _is_running(pid: int) -> bool:

@@ -14,15 +14,15 @@ class LazyColumn:
 
     def __init__(self, data: Any, pick: Callable[[Any], Any] | None = None, *, are_keys: bool = False) -> None:
         """`data` has a length and slices. `pick` takes the column out of a slice that holds more."""
-        self._data = data
+        self.wrapped = data
         self._pick = pick
         self._are_keys = are_keys
 
     def __len__(self) -> int:
-        return len(self._data)
+        return len(self.wrapped)
 
     def __getitem__(self, rows: slice) -> Any:
-        data = getattr(self._data, "iloc", self._data)[rows]
+        data = getattr(self.wrapped, "iloc", self.wrapped)[rows]
         return as_array(self._pick(data) if self._pick else data, are_keys=self._are_keys)
 
 

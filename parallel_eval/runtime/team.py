@@ -1,0 +1,60 @@
+"""Divides a rank's job among threads, each of which then works as a rank of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from parallel_eval.data.wording import shown_size
+from parallel_eval.errors import InputError
+from parallel_eval.runtime.cores import usable_cores
+from parallel_eval.runtime.job import LEAST_WORKING_BYTES, Job, tuned_within, working_bytes
+from parallel_eval.runtime.memory.allocation import MIB, bytes_of_a_thread
+from parallel_eval.runtime.meter import Activity, Meter
+from parallel_eval.runtime.ranks.launchers import is_launched
+from parallel_eval.runtime.ranks.threads import Team, ThreadRanks
+
+T = TypeVar("T")
+_LEAST_USABLE_BYTES = 4 * MIB  # for each thread
+
+
+class Workload(NamedTuple):
+    """What decides how many threads are worth having."""
+
+    rows: int  # of the largest comparison
+    reader_bytes: int  # that each thread takes to read, beyond the usual buffers
+
+
+def run_on_threads(job: Job, workload: Workload, asked: int | None, work: Callable[[Job], T]) -> T:
+    """Runs `work` on every thread, and returns what it gives on the calling one. All ranks call it."""
+    count = int(job.ranks.share(asked or _default_threads(job, workload))[0, 0])
+    if count == 1:
+        return work(job)
+    headroom = job.headroom - (count - 1) * workload.reader_bytes
+    working = working_bytes(headroom, job.ranks.size * count, count)
+    usable = headroom // count - working
+    if usable < _LEAST_USABLE_BYTES:
+        each = workload.reader_bytes + LEAST_WORKING_BYTES + 2 * _LEAST_USABLE_BYTES
+        raise InputError(
+            f"The memory budget of {shown_size(job.workspace.budget)} cannot hold the buffers of {count:,} threads. "
+            f"Give fewer --threads, or --memory {shown_size(job.workspace.budget - job.headroom + count * each)}."
+        )
+    team = Team(job.ranks, count)
+    tuning = tuned_within(working, usable, job.ranks.size * count)
+    workspaces = job.workspace.divided(usable, team.is_waiting)
+
+    def work_as_rank(ranks: ThreadRanks) -> T:
+        ranks.message_bytes = tuning.message_bytes
+        meter, activity = (job.meter, job.activity) if ranks.thread == 0 else (Meter(ranks), Activity())
+        return work(Job(ranks, workspaces[ranks.thread], tuning, meter, activity, headroom // count))
+
+    return team.run(work_as_rank)
+
+
+def _default_threads(job: Job, workload: Workload) -> int:
+    """Further threads may take a quarter of the budget's headroom, so that it still holds nearly as much."""
+    worthwhile = workload.rows // job.tuning.thread_rows
+    if worthwhile < 2 or job.ranks.library or is_launched():
+        return 1
+    affordable = 1 + job.headroom // 4 // (workload.reader_bytes + LEAST_WORKING_BYTES + bytes_of_a_thread())
+    return min(worthwhile, affordable, usable_cores())
