@@ -5,12 +5,17 @@ import json
 import math
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from helpers import KEYED, ROOT, TINY, command, example, lines, numbers, refusal, scored, tuned, write, write_example
+from hypothesis import given
+from hypothesis import strategies as st
 
 from parallel_eval import ConfusionMatrix, evaluate
+from parallel_eval.data.columns import Text
+from parallel_eval.kernels.ordering import sort_ranks
 
 
 def table(path):
@@ -194,3 +199,15 @@ def test_text_matrices(form):
 )
 def test_refused_matrices(text, words):
     assert words in refusal(matrix=write("m.csv", text))
+
+
+@given(
+    st.lists(
+        st.sampled_from([b"", b"a", b"\0", b"\xff", b"family_0"]).map(lambda part: part * 2) | st.binary(max_size=2)
+    ),
+    st.binary(max_size=3),
+)
+def test_labels_are_put_in_byte_order(parts, start):
+    labels = [b"", *(start + first + second for first in parts for second in parts)]
+    text = Text.of(labels)
+    assert [labels[row] for row in np.argsort(sort_ranks(text.data, text.spans))] == sorted(labels)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeAlias
@@ -150,7 +150,17 @@ def real_numbers(column: Column) -> Array:
 def joined(columns: Sequence[Column], separator: bytes, quoted_mark: bytes = b"") -> Text:
     """Each row's values as one text."""
     texts = [as_text(column) for column in columns]
-    result = values.join_text([(text.data, text.spans) for text in texts], separator[0], quoted_mark)
-    if result is None:
-        raise BadValue(int(np.argmax(sum(text.lengths() for text in texts))), "the labels are longer than 1 MiB")
-    return Text(*result)
+    data, lengths = values.join_text([(text.data, text.spans) for text in texts], separator[0], quoted_mark)
+    if lengths.max(initial=0) > MAX_FIELD:
+        raise BadValue(int(lengths.argmax()), "the labels are longer than 1 MiB")
+    return Text(data, Text.packed(data, lengths).spans - np.uint64(1))  # without each row's last separator
+
+
+def in_pieces(columns: Columns, most_bytes: int) -> Iterator[Columns]:
+    """The rows again, cut where their text passes `most_bytes`. A long label may stand in every row."""
+    rows = len(next(iter(columns.values())))
+    lengths = (column.lengths() for column in columns.values() if isinstance(column, Text))
+    text_bytes = np.cumsum(sum(lengths, np.zeros(rows, np.uint64)))
+    cuts = np.flatnonzero(np.diff(text_bytes // most_bytes)) + 1
+    for start, stop in pairwise([0, *cuts.tolist(), rows]):
+        yield {name: column[start:stop] for name, column in columns.items()}

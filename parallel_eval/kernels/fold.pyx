@@ -247,7 +247,7 @@ cdef inline double best_f_among(const u64* cell, const u64* end, u64 first_key_a
     return 2 * best
 
 
-# The planes of a side's array in add_matches; parallel_eval.score.matches.Lines names them.
+# The words of a line in add_matches, which fill one cache line; parallel_eval.score.matches.Lines names them.
 cdef enum:
     SIZE
     OBJECTS
@@ -258,20 +258,23 @@ cdef enum:
     UNCLUSTERED_SIZE
     UNCLUSTERED_OBJECTS
 
+cdef enum:
+    MATCHES_AHEAD = 16  # cells between a prefetch and its use
+
 
 cdef inline void add_overlap(i64[:, ::1] lines, u32 line, u32 other, i64 size, i64 objects,
                              const i64[::1] other_order) noexcept nogil:
     """Adds the cell that `line` shares with the line `other` of the other side."""
-    cdef i64 best_size = lines[BEST_SIZE, line]
-    if (lines[PARTS, line] == 0
+    cdef i64 best_size = lines[line, BEST_SIZE]
+    if (lines[line, PARTS] == 0
             or size > best_size
-            or (size == best_size and other_order[other] < other_order[lines[BEST, line]])):
-        lines[BEST, line] = other
-        lines[BEST_SIZE, line] = size
-        lines[BEST_OBJECTS, line] = objects
-    lines[SIZE, line] += size
-    lines[OBJECTS, line] += objects
-    lines[PARTS, line] += 1
+            or (size == best_size and other_order[other] < other_order[lines[line, BEST]])):
+        lines[line, BEST] = other
+        lines[line, BEST_SIZE] = size
+        lines[line, BEST_OBJECTS] = objects
+    lines[line, SIZE] += size
+    lines[line, OBJECTS] += objects
+    lines[line, PARTS] += 1
 
 
 cdef inline double row_entropy(const u64[:, ::1] block, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t measure,
@@ -292,22 +295,27 @@ def add_matches(const u64[:, ::1] block, Py_ssize_t measure, i64[:, ::1] cluster
     """Each line's size and best match, a tie going to the label that sorts first; each cluster's entropy in nats."""
     cdef Py_ssize_t start = 0, stop
     cdef u32 row, column
+    cdef u64 ahead
     cdef i64 amount, objects
     with nogil:
         while start < block.shape[0]:
             row = key_row(block[start, CELL_KEY])
             stop = start
             while stop < block.shape[0] and key_row(block[stop, CELL_KEY]) == row:
+                if stop + MATCHES_AHEAD < block.shape[0]:
+                    ahead = block[stop + MATCHES_AHEAD, CELL_KEY]
+                    prefetch(&classes[key_column(ahead), 0])
+                    prefetch(&clusters[0, 0] + key_row(ahead) * clusters.shape[1])
                 column = key_column(block[stop, CELL_KEY])
                 amount = block[stop, measure]
                 objects = block[stop, CELL_COUNT]
                 if row >= UNLABELLED:
-                    classes[UNCLUSTERED_SIZE, column] += amount
-                    classes[UNCLUSTERED_OBJECTS, column] += objects
+                    classes[column, UNCLUSTERED_SIZE] += amount
+                    classes[column, UNCLUSTERED_OBJECTS] += objects
                 else:
                     add_overlap(clusters, row, column, amount, objects, class_order)
                     add_overlap(classes, column, row, amount, objects, cluster_order)
                 stop += 1
-            if row < UNLABELLED and stop - start > 1 and clusters[SIZE, row]:
-                entropy[row] = row_entropy(block, start, stop, measure, clusters[SIZE, row])
+            if row < UNLABELLED and stop - start > 1 and clusters[row, SIZE]:
+                entropy[row] = row_entropy(block, start, stop, measure, clusters[row, SIZE])
             start = stop

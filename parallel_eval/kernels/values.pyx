@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.math cimport NAN
-from libc.stdlib cimport qsort, strtod
+from libc.stdlib cimport strtod
 from libc.string cimport memchr, memcmp, memcpy
 
 from parallel_eval.kernels.native cimport *
@@ -11,6 +11,7 @@ from parallel_eval.kernels.numerals cimport *
 
 cdef enum:
     DIGIT_BATCH = 64  # integers whose digits are written before any is hashed
+    AHEAD = 16  # values between a prefetch and its use
     NUMERAL_BUFFER = 128  # bytes for the text of a real number and a closing zero
 
 
@@ -111,6 +112,8 @@ def pack_text(const u8[::1] data, const u64[::1] spans):
     packed = np.empty(ends[spans.shape[0]], np.uint8)
     cdef u8[::1] out = packed
     for i in range(spans.shape[0]):
+        if i + AHEAD < spans.shape[0]:
+            prefetch(&data[0] + span_start(spans[i + AHEAD]))
         memcpy(&out[0] + ends[i], &data[0] + span_start(spans[i]), span_length(spans[i]))
     return offsets, packed
 
@@ -137,7 +140,7 @@ def cut_text(const u8[::1] data, const u64[::1] spans, bytes stops):
 
 
 def join_text(list columns, u8 separator, bytes quoted_mark):
-    """The (data, spans) of each row's values run together, or None if a row is too long.
+    """Each row's values run together, with a separator after every one; and the rows' lengths in those bytes.
 
     Each column is a (data, spans) pair. `quoted_mark` goes before the values that were quoted.
     """
@@ -145,20 +148,14 @@ def join_text(list columns, u8 separator, bytes quoted_mark):
     cdef const u64[::1] spans
     cdef Py_ssize_t i, rows = len(columns[0][1]), mark_length = len(quoted_mark)
     cdef const u8* mark = quoted_mark
-    lengths = np.zeros(rows, np.int64)  # with a separator after every value, the last included
+    lengths = np.zeros(rows, np.int64)
     cdef i64[::1] length = lengths
     for data, spans in columns:
         for i in range(rows):
             length[i] += span_length(spans[i]) + 1 + (mark_length if span_quoted(spans[i]) else 0)
-    if lengths.max(initial=0) > MAX_FIELD:
-        return None
     joined = np.empty(lengths.sum(), np.uint8)
-    result = np.empty(rows, np.uint64)
     cdef i64[::1] at = np.cumsum(lengths) - lengths  # where each row's next value goes
     cdef u8[::1] out = joined
-    cdef u64[::1] row_spans = result
-    for i in range(rows):
-        row_spans[i] = make_span(at[i], at[i] + length[i] - 1, False)
     for data, spans in columns:
         for i in range(rows):
             if span_quoted(spans[i]):
@@ -167,7 +164,7 @@ def join_text(list columns, u8 separator, bytes quoted_mark):
             memcpy(&out[at[i]], &data[0] + span_start(spans[i]), span_length(spans[i]))
             at[i] += span_length(spans[i]) + 1
             out[at[i] - 1] = separator
-    return joined, result
+    return joined, lengths
 
 
 def split_text(const u8[::1] data, const u64[::1] spans, Py_ssize_t parts, u8 separator, u8 quoted_mark):
@@ -263,33 +260,3 @@ def exact_integer_sum(const i64[::1] values):
     for i in range(values.shape[0]):
         total += values[i]
     return to_python(total)
-
-
-cdef struct Sortable:
-    const u8* text
-    u32 length, row
-
-
-cdef int compare_text(const void* first, const void* second) noexcept nogil:
-    cdef const Sortable* a = <const Sortable*>first
-    cdef const Sortable* b = <const Sortable*>second
-    cdef int order = memcmp(a.text, b.text, min(a.length, b.length))
-    if order != 0:
-        return order
-    return <int>a.length - <int>b.length
-
-
-def sort_ranks(const u8[::1] data, const u64[::1] spans):
-    """Each text's place in byte order."""
-    cdef Py_ssize_t i, count = spans.shape[0]
-    cdef u64[:, ::1] memory = np.empty((count + 1, sizeof(Sortable) // sizeof(u64)), np.uint64)
-    cdef Sortable* items = <Sortable*>&memory[0, 0]
-    result = np.empty(count, np.int64)
-    cdef i64[::1] ranks = result
-    with nogil:
-        for i in range(count):
-            items[i] = Sortable(&data[0] + span_start(spans[i]), span_length(spans[i]), i)
-        qsort(items, count, sizeof(Sortable), compare_text)
-        for i in range(count):
-            ranks[items[i].row] = i
-    return result

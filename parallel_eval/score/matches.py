@@ -11,7 +11,7 @@ from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.columns import Array, Text
 from parallel_eval.data.layouts import Measure
 from parallel_eval.kernels.fold import add_matches
-from parallel_eval.kernels.values import sort_ranks
+from parallel_eval.kernels.ordering import sort_ranks
 from parallel_eval.runtime.memory.workspace import Workspace
 
 _SORTING_BYTES_PER_LABEL = 40  # with the room for what the tables derive from the labels
@@ -54,7 +54,11 @@ class SortedLabels(NamedTuple):
     def largest_first(self, sizes: Array) -> Array:
         """The codes whose size is not 0."""
         present = np.flatnonzero(sizes)
-        return np.asarray(present[np.lexsort((self.order[present], -sizes[present]))])
+        largest, labels = int(sizes.max(initial=0)), len(self.order)
+        if largest * labels >= 1 << 62:
+            return np.asarray(present[np.lexsort((self.order[present], -sizes[present]))])
+        # One key sorts many times as fast as two.
+        return np.asarray(present[np.argsort((largest - sizes[present]) * labels + self.order[present])])
 
 
 class Details:
@@ -85,14 +89,14 @@ class Details:
     def _find_matches(self, measure: Measure) -> Matches:
         matrix, purpose = self.matrix, "the tables of clusters and classes"
         cluster_order, class_order = self.clusters.order, self.classes.order
-        clusters = self.workspace.zeros((len(Lines._fields), matrix.cluster_limit), np.int64, purpose)
-        classes = self.workspace.zeros((len(Lines._fields), matrix.class_limit), np.int64, purpose)
+        clusters = self.workspace.zeros((matrix.cluster_limit, len(Lines._fields)), np.int64, purpose)
+        classes = self.workspace.zeros((matrix.class_limit, len(Lines._fields)), np.int64, purpose)
         entropy = self.workspace.zeros((matrix.cluster_limit,), np.float64, purpose)
         most_lines = max(matrix.cluster_limit, matrix.class_limit)
         self.workspace.require(_ORDERING_BYTES_PER_LINE * most_lines, "the order of the tables")
         for block in matrix.row_blocks():
             add_matches(block, measure, clusters, classes, entropy, cluster_order, class_order)
-        return Matches(Lines(*clusters), Lines(*classes), entropy)
+        return Matches(Lines(*clusters.T), Lines(*classes.T), entropy)
 
 
 def shares(parts: Array, wholes: Array) -> Array:

@@ -13,11 +13,11 @@ import pyarrow.parquet as pq
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.census import LeftOut
 from parallel_eval.data.codes import UNLABELLED
-from parallel_eval.data.columns import Column, Text
+from parallel_eval.data.columns import Columns, Text, in_pieces
 from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.read.matrices.cells import SAVED_KEY, SAVED_VERSION, undecided_as_json
 from parallel_eval.write.pending import PendingFile
-from parallel_eval.write.tables import to_arrow
+from parallel_eval.write.tables import BATCH_TEXT_BYTES, to_arrow
 
 _BATCH_CELLS = 1 << 16
 
@@ -39,14 +39,15 @@ def cell_tables(matrix: Matrix) -> Iterator[Any]:
         for start in range(0, len(block), _BATCH_CELLS):
             cells = block[start : start + _BATCH_CELLS]
             is_clustered = cell_clusters(cells) < UNLABELLED
-            columns: list[Column] = [
-                cluster_labels[np.where(is_clustered, cell_clusters(cells), 0)].only(is_clustered),
-                class_labels[cell_classes(cells)],
-                cell_amounts(cells, Measure.COUNT),
-            ]
+            columns: Columns = {
+                "cluster": cluster_labels[np.where(is_clustered, cell_clusters(cells), 0)].only(is_clustered),
+                "class": class_labels[cell_classes(cells)],
+                "count": cell_amounts(cells, Measure.COUNT),
+            }
             if matrix.weighted:
-                columns.append(cell_amounts(cells, Measure.WEIGHT))
-            yield pa.Table.from_arrays([to_arrow(column) for column in columns], schema=schema)
+                columns["weight"] = cell_amounts(cells, Measure.WEIGHT)
+            for piece in in_pieces(columns, BATCH_TEXT_BYTES):
+                yield pa.Table.from_arrays(list(map(to_arrow, piece.values())), schema=schema)
 
 
 class SavedEntry(NamedTuple):

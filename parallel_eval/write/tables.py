@@ -7,12 +7,15 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from parallel_eval.data.columns import Array, Column, Columns, Text
-from parallel_eval.kernels.values import pack_text
+from parallel_eval.data.columns import Array, Column, Columns, Text, as_text, in_pieces
+from parallel_eval.kernels.values import join_text, pack_text
 from parallel_eval.write.pending import PendingFile
 from parallel_eval.write.rows import FORMULA, NUMERAL
 
+BATCH_TEXT_BYTES = 4 << 20
 _PAST_THE_END = 1 << 30  # of any value
+_MAY_NEED_QUOTES = b'"\r\n\t,;'
+_MAY_START_A_FORMULA = np.frombuffer(b"=+-@", np.uint8)
 
 
 def to_arrow(column: Column) -> Any:
@@ -37,12 +40,12 @@ class TableWriter:
         self._has_header = False
 
     def write(self, columns: Columns) -> None:
-        arrays = {name: to_arrow(column) for name, column in columns.items()}
         with self._file.writing() as stream:
-            if self._separator is None:
-                self._write_parquet(stream, arrays)
-            else:
-                self._write_text(stream, arrays, self._separator)
+            for piece in in_pieces(columns, BATCH_TEXT_BYTES):
+                if self._separator is None:
+                    self._write_parquet(stream, {name: to_arrow(column) for name, column in piece.items()})
+                else:
+                    self._write_text(stream, piece, self._separator)
 
     def _write_parquet(self, stream: IO[bytes], arrays: dict[str, Any]) -> None:
         import pyarrow.parquet as pq
@@ -51,11 +54,11 @@ class TableWriter:
         self._parquet = self._parquet or pq.ParquetWriter(stream, table.schema)
         self._parquet.write_table(table)
 
-    def _write_text(self, stream: IO[bytes], arrays: dict[str, Any], separator: str) -> None:
+    def _write_text(self, stream: IO[bytes], columns: Columns, separator: str) -> None:
         if not self._has_header:
-            stream.write(f"{separator.join(arrays)}\n".encode())
+            stream.write(f"{separator.join(columns)}\n".encode())
             self._has_header = True
-        stream.write(_lines([_as_fields(array, separator) for array in arrays.values()], separator).data)
+        stream.write(_lines([_as_fields(column, separator) for column in columns.values()], separator).data)
 
     def close(self) -> None:
         if self._parquet:
@@ -73,12 +76,35 @@ def as_unicode(array: Any) -> Any:
         return pa.array(escaped, pa.large_string())
 
 
-def _as_fields(array: Any, separator: str) -> Any:
+def _as_fields(column: Column, separator: str) -> Text:
     """Not by pyarrow's CSV writer, which quotes every label and refuses bytes that are not UTF-8."""
+    if not isinstance(column, Text):
+        return _as_numerals(column) if column.dtype.kind == "f" else as_text(column)
+    array = to_arrow(column)
+    labels = _from_arrow(array)
+    text = labels.data.tobytes()
+    if any(byte in text for byte in _MAY_NEED_QUOTES) or np.isin(labels.first_bytes(), _MAY_START_A_FORMULA).any():
+        return _from_arrow(_escaped(array, separator))
+    return labels
+
+
+def _as_numerals(numbers: Array) -> Text:
+    """Each distinct number is written once: most are ratios of small counts, and writing is slow."""
+    coded = to_arrow(numbers).dictionary_encode(null_encoding="encode")
+    numerals = _from_arrow(coded.dictionary.cast(pa.large_string()))
+    return numerals[np.frombuffer(coded.indices.buffers()[1] or b"", np.int32, len(numbers))]
+
+
+def _from_arrow(array: Any) -> Text:
+    """A null is empty."""
+    _, offsets, data = array.buffers()
+    lengths = np.diff(np.frombuffer(offsets, np.int64, len(array) + 1))
+    return Text.packed(np.frombuffer(data or b"\0", np.uint8), lengths)
+
+
+def _escaped(array: Any, separator: str) -> Any:
     import pyarrow.compute as pc
 
-    if array.type != pa.large_binary():
-        return array.cast(pa.large_string()).cast(pa.large_binary())
     is_formula = pc.and_not(pc.match_substring_regex(array, FORMULA), pc.match_substring_regex(array, NUMERAL))
     if pc.any(is_formula).as_py():
         array = pc.if_else(is_formula, _enclosed(array, "'", ""), array)
@@ -98,12 +124,8 @@ def _enclosed(array: Any, before: str, after: str) -> Any:
     return array
 
 
-def _lines(fields: list[Any], separator: str) -> Array:
+def _lines(fields: list[Text], separator: str) -> Array:
     """The bytes of the rows."""
-    import pyarrow.compute as pc
-
-    (separator_scalar,) = to_arrow(Text.of([separator.encode()]))
-    lines = _enclosed(pc.binary_join_element_wise(*fields, separator_scalar, null_handling="replace"), "", "\n")
-    _, offsets, data = lines.buffers()
-    length = np.frombuffer(offsets, np.int64)[len(lines)]
-    return np.frombuffer(data or b"", np.uint8)[:length]
+    text, lengths = join_text([(field.data, field.spans) for field in fields], ord(separator), b"")
+    text[np.cumsum(lengths) - 1] = ord("\n")
+    return text

@@ -1,0 +1,87 @@
+"""Puts text in byte order: by a word of each value first, and by comparing the values only where those are equal."""
+
+import numpy as np
+
+from libc.stdlib cimport free, malloc, qsort
+from libc.string cimport memcmp
+
+from parallel_eval.kernels.native cimport *
+
+cdef enum:
+    KEY_BYTES = 8
+
+
+cdef struct Sortable:
+    const u8* text
+    u32 length, row
+
+
+def sort_ranks(const u8[::1] data, const u64[::1] spans):
+    """Each text's place in byte order."""
+    keys = sorting_keys(data, spans, shared_start(data, spans))
+    cdef i64[::1] order = np.argsort(keys)
+    cdef const u64[::1] key_of = keys
+    cdef Py_ssize_t i, start = 0, count = spans.shape[0]
+    for i in range(1, count + 1):
+        if i == count or key_of[order[i]] != key_of[order[start]]:
+            if i - start > 1:
+                sort_rows(data, spans, order[start:i])
+            start = i
+    result = keys.view(np.int64)
+    cdef i64[::1] ranks = result
+    for i in range(count):
+        ranks[order[i]] = i
+    return result
+
+
+cdef Py_ssize_t shared_start(const u8[::1] data, const u64[::1] spans) noexcept:
+    """How many bytes all values start with, the empty ones aside."""
+    cdef const u8* first = NULL
+    cdef const u8* text
+    cdef Py_ssize_t i, shared = 0
+    for i in range(spans.shape[0]):
+        if not span_length(spans[i]):
+            continue
+        text = &data[0] + span_start(spans[i])
+        if first == NULL:
+            first, shared = text, span_length(spans[i])
+        shared = min(shared, span_length(spans[i]))
+        while shared and memcmp(text, first, shared):
+            shared -= 1
+    return shared
+
+
+cdef sorting_keys(const u8[::1] data, const u64[::1] spans, Py_ssize_t skipped):
+    """The bytes after the skipped ones, as numbers in the same order."""
+    result = np.empty(spans.shape[0], np.uint64)
+    cdef u64[::1] keys = result
+    cdef Py_ssize_t i, at
+    cdef u64 key
+    for i in range(spans.shape[0]):
+        key = 0
+        for at in range(skipped, skipped + KEY_BYTES):
+            key = key << 8 | (data[span_start(spans[i]) + at] if at < span_length(spans[i]) else 0)
+        keys[i] = key
+    return result
+
+
+cdef sort_rows(const u8[::1] data, const u64[::1] spans, i64[::1] rows):
+    cdef Py_ssize_t i, count = rows.shape[0]
+    cdef Sortable* items = <Sortable*>malloc(count * sizeof(Sortable))
+    if items == NULL:
+        raise MemoryError
+    for i in range(count):
+        items[i] = Sortable(&data[0] + span_start(spans[rows[i]]), span_length(spans[rows[i]]), rows[i])
+    qsort(items, count, sizeof(Sortable), compare_text)
+    for i in range(count):
+        rows[i] = items[i].row
+    free(items)
+
+
+cdef int compare_text(const void* first, const void* second) noexcept nogil:
+    cdef const Sortable* a = <const Sortable*>first
+    cdef const Sortable* b = <const Sortable*>second
+    cdef int order = memcmp(a.text, b.text, min(a.length, b.length))
+    if order != 0:
+        return order
+    return <int>a.length - <int>b.length
