@@ -20,6 +20,7 @@ from parallel_eval.runtime.team import Workload
 
 # What libraries take once they are loaded and at work, as measured.
 _ARROW_LOADED_BYTES, _ARROW_WORKING_BYTES, _PLOTTING_BYTES = 50 * MIB, 40 * MIB, 70 * MIB
+_LABEL_CACHE_BYTES = 2 * MIB  # for each of the columns that are counted side by side
 _INPUT_BYTES_A_RANK = 1024 * MIB  # less than this is not worth another rank
 _PROCESS_BYTES = 256 * MIB
 _MOST_ADVISED_BYTES = 4096 * MIB
@@ -44,7 +45,9 @@ def _reads_with_arrow(plan: Plan) -> bool:
 def workload_of(plan: Plan, reader_bytes: int) -> Workload:
     """`reader_bytes` is what the inputs' containers force on each reader."""
     rows = max(sum(source.estimated_rows for source in group.sources()) for group in plan.groups)
-    return Workload(rows, reader_bytes + (_ARROW_WORKING_BYTES if _reads_with_arrow(plan) else 0))
+    columns = max(len(group.comparisons) if group.paired else 1 for group in plan.groups)
+    for_arrow = _ARROW_WORKING_BYTES if _reads_with_arrow(plan) else 0
+    return Workload(rows, reader_bytes + for_arrow + (columns - 1) * _LABEL_CACHE_BYTES)
 
 
 def record_bytes(plan: Plan) -> int:
