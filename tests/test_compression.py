@@ -6,7 +6,7 @@ import lzma
 import sys
 
 import pytest
-from helpers import TINY, example, execute, lines, numbers, refusal, scored, tuned, tuning, write
+from helpers import TINY, command, example, execute, lines, numbers, refusal, scored, tuned, tuning, write
 from hypothesis import given
 from hypothesis import strategies as st
 from test_formats import MEMBERS, bgzf, bioboxes, clstr
@@ -119,3 +119,20 @@ def test_a_hole_far_into_a_file(ranks):
     write("g.csv", lines(GOLD))
     with pytest.raises(AssertionError, match=r"c.csv holds NUL bytes, from byte 2,000,000\."):
         scored("-c", "c.csv", "-g", "g.csv", ranks=ranks, env=tuning(chunk_bytes=300_000))
+
+
+@pytest.mark.parametrize("faulty", ["", "c", "g", "cg"])
+def test_two_streams_are_read_at_once_as_in_turn(faulty):
+    for name, labels in zip("cg", example(count=900), strict=True):
+        rows = lines(labels).splitlines()
+        if name in faulty:
+            rows[300 if name == "c" else 800] += ",more"
+        write(f"{name}.csv.gz", gzip.compress("\n".join(rows).encode()))
+    arguments = ["-c", "c.csv.gz", "-g", "g.csv.gz", "--format", "tsv"]
+    runs = [
+        command(*arguments, *more, ranks=ranks, env=tuning(**TINY))
+        for ranks, more in ((1, []), (2, []), (1, ["--threads", 3]))
+    ]
+    assert {(run.returncode, run.stdout, run.stderr) for run in runs} == {
+        (2 * bool(faulty), runs[0].stdout, runs[0].stderr)
+    }

@@ -1,5 +1,6 @@
 """--memory bounds each whole process, and its default follows the allocation."""
 
+import gzip
 import re
 from pathlib import Path
 
@@ -72,3 +73,29 @@ def test_a_text_matrix_that_the_master_cannot_hold():
     write("m.csv", ("1," * 1499 + "1\n") * 1500)
     done = command("--matrix", "m.csv", "--memory", "120M")
     assert done.returncode == 2 and "holds the whole of m.csv" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "option", [["--per-cluster", "out.tsv"], ["--per-cluster", "out.parquet"], ["--save-matrix", "out.parquet"]]
+)
+def test_one_long_label_in_every_row_of_an_output(option):
+    write("c.csv", "".join(f"s{at},c{at // 2}\n" for at in range(140_000)))
+    write("g.csv.gz", gzip.compress("".join(f"s{at},{'x' * 5000}\n" for at in range(0, 140_000, 2)).encode(), 1))
+    run = scored("-c", "c.csv", "-g", "g.csv.gz", *option, "--memory", "300M")["run"]
+    assert run["peak_memory_bytes"] <= 300 * MIB
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("columns", [[], ["--clustered-label", 1, "--gold-label", 2]])
+def test_a_file_that_compresses_better_towards_its_end(columns):
+    """Its start promises a two-hundredth of its rows. Without columns it is joined, and with them read by row."""
+    rng, rows = np.random.default_rng(0), 4_000_000
+    with gzip.open("t.csv.gz", "wt", 1) as file:
+        file.write("id,label,note\n")
+        file.writelines(f"r{at},a,{rng.bytes(4000).hex()}\n" for at in range(200))
+        file.writelines(f"s{at % 3000 if columns else at},b{at % 1999},\n" for at in range(rows))
+    Path("copy.csv.gz").write_bytes(Path("t.csv.gz").read_bytes())
+    found = scored("-c", "t.csv.gz", "-g", "t.csv.gz" if columns else "copy.csv.gz", *columns, "--memory", "150M")
+    assert found["results"][0]["counts"]["objects"] == rows + 200
+    assert found["run"]["peak_memory_bytes"] <= 150 * MIB

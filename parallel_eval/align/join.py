@@ -12,7 +12,7 @@ from parallel_eval.align.faults import NO_ID, FaultyIds, check_faults
 from parallel_eval.align.labels import LabelCodes, class_codes, cluster_codes
 from parallel_eval.align.matches import ids_to_watch
 from parallel_eval.align.objects import AlignedObjects, Alignment, AnySink, Joined, MatchedWeights, NewSink, Whereabouts
-from parallel_eval.align.partition import Partitioned, partition
+from parallel_eval.align.partition import Partitioned, ToPartition, partition
 from parallel_eval.data.codes import ABSENT, MISSING
 from parallel_eval.data.columns import Array, Text, write_fingerprints
 from parallel_eval.data.layouts import FINGERPRINT_WORD, PLAIN_WIDTH, WEIGHTED_WIDTH
@@ -20,8 +20,9 @@ from parallel_eval.kernels.records import Join
 from parallel_eval.plan.model import Comparison, Group
 from parallel_eval.plan.rows import unequal_lengths
 from parallel_eval.read.passes import Reading
+from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
-from parallel_eval.runtime.memory.store import Buckets
+from parallel_eval.runtime.memory.store import OVERFULL, Buckets
 
 _SAMPLED_IDS = 1024
 _BUCKETS_BETWEEN_CHECKS = 256
@@ -39,29 +40,46 @@ def align_by_join(
     job: Job, group: Group, new_sink: NewSink[AnySink], *, with_labels: bool
 ) -> Iterator[Alignment[AnySink]]:
     """All ranks join each clustering in turn. The gold standard is read once, and its buckets serve them all."""
-    gold, bucket_count = group.gold, _bucket_count(job, group)
-    new_classes = partial(class_codes, job, gold.rules[0], with_labels=with_labels)
-    inputs = {_Side.GOLD: partition(job, gold, new_classes, bucket_count)}
+    gold, first = group.gold, group.comparisons[0]
+    bucket_count = _bucket_count(job, max(source.estimated_rows for source in group.sources()))
+
+    def clustering_of(source: Source) -> ToPartition:
+        return ToPartition(source, partial(cluster_codes, job, source.rules[0], with_labels=with_labels))
+
+    wanted = {_Side.GOLD: ToPartition(gold, partial(class_codes, job, gold.rules[0], with_labels=with_labels))}
     if group.weights:
-        no_labels = partial(LabelCodes, job, None, keep_text=False)
-        inputs[_Side.WEIGHTS] = partition(job, group.weights, no_labels, bucket_count)
-        _check_lengths(inputs[_Side.GOLD].reading, inputs[_Side.WEIGHTS].reading)
+        wanted[_Side.WEIGHTS] = ToPartition(group.weights, partial(LabelCodes, job, None, keep_text=False))
+    if first.source:
+        wanted[_Side.CLUSTERING] = clustering_of(first.source)
+    inputs = dict(zip(wanted, partition(job, list(wanted.values()), bucket_count), strict=True))
     for comparison in group.comparisons:
-        if comparison.source:
-            new_clusters = partial(cluster_codes, job, comparison.source.rules[0], with_labels=with_labels)
-            inputs[_Side.CLUSTERING] = partition(job, comparison.source, new_clusters, bucket_count)
-            _check_lengths(inputs[_Side.GOLD].reading, inputs[_Side.CLUSTERING].reading)
+        if comparison.source and comparison is not first:
+            (inputs[_Side.CLUSTERING],) = partition(job, [clustering_of(comparison.source)], bucket_count)
+        _check_lengths([partitioned.reading for partitioned in inputs.values()])
+        bucket_count = _refit_buckets(job, inputs, bucket_count)
         yield _join(job, group, comparison, inputs, new_sink)
 
 
-def _bucket_count(job: Job, group: Group) -> int:
-    rows_a_rank = max(source.estimated_rows for source in group.sources()) // job.ranks.size
-    return min(rows_a_rank // job.tuning.bucket_rows + 1, Buckets.most(job.workspace, WEIGHTED_WIDTH))
+def _bucket_count(job: Job, rows: int) -> int:
+    return min(rows // job.ranks.size // job.tuning.bucket_rows + 1, Buckets.most(job.workspace, WEIGHTED_WIDTH))
 
 
-def _check_lengths(gold: Reading, other: Reading) -> None:
-    if not gold.source.has_ids and gold.rows != other.rows:
-        raise unequal_lengths(other.source, other.rows, gold.source, gold.rows)
+def _refit_buckets(job: Job, inputs: dict[_Side, Partitioned], bucket_count: int) -> int:
+    """Returns their new number. A file that compresses better further on has more rows than its start promised."""
+    needed = _bucket_count(job, max(partitioned.reading.rows for partitioned in inputs.values()))
+    if needed < OVERFULL * bucket_count:
+        return bucket_count
+    with job.meter.stage("exchange"):
+        for side in inputs:
+            inputs[side] = inputs[side]._replace(buckets=inputs[side].buckets.split_into(needed))
+    return needed
+
+
+def _check_lengths(readings: list[Reading]) -> None:
+    gold, *others = readings
+    for other in others:
+        if not gold.source.has_ids and gold.rows != other.rows:
+            raise unequal_lengths(other.source, other.rows, gold.source, gold.rows)
 
 
 def _join(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from parallel_eval.data.layouts import CODE_WORD, WEIGHT_WORD, record_codes, wid
 from parallel_eval.errors import Failure
 from parallel_eval.kernels.records import route
 from parallel_eval.read.parts import Batch
-from parallel_eval.read.passes import Reading, read
+from parallel_eval.read.passes import Reading, can_read_together, read, read_together
 from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.store import BucketKey, Buckets
@@ -29,16 +30,35 @@ class Partitioned(NamedTuple):
     labels: LabelCodes
 
 
-def partition(job: Job, source: Source, new_labels: Callable[[], LabelCodes], bucket_count: int) -> Partitioned:
-    """All ranks read the input and exchange its records."""
+class ToPartition(NamedTuple):
+    source: Source
+    new_labels: Callable[[], LabelCodes]
+
+
+def partition(job: Job, inputs: list[ToPartition], bucket_count: int) -> list[Partitioned]:
+    """All ranks read the inputs and exchange their records."""
+
+    def new_partitioner(each: ToPartition) -> Partitioner:
+        return Partitioner(job, each.source, each.new_labels(), bucket_count)
+
+    sources = [each.source for each in inputs]
     with job.meter.stage("read"):
-        reading, partitioner = read(
-            job, source, lambda: Partitioner(job, source, new_labels(), bucket_count), number_rows=not source.has_ids
-        )
+        if can_read_together(job, sources):
+            partitioners = list(map(new_partitioner, inputs))
+            readings = read_together(job, sources, partitioners)
+            return [_finished(job, *outcome) for outcome in zip(readings, partitioners, strict=True)]
+        return [
+            _finished(job, *read(job, each.source, partial(new_partitioner, each), number_rows=not each.source.has_ids))
+            for each in inputs
+        ]
+
+
+def _finished(job: Job, reading: Reading, partitioner: Partitioner) -> Partitioned:
     partitioner.labels.end_reading()
     received = int(job.ranks.share(partitioner.buckets.rows).sum())
     if received != reading.rows:
-        raise Failure(f"{reading.rows:,} rows were read from {source.name}, but {received:,} reached their ranks.")
+        name = reading.source.name
+        raise Failure(f"{reading.rows:,} rows were read from {name}, but {received:,} reached their ranks.")
     return Partitioned(reading, partitioner.buckets, partitioner.labels)
 
 

@@ -17,7 +17,7 @@ from parallel_eval.kernels.counting import CellCounter, dense_cells
 from parallel_eval.kernels.values import exact_integer_sum
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.runtime.job import Job
-from parallel_eval.runtime.memory.store import BucketKey, Buckets
+from parallel_eval.runtime.memory.store import OVERFULL, BucketKey, Buckets
 from parallel_eval.runtime.tuning import worthwhile_dense_cells
 
 _BLOCK_OF_ROW = BucketKey(LABELS_WORD, 0x9E3779B1)
@@ -28,12 +28,14 @@ _GROWTH = 1.25  # of each side of a dense table, since the labels may keep comin
 
 def cell_buckets(job: Job, cells: int, width: int) -> Buckets:
     """A bucket for each block of rows, and as many blocks for each rank. `cells` is for the whole job."""
+    expected = min(cells // job.ranks.size, _MOST_BUFFERED_CELLS)
+    return Buckets(job.workspace, _block_count(job, cells, width), width, expected, _BLOCK_OF_ROW)
+
+
+def _block_count(job: Job, cells: int, width: int) -> int:
     ranks = job.ranks.size
     wanted = math.ceil(cells / (ranks * job.tuning.block_cells))
-    blocks_a_rank = max(min(wanted, Buckets.most(job.workspace, width) // ranks), 1)
-    return Buckets(
-        job.workspace, ranks * blocks_a_rank, width, min(cells // ranks, _MOST_BUFFERED_CELLS), _BLOCK_OF_ROW
-    )
+    return ranks * max(min(wanted, Buckets.most(job.workspace, width) // ranks), 1)
 
 
 class _RankTotals(NamedTuple):
@@ -173,7 +175,8 @@ class PartialMatrix:
         self._empty_dense()
         self._set_aside(cached)
         self._buckets = None
-        return buckets
+        needed = _block_count(self._job, int(self._job.ranks.share(buckets.rows).sum()), self.width)
+        return buckets.split_into(needed) if needed >= OVERFULL * buckets.count else buckets
 
 
 def _check_totals(count: int, weight: int) -> None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 import heapq
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
 from parallel_eval.errors import Failure, InputError
 from parallel_eval.read.parts import Batch, Chunk, Misplaced, Progress
-from parallel_eval.read.rounds import Consumer, Pass
+from parallel_eval.read.rounds import Consumer, Pass, run_together
 from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
 
@@ -34,7 +34,7 @@ def read(
     Chunks are first assumed to start outside quotes. If one turns out not to, all start again with a new consumer.
     With `number_rows`, the consumer is told each batch's place in the whole input.
     """
-    chunks = job.ranks.from_master(lambda: _deal(job, source))
+    chunks = job.ranks.from_master(lambda: _deal(job, source, _no_loads(job)))
     if not any(part.has_quoted_newlines for part in source.parts):
         try:
             return _read_chunks(job, source, chunks, new_consumer, number_rows)
@@ -43,7 +43,30 @@ def read(
     return _read_chunks(job, source, _with_quotes_known(job, source, chunks), new_consumer, number_rows)
 
 
-def _deal(job: Job, source: Source) -> list[Chunk]:
+def can_read_together(job: Job, sources: Sequence[Source]) -> bool:
+    """Whether each part is a stream, such as a gzip file, with a rank to spare for it."""
+    parts = [part for source in sources for part in source.parts]
+    are_streams = all(part.is_streamed for part in parts) and all(source.has_ids for source in sources)
+    return are_streams and 1 < len(sources) <= len(parts) <= job.ranks.size
+
+
+def read_together(job: Job, sources: Sequence[Source], consumers: Sequence[Consumer]) -> list[Reading]:
+    """As `read`, for several sources at once. All ranks call it."""
+    loads = _no_loads(job)
+    dealt = job.ranks.from_master(lambda: [_deal(job, source, loads) for source in sources])
+    names = " and ".join(source.name for source in sources)
+    job.activity.begin(f"reading {names}", sum(part.size for source in sources for part in source.parts), "B")
+    passes = [Pass(job, source, chunks) for source, chunks in zip(sources, dealt, strict=True)]
+    outcomes = run_together(job, passes, consumers)
+    return [_verified(job, *each) for each in zip(sources, dealt, outcomes, strict=True)]
+
+
+def _no_loads(job: Job) -> list[tuple[int, int]]:
+    """A heap of the ranks by the bytes that they have been dealt."""
+    return [(0, rank) for rank in range(job.ranks.size)]
+
+
+def _deal(job: Job, source: Source, loads: list[tuple[int, int]]) -> list[Chunk]:
     """The chunks in the order of the input, each given to the rank that has had least so far.
 
     A chunk that only one process can read goes to its threads in turn.
@@ -52,7 +75,6 @@ def _deal(job: Job, source: Source) -> list[Chunk]:
     total = sum(part.size for part in source.parts)
     chunks_a_rank = min(math.ceil(total / (ranks * tuning.chunk_bytes)), _MOST_CHUNKS_A_RANK)
     size = max(math.ceil(total / (ranks * max(chunks_a_rank, 1))), tuning.least_chunk_bytes)
-    loads = [(0, rank) for rank in range(ranks)]  # a heap
     dealt: list[Chunk] = []
     for shard, part in enumerate(source.parts):
         for chunk in part.chunks(size):
@@ -73,9 +95,11 @@ def _read_chunks(
     unit = "B" if source.files else "rows"
     job.activity.begin(f"reading {source.name}", sum(part.size for part in source.parts), unit)
     consumer = new_consumer()
-    progress = Pass(job, source, chunks).run(consumer)
-    rows = job.ranks.from_master(lambda: _verified_rows(source, chunks, progress))
-    return Reading(source, chunks, rows), consumer
+    return _verified(job, source, chunks, Pass(job, source, chunks).run(consumer)), consumer
+
+
+def _verified(job: Job, source: Source, chunks: list[Chunk], progress: dict[int, Progress]) -> Reading:
+    return Reading(source, chunks, job.ranks.from_master(lambda: _verified_rows(source, chunks, progress)))
 
 
 def _verified_rows(source: Source, chunks: list[Chunk], progress: dict[int, Progress]) -> int:

@@ -40,27 +40,35 @@ class Pass:
         self._progress: dict[int, Progress] = {}  # by chunk
         self._last_needed = _NOWHERE  # the first chunk, on any rank, that has ended the pass
         self._bytes_finished = 0
+        self._total_bytes = max(sum(chunk.size for chunk in chunks), 1)
+        self._batches: Iterator[bool] | None = None
+        self._has_read_all = False
+        self._fault: Exception | None = None
         self.chunk_in_hand = 0
+        self.share_read = 0.0
+        self.is_over = False
 
     def run(self, consumer: Consumer) -> dict[int, Progress]:
         """Raises the first fault on all ranks. Otherwise the master gets what was read of every chunk."""
-        ranks, activity = self._job.ranks, self._job.activity
-        total_bytes = max(sum(chunk.size for chunk in self._chunks), 1)
-        feed = self._feed(consumer)
-        fault: Exception | None = None
-        while True:
-            try:
-                is_done = _run_round(feed)
-            except (BadRow, Misplaced, InputError, Enough) as error:
-                fault, is_done = error.with_traceback(None), True
-            stopped_at = self.chunk_in_hand if fault else _NOWHERE
-            are_done, stops, bytes_read = ranks.share(is_done, stopped_at, self._bytes_read()).T
-            self._last_needed = int(stops.min())
-            share_read = min(int(bytes_read.sum()) / total_bytes, 1.0)
-            activity.done = share_read * activity.total
-            consumer.settle(share_read)
-            if are_done.all():
-                return self._conclude(fault if self.chunk_in_hand == self._last_needed else None)
+        return run_together(self._job, [self], [consumer])[0]
+
+    def read_round(self, consumer: Consumer) -> None:
+        """This rank's part of a round."""
+        self._batches = self._batches or self._feed(consumer)
+        deadline = time.monotonic() + _LONGEST_ROUND_SECONDS
+        try:
+            self._has_read_all = not any(is_full or time.monotonic() > deadline for is_full in self._batches)
+        except (BadRow, Misplaced, InputError, Enough) as error:
+            self._fault, self._has_read_all = error.with_traceback(None), True
+
+    def end_round(self, consumer: Consumer) -> None:
+        """All ranks call it."""
+        stopped_at = self.chunk_in_hand if self._fault else _NOWHERE
+        have_read_all, stops, bytes_read = self._job.ranks.share(self._has_read_all, stopped_at, self._bytes_read()).T
+        self._last_needed = int(stops.min())
+        self.share_read = min(int(bytes_read.sum()) / self._total_bytes, 1.0)
+        consumer.settle(self.share_read)
+        self.is_over = bool(have_read_all.all())
 
     def _feed(self, consumer: Consumer) -> Iterator[bool]:
         """Gives the consumer one batch at each step, and yields whether it is full."""
@@ -96,7 +104,9 @@ class Pass:
             return self._bytes_finished
         return self._bytes_finished + int(in_hand.share * self._chunks[self.chunk_in_hand].size)
 
-    def _conclude(self, own_fault: Exception | None) -> dict[int, Progress]:
+    def conclude(self) -> dict[int, Progress]:
+        self._batches = None  # it holds the consumer, and this pass
+        own_fault = self._fault if self.chunk_in_hand == self._last_needed else None
         everyone = self._job.ranks.gather((self._progress, own_fault))
         self._progress = {index: progress for known, _ in everyone for index, progress in known.items()}
         fault = next((fault for _, fault in everyone if fault and not isinstance(fault, Enough)), None)
@@ -125,7 +135,19 @@ class Pass:
         return f"{part.name}, {part.place_name} {part.first_place + above + place}"
 
 
-def _run_round(feed: Iterator[bool]) -> bool:
-    """Returns whether this rank has read all of its chunks."""
-    deadline = time.monotonic() + _LONGEST_ROUND_SECONDS
-    return not any(is_full or time.monotonic() > deadline for is_full in feed)
+def run_together(job: Job, passes: Sequence[Pass], consumers: Sequence[Consumer]) -> list[dict[int, Progress]]:
+    """Runs passes in the same rounds, so that different ranks can read their inputs at once.
+
+    They conclude in order, so the fault that is raised is the one that running them in turn would meet.
+    """
+    outcomes = []
+    for awaited in passes:
+        while not awaited.is_over:
+            running = [(each, consumer) for each, consumer in zip(passes, consumers, strict=True) if not each.is_over]
+            for each, consumer in running:
+                each.read_round(consumer)
+            for each, consumer in running:
+                each.end_round(consumer)
+            job.activity.done = job.activity.total * min(each.share_read for each in passes)
+        outcomes.append(awaited.conclude())
+    return outcomes

@@ -19,6 +19,7 @@ _LARGEST_SLAB = 16 << 20
 _MOST_BUCKETS = 4096
 _LEAST_BUCKET_ROWS = 256
 _SPILLING_BUCKET_ROWS = 8192
+OVERFULL = 3  # buckets that hold this many times their intended rows are split
 
 
 class Store:
@@ -145,6 +146,16 @@ class Buckets:
             self._flush(bucket)
         self._area = None
         self._store.spill()
+
+    def split_into(self, count: int) -> Buckets:
+        """The same records in more buckets, for when far more came than were expected."""
+        if self._workspace.free_for_records < self.rows * self.width * WORD_BYTES:
+            self.spill()
+        finer = Buckets(self._workspace, count, self.width, self.rows, self._key)
+        for bucket in range(self.count):
+            for records in self.pieces(bucket):
+                finer.add(records)
+        return finer
 
     def pieces(self, bucket: int) -> Iterator[Array]:
         # By index, since a spill while the caller works adds an extent.
