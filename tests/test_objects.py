@@ -317,3 +317,10 @@ def test_numpy_scalars_serve_as_arguments():
 def test_ranks_hold_lazy_arrays_and_sets():
     done = program("held_objects.py", ranks=3)
     assert done.stdout == "all agree\n", done.stderr
+
+
+@pytest.mark.parametrize("dtype", ["S3", "<U3", ">U3"])
+def test_saved_strings_do_not_end_at_a_nul(dtype):
+    labels = np.array(["a\0b", "a\0c", "\0a", "a", "ab"], dtype)[CLUSTERS]
+    np.save("labels.npy", labels)
+    assert evaluate(clustered="labels.npy", goldstandard=CLUSTERS).indices["ari"] == 1

@@ -27,7 +27,7 @@ def to_column(array: Any, *, is_number: bool = False) -> Column:
 
     if isinstance(array, np.ndarray):
         try:
-            array = pa.array(array, from_pandas=True)
+            array = _strings_as_arrow(array) if array.dtype.kind in "SU" else pa.array(array, from_pandas=True)
         except (pa.ArrowException, UnicodeError):
             raise _neither_text_nor_numbers(array.dtype) from None
     if isinstance(array, pa.ChunkedArray):
@@ -43,6 +43,16 @@ def text_bytes(array: Any) -> int:
         offsets = _view(array, 1, offset_type, extra=1)
         return int(offsets[-1]) - int(offsets[0])
     return 0
+
+
+def _strings_as_arrow(strings: Array) -> Any:
+    """pyarrow takes numpy's strings to be in this machine's byte order, and ends them at a NUL, as binary ids hold."""
+    import pyarrow as pa
+
+    strings = np.ascontiguousarray(strings, strings.dtype.newbyteorder("="))
+    characters = strings.view(np.uint8 if strings.dtype.kind == "S" else np.uint32)
+    has_inner_nul = np.count_nonzero(characters) < np.char.str_len(strings).sum()
+    return pa.array(strings.tolist(), pa.large_binary()) if has_inner_nul else pa.array(strings)
 
 
 def _neither_text_nor_numbers(kind: Any) -> BadValue:
