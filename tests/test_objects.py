@@ -324,3 +324,9 @@ def test_saved_strings_do_not_end_at_a_nul(dtype):
     labels = np.array(["a\0b", "a\0c", "\0a", "a", "ab"], dtype)[CLUSTERS]
     np.save("labels.npy", labels)
     assert evaluate(clustered="labels.npy", goldstandard=CLUSTERS).indices["ari"] == 1
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_saved_one_hot_rows_are_refused(order):
+    np.save("hot.npy", np.asarray(np.eye(5, dtype=int)[CLUSTERS], order=order))
+    assert "argmax(axis=1)" in refusal(clustered="hot.npy", goldstandard=np.ones((60, 5), int))

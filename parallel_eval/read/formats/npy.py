@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy_format
@@ -15,9 +15,11 @@ from numpy.lib import format as npy_format
 from parallel_eval.data.columns import Array
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import SlicedPart, Slicer, with_rows
+from parallel_eval.read.formats.objects import one_hot
+from parallel_eval.read.formats.objects.arrays import Elements
 from parallel_eval.read.io.files import File
 from parallel_eval.read.opening import Opened, Opening, Start, open_each
-from parallel_eval.read.parts import Batch, Chunk, Progress, Schema, Selection
+from parallel_eval.read.parts import Batch, Chunk, Part, Progress, Schema, Selection
 from parallel_eval.runtime.tuning import Tuning
 
 
@@ -27,7 +29,28 @@ def is_npy(start: Start) -> bool:
 
 def open_npy(files: Sequence[File], opening: Opening) -> Opened:
     as_table = bool(opening.side.named_columns)
-    return open_each(files, lambda file: with_rows(NpyPart(file, as_table=as_table)))
+
+    def open_array(file: File) -> Part | None:
+        part = NpyPart(file, as_table=as_table)
+        if not as_table and opening.side.labels:
+            part.refuse_one_hot()
+        return with_rows(part)
+
+    return open_each(files, open_array)
+
+
+class _Stored:
+    """A file's elements, as a sequence that can be sliced."""
+
+    def __init__(self, read: Slicer, count: int) -> None:
+        self._read, self._count = read, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, rows: slice) -> Any:
+        start, stop, _ = rows.indices(self._count)
+        return self._read(0, start, stop)
 
 
 class NpyPart(SlicedPart):
@@ -42,6 +65,7 @@ class NpyPart(SlicedPart):
             stored_shape, self._is_fortran, self._dtype = read_header(stream)
             self._start = stream.tell()
         self._check(stored_shape)
+        self._stored_shape = stored_shape
         names = self._dtype.names
         self._in_columns = as_table and len(stored_shape) == 2 and not names
         if self._in_columns:
@@ -67,6 +91,11 @@ class NpyPart(SlicedPart):
                 f"{self.name} has {self.size - expected:,} bytes after its array, as when several arrays are saved "
                 "into one file. Join them with numpy.concatenate and save that, or save each as a shard of its own."
             )
+
+    def refuse_one_hot(self) -> None:
+        with self.slicer() as read:
+            elements = Elements(_Stored(read, self.estimated_rows), self._stored_shape, self._dtype)
+            one_hot.check_array(self.name, elements, order="F" if self._is_fortran else "C")
 
     def read_whole(self) -> Array:
         with self.file.reading():

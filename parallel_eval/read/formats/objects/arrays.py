@@ -22,7 +22,7 @@ _DLPACK_CPU = 1
 
 
 class Elements(NamedTuple):
-    flat: Array | Blocks
+    flat: Any  # has a length, and its slices are numpy arrays
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _ELEMENTS_AT_A_TIME = 1 << 16
 _SAMPLE_ROWS = 1000
 
 
-def check_array(name: str, elements: Elements) -> None:
+def check_array(name: str, elements: Elements, order: Literal["C", "F"] = "C") -> None:
     """All of it is looked at, since a mask may well start blank. Most arrays are cleared by their first elements."""
     shape = elements.shape
     axes = [axis for axis, length in enumerate(shape) if length > 1]
@@ -31,7 +31,7 @@ def check_array(name: str, elements: Elements) -> None:
             return
     for axis, count in lines.items():
         # A line without a 1 is an unclustered object.
-        if count / 2 < ones <= count and _lines_with_ones(elements, axis) == ones:
+        if count / 2 < ones <= count and _lines_with_ones(elements, axis, order) == ones:
             raise InputError(
                 f"{name} has shape {shape} and is one-hot along axis {axis}. Give its argmax(axis={axis}), "
                 "with -1 where there is no 1. If each element is itself a label, give its ravel()."
@@ -43,8 +43,9 @@ def _pieces(elements: Elements) -> Iterator[tuple[int, Array]]:
         yield start, np.asarray(elements.flat[start : start + _ELEMENTS_AT_A_TIME])
 
 
-def _lines_with_ones(elements: Elements, axis: int) -> int:
-    length, stride = elements.shape[axis], math.prod(elements.shape[axis + 1 :])
+def _lines_with_ones(elements: Elements, axis: int, order: Literal["C", "F"]) -> int:
+    faster_axes = elements.shape[axis + 1 :] if order == "C" else elements.shape[:axis]
+    length, stride = elements.shape[axis], math.prod(faster_axes)
     has_one = np.zeros(len(elements.flat) // length, bool)
     for start, values in _pieces(elements):
         places = start + np.flatnonzero(values)
