@@ -330,3 +330,12 @@ def test_saved_strings_do_not_end_at_a_nul(dtype):
 def test_saved_one_hot_rows_are_refused(order):
     np.save("hot.npy", np.asarray(np.eye(5, dtype=int)[CLUSTERS], order=order))
     assert "argmax(axis=1)" in refusal(clustered="hot.npy", goldstandard=np.ones((60, 5), int))
+
+
+def test_an_arrow_table_keeps_the_range_index_of_pandas():
+    clustered, gold = pd.DataFrame({"cluster": CLUSTERS}), pd.DataFrame({"label": CLASSES})
+    expected = numbers(evaluate(clustered=CLUSTERS, goldstandard=CLASSES))
+    tables = [pa.table(frame.rename_axis("point")) for frame in (clustered[::-1], gold)]
+    assert numbers(evaluate(clustered=tables[0], goldstandard=tables[1])) == expected
+    assert numbers(evaluate(clustered=pa.table(clustered), goldstandard=CLASSES)) == expected
+    assert "by_row" in refusal(clustered=pa.table(clustered[::-1]), goldstandard=pa.table(gold))

@@ -37,16 +37,19 @@ class StoredPart(ColumnarPart):
 
     def describe(self, format_name: str, arrow_schema: Any) -> None:
         """Sets the schema and the index, once the rows are known."""
-        names = arrow_schema.names
-        index = _pandas_index(arrow_schema.metadata or {})
-        row_names = names.index(index) if index in names else None
-        if isinstance(index, dict):
-            self.range_index = _range_index(index, self.estimated_rows)
-        shown = tuple("" if name == _UNNAMED_IN_DASK else name for name in names)
-        self.schema = Schema(format_name, len(names), shown, row_names=row_names)
+        self.schema, self.range_index = described(format_name, arrow_schema, self.estimated_rows)
 
     @abstractmethod
     def rows_above(self, chunk: Chunk) -> int: ...
+
+
+def described(format_name: str, arrow_schema: Any, rows: int) -> tuple[Schema, RangeIndex | None]:
+    """The stored columns, and the index that pandas left in the metadata in place of one."""
+    names = arrow_schema.names
+    index = _pandas_index(arrow_schema.metadata or {})
+    shown = tuple("" if name == _UNNAMED_IN_DASK else name for name in names)
+    schema = Schema(format_name, len(names), shown, row_names=names.index(index) if index in names else None)
+    return schema, _range_index(index, rows) if isinstance(index, dict) else None
 
 
 def _pandas_index(metadata: dict[bytes, bytes]) -> Any:

@@ -10,6 +10,7 @@ from typing import Any
 from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import MemoryPart
+from parallel_eval.read.formats.frames import described
 from parallel_eval.read.formats.objects import one_hot
 from parallel_eval.read.formats.objects.arrays import Elements, elements_of, is_array
 from parallel_eval.read.formats.objects.clusters import Clusters, ids_and_labels
@@ -145,11 +146,23 @@ def _from_arrow(name: str, value: Any, side: Side) -> MemoryPart:
     import pyarrow as pa
 
     if isinstance(value, (pa.Table, pa.RecordBatch)):
-        return _table(name, value.column_names, list(map(LazyColumn, value.columns)), side)
+        return _from_arrow_table(name, value, side)
     array = pa.chunked_array(value) if hasattr(value, "__arrow_c_stream__") else pa.array(value)
     if pa.types.is_struct(array.type):  # which is how the C interfaces hand over a table
         return _table(name, [field.name for field in array.type], list(map(LazyColumn, array.flatten())), side)
     return _by_row(name, array, side)
+
+
+def _from_arrow_table(name: str, table: Any, side: Side) -> MemoryPart:
+    """pandas keeps a RangeIndex only in the metadata. It becomes the column that any other index would be."""
+    titles, columns = table.column_names, list(map(LazyColumn, table.columns))
+    _check_columns(name, columns, side)
+    _, index = described(_FORMAT, table.schema, len(table))
+    # An unnamed one that goes up by 1 says no more than the order of the rows does.
+    if index and index.name not in titles and (index.name or index.values.step != 1):
+        titles.append(index.name or "__index_level_0__")
+        columns.append(LazyColumn(index.values))
+    return MemoryPart(name, columns, Schema(_FORMAT, len(columns), tuple(titles)))
 
 
 def _from_array(name: str, elements: Elements, side: Side) -> MemoryPart:
