@@ -339,3 +339,11 @@ def test_an_arrow_table_keeps_the_range_index_of_pandas():
     assert numbers(evaluate(clustered=tables[0], goldstandard=tables[1])) == expected
     assert numbers(evaluate(clustered=pa.table(clustered), goldstandard=CLASSES)) == expected
     assert "by_row" in refusal(clustered=pa.table(clustered[::-1]), goldstandard=pa.table(gold))
+
+
+def test_lazy_polars_columns_in_no_fixed_order_are_refused():
+    rows = pl.LazyFrame(TABLE)
+    for query in (rows.group_by("id").first(), rows.unique(), rows.join(rows.select("id"), on="id")):
+        assert "collect()" in refusal(clustered=query.select("cluster"), goldstandard=CLASSES)
+        assert evaluate(clustered=query, goldstandard=GOLD).counts["objects"] == 60
+    assert evaluate(clustered=rows.select("cluster"), goldstandard=CLUSTERS).indices["ari"] == 1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
@@ -22,6 +23,7 @@ from parallel_eval.read.parts import Schema, Selection
 from parallel_eval.request.inputs import InMemory, Side
 
 _FORMAT = "memory"
+_UNORDERED_STEP = re.compile(r"^\s*(AGGREGATE|UNIQUE|\w+ JOIN)\b", re.MULTILINE)  # in the plan of a Polars query
 
 
 def open_object(data: InMemory, side: Side) -> MemoryPart:
@@ -45,7 +47,7 @@ def _open(name: str, value: Any, side: Side) -> MemoryPart:
     if is_dask(value):
         return _from_dask(name, value, side)
     if is_from(value, "polars", "DataFrame", "LazyFrame"):
-        table = value.collect() if is_from(value, "polars", "LazyFrame") else value
+        table = _collected(name, value) if is_from(value, "polars", "LazyFrame") else value
         return _table(name, table.columns, list(map(LazyColumn, table.get_columns())), side)
     if is_from(value, "pandas.api.extensions", "ExtensionArray"):
         import pandas as pd
@@ -64,6 +66,17 @@ def _open(name: str, value: Any, side: Side) -> MemoryPart:
     if isinstance(value, Iterable) and not (isinstance(value, (set, frozenset, bytes)) or hasattr(value, "keys")):
         return _by_row(name, value if isinstance(value, (list, tuple, range)) else list(value), side)
     raise InputError(f"{_described(name, value)}. Give a path, a sequence, an array, a mapping or a table.")
+
+
+def _collected(name: str, query: Any) -> Any:
+    """A single column can be paired only by row, so its order must be the same in each run of the query."""
+    table = query.collect()
+    if table.width == 1 and _UNORDERED_STEP.search(query.explain(optimized=False)):
+        raise InputError(
+            f"{name} comes from a lazy group_by, join or unique, so its rows may be in another order each time it is "
+            "collected. Call collect() on the whole frame, and take the columns from that."
+        )
+    return table
 
 
 def _described(name: str, value: Any) -> str:
