@@ -104,6 +104,10 @@ def _are_words(column: Text) -> Array:
     return np.asarray(np.isnan(real_numbers(column)))
 
 
+def _counts_up(numbers: Array) -> bool:
+    return bool((np.diff(numbers) == 1).all())
+
+
 def _recognised_header(table: TablePart, first_column: Text) -> list[bytes] | None:
     """The header that any table would be given, unless it is a title here."""
     layout = table.layout
@@ -137,8 +141,8 @@ def _opens_with_header(name: str, columns: list[Text]) -> bool:
     is_like_labels = any(shape(label) == shape(corner) or len(label) == len(corner) == 1 for label in labels)
     if is_like_labels or len(set(rest)) < len(rest) or not labels:
         return False
-    # pandas.crosstab sorts the classes, as numbers or as text.
-    if rest not in (sorted(rest), sorted(rest, key=float)):
+    # Counts are often in rising order by chance, but seldom without a gap.
+    if not _counts_up(np.sort(real_numbers(Text.of(rest)))) or rest not in (sorted(rest), sorted(rest, key=float)):
         raise _ambiguous(name, f"the row {quoted(corner)} holds counts or the names of the classes")
     return True
 
