@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from parallel_eval.data.columns import Array, Column, Text, real_numbers, value_at, whole_numbers, why_not_whole
@@ -14,11 +16,14 @@ from parallel_eval.read.io.files import File
 from parallel_eval.read.parts import Schema, Selection
 from parallel_eval.read.sniff.header import names_ids
 from parallel_eval.read.sniff.likeness import shape
-from parallel_eval.read.sniff.names import is_usual
+from parallel_eval.read.sniff.names import LABELS, is_usual, merit, plain
 from parallel_eval.read.source import Shard
 
 _CELLS = Selection(labels=(0, 1), counts=2)
 _MARGINS = (b"all", b"sum", b"total")
+_SUMS = tuple(map(bytes.decode, _MARGINS))
+_COUNT_NAMES = ("count", "counts", "freq", "len", "size")
+_LEAST_NUMBERING = 4  # fewer counts may well run 1, 2, 3
 
 
 def cells_shard(
@@ -62,11 +67,10 @@ def from_text(table: TablePart) -> Shard:
         raise InputError(f"{name} has labels but no counts. A matrix has a row of counts for each cluster.")
     if len(columns) == 1 and is_labelled and (header is None or names_ids(header[0])):
         raise InputError(f"{name} looks like ids and labels, not like a matrix of counts. Give it with -c or -g.")
-    first_row_counts_up = all(value_at(column, 0) == b"%d" % at for at, column in enumerate(columns))
-    if not is_labelled and len(columns) > 2 and first_row_counts_up:
-        raise _ambiguous(name, "the first row holds counts or the column names that pandas makes up")
     classes: Column = np.arange(len(columns)) + 1 if header is None else Text.of(header[1:])
     counts = _counts(name, columns)
+    if doubt := _doubt_of_text(counts, header, is_labelled):
+        raise _ambiguous(name, doubt)
     kept = _without_margins(counts, clusters, classes)
     if header:
         details = ["labels in the first row and column"]
@@ -75,6 +79,34 @@ def from_text(table: TablePart) -> Shard:
     if kept.shape != counts.shape:
         details.append("margins left out")
     return _cells(name, kept, clusters, classes, details, table.file)
+
+
+def _doubt_of_text(counts: Array, header: list[bytes] | None, is_labelled: bool) -> str | None:
+    if header:
+        return doubt_of_titles([title.decode(errors="replace") for title in header[1:]])
+    if is_labelled:
+        return None
+    if counts.shape[1] > 2 and counts[0, 0] == 0 and _counts_up(counts[0]):
+        return "the first row holds counts or the column names that pandas makes up"
+    for line, numbers in (("row", counts[0]), ("column", counts[:, 0])):
+        if looks_like_numbering(numbers):
+            return f"the first {line} holds counts or labels"
+    return None
+
+
+def looks_like_numbering(numbers: Array) -> bool:
+    return len(numbers) >= _LEAST_NUMBERING and numbers[0] <= 1 and _counts_up(numbers)
+
+
+def doubt_of_titles(titles: Sequence[str]) -> str | None:
+    """What suggests, in the names of the columns of counts, that the first of them holds labels."""
+    first, *others = titles
+    is_word = _are_words(Text.of([title.encode(errors="replace") for title in titles if plain(title) not in _SUMS]))
+    is_odd_one_out = len(is_word) > 2 and is_word[0] and not is_word[1:].any()
+    is_list_of_cells = len(others) in (1, 2) and plain(others[-1]) in _COUNT_NAMES
+    if merit(first, LABELS) or is_odd_one_out or is_list_of_cells:
+        return f"the column {quoted(first)} holds labels or counts"
+    return None
 
 
 def _split_off_header(table: TablePart) -> tuple[list[bytes] | None, list[Text]]:
@@ -161,7 +193,8 @@ def _check_holds_labels(name: str, title: bytes, first_column: Text) -> None:
 def _ambiguous(name: str, question: str) -> InputError:
     return InputError(
         f"{name}: cannot tell whether {question}. Put a # before any title, and labels "
-        "in both the first row and the first column, with the corner cell empty."
+        "in both the first row and the first column, with the corner cell empty. If each row is a cell, "
+        "name the columns cluster, class and count."
     )
 
 
