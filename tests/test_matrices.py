@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import numbers, refusal, write
+from helpers import numbers, program, refusal, write
 
 from parallel_eval import ConfusionMatrix, evaluate
 
@@ -45,3 +45,9 @@ def test_a_column_of_labels_is_not_counted(table, convert):
 def test_labels_in_a_file_are_not_counted(text):
     write("matrix.csv", text)
     assert "cannot tell" in refusal(matrix="matrix.csv")
+
+
+@pytest.mark.slow
+def test_ranks_must_hold_the_same_matrix():
+    done = program("held_matrices.py", ranks=3)
+    assert done.stdout == "all agree\n", done.stderr

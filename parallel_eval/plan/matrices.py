@@ -7,7 +7,7 @@ from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.read.io.listing import input_name, open_files
 from parallel_eval.read.matrices.cells import MatrixPart
-from parallel_eval.read.matrices.objects import from_object
+from parallel_eval.read.matrices.objects import checksum, from_object
 from parallel_eval.read.registry import MATRIX_FORMATS, recognise
 from parallel_eval.read.source import Source
 from parallel_eval.request.inputs import InMemory, Paths, Role
@@ -19,7 +19,7 @@ from parallel_eval.runtime.ranks.base import Ranks
 def plan_matrices(ranks: Ranks, request: MatrixRequest) -> Plan:
     data = request.matrix.data
     if isinstance(data, InMemory):
-        name, matrices = data.name, ranks.from_master(lambda: [from_object(data)])
+        name, matrices = data.name, [_held_by_all(ranks, data)]
     else:
         name, matrices = input_name(data.paths), ranks.from_master(lambda: _open(data, request.resources.memory))
     to_sum: dict[tuple[int, str | None], list[MatrixPart]] = {}
@@ -28,6 +28,17 @@ def plan_matrices(ranks: Ranks, request: MatrixRequest) -> Plan:
     if request.unclustered_count and len(to_sum) > 1:
         raise InputError("--unclustered-count goes with a single matrix, but these files hold several.")
     return Plan(tuple(_group(name, terms, request) for terms in to_sum.values()))
+
+
+def _held_by_all(ranks: Ranks, data: InMemory) -> MatrixPart:
+    """Only the master's is read, which would lose the others' objects if each rank had counted its own."""
+    matrix = from_object(data)
+    if ranks.size > 1 and len(set(ranks.allgather(checksum(matrix)))) > 1:
+        raise InputError(
+            f"The ranks hold different values as {data.name}. Give all the same one; comm.allreduce adds up each "
+            "rank's ConfusionMatrix."
+        )
+    return ranks.from_master(lambda: matrix)
 
 
 def _open(data: Paths, memory: int | None) -> list[MatrixPart]:

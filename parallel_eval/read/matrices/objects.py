@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from parallel_eval.data.columns import Array, BadValue
+from parallel_eval.data.columns import Array, BadValue, joined, short_fingerprints
 from parallel_eval.data.convert import to_column
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
-from parallel_eval.read.formats.columnar import MemoryPart
+from parallel_eval.read.formats.columnar import MemoryPart, as_sample
 from parallel_eval.read.formats.objects.frames import Frame
 from parallel_eval.read.formats.objects.lazy import LazyColumn
 from parallel_eval.read.formats.objects.values import as_array, is_from
@@ -40,6 +40,14 @@ def from_object(data: InMemory) -> MatrixPart:
     if hasattr(matrix, "iloc") and matrix.ndim == 2:
         return _from_pandas(name, matrix)
     return MatrixPart(grid.from_array(name, np.asarray(matrix)))
+
+
+def checksum(matrix: MatrixPart) -> int:
+    """Of what `from_object` gave. The order of the cells does not count."""
+    part, selection = matrix.shard
+    assert isinstance(part, MemoryPart)
+    columns = [as_sample(part.columns[at][:]) for at in selection.columns()]
+    return int(short_fingerprints(joined(columns, b"\x1f")).sum())
 
 
 def _from_table(name: str, titles: Sequence[str], columns: Sequence[Any]) -> MatrixPart:
