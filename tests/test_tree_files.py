@@ -225,3 +225,8 @@ def test_hclust_by_write_table(row_names):
     rows = map(str.__add__, row_names, ["-1 -2 1\n", "-3 -4 2\n", "1 2 3\n"])
     found = hierarchy('"" "" "height"\n' + "".join(rows), NUMBERED_GOLD)
     assert found["best_cut"] == {"clusters": 2, "height": 2, "ari": 1}
+
+
+def test_named_leaves_against_labels_without_ids():
+    write("tree.nwk", "((0:1,2:1):1,(1:1,3:1):1);")
+    assert "Add the leaves' names, even if they are its row numbers" in refusal(tree="tree.nwk", goldstandard=[*"abab"])

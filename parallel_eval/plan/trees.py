@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from parallel_eval.data.columns import Array, Text, value_at, whole_numbers
+from parallel_eval.data.columns import Array, Text, value_at
 from parallel_eval.data.wording import listed, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.newick import blank_underscores
@@ -60,8 +60,10 @@ def match_leaves(
         return tree, replace(leaves, row_numbers=RowNumbers(counts_from=0))
     if start_only or request.pairing.by_row:
         return tree, leaves
+    if not gold.has_ids:
+        raise _no_ids_for_named_leaves(leaves, gold)
     gold = replace(gold, trim_at=request.pairing.trim_at)
-    if gold.has_ids and job.ranks.broadcast(tree is not None and tree.underscored is not None):
+    if job.ranks.broadcast(tree is not None and tree.underscored is not None):
         tree = _with_blanks(job, tree, gold)
     if job.ranks.broadcast(tree is not None and tree.strays is not None):
         tree = _with_strays_told(job, tree, gold)
@@ -69,6 +71,15 @@ def match_leaves(
         leaves = tree.leaf_source(leaves.files[0] if leaves.files else None)
         require_room_to_score(MasterBudget(tree.name, request.resources.memory), tree)  # looking has left buffers
     return tree, job.ranks.broadcast(leaves)
+
+
+def _no_ids_for_named_leaves(leaves: Source, gold: Source) -> InputError:
+    """The usual advice, to pair by row, would mislead: a tree is written in the order of its branches."""
+    remedy = "Name its column of the leaves' names with --gold-id" if gold.schema.width > 1 else "Add the leaves' names"
+    return InputError(
+        f"{leaves.name} names its leaves, but {gold.name} has no ids. {remedy}, even if they are its row numbers. "
+        "--by-row is right only if its rows are in the order in which the tree's file lists the leaves."
+    )
 
 
 def _ids_of(tree: Dendrogram | None, leaves: Array | None, gold: Source) -> Text:
@@ -105,8 +116,7 @@ def _with_strays_told(job: Job, tree: Dendrogram | None, gold: Source) -> Dendro
     """Warns of the rows that look like titles or totals, and are no ids of the gold standard either."""
     strays = tree.strays if tree else None
     ids = _ids_of(tree, strays.leaves if strays else None, gold)
-    # Without ids, a gold standard can be joined only by the numbers of its rows.
-    is_id = ids_found(job, gold, fingerprints_of(ids)) if gold.has_ids else whole_numbers(ids) >= 0
+    is_id = ids_found(job, gold, fingerprints_of(ids))
     if not tree or not strays or is_id.all():
         return tree
     unknown = np.flatnonzero(~is_id)
