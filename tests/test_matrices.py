@@ -40,7 +40,13 @@ def test_a_column_of_labels_is_not_counted(table, convert):
 
 @pytest.mark.parametrize(
     "text",
-    [CROSSTAB.to_csv(header=False), CROSSTAB.to_csv(index=False), CROSSTAB.reset_index().to_csv(), CELLS.to_csv()],
+    [
+        CROSSTAB.to_csv(header=False),
+        CROSSTAB.to_csv(index=False),
+        CROSSTAB.reset_index().to_csv(),
+        CELLS.to_csv(),
+        CROSSTAB.stack().to_csv(header=False),
+    ],
 )
 def test_labels_in_a_file_are_not_counted(text):
     write("matrix.csv", text)

@@ -23,6 +23,7 @@ _CELLS = Selection(labels=(0, 1), counts=2)
 _MARGINS = (b"all", b"sum", b"total")
 _SUMS = tuple(map(bytes.decode, _MARGINS))
 _COUNT_NAMES = ("count", "counts", "freq", "len", "size")
+_LEAST_CELLS = 6  # fewer rows of counts may well be sorted
 _LEAST_NUMBERING = 4  # fewer counts may well run 1, 2, 3
 
 
@@ -91,7 +92,15 @@ def _doubt_of_text(counts: Array, header: list[bytes] | None, is_labelled: bool)
     for line, numbers in (("row", counts[0]), ("column", counts[:, 0])):
         if looks_like_numbering(numbers):
             return f"the first {line} holds counts or labels"
-    return None
+    return "the first two columns hold counts or the labels of cells" if _lists_cells(counts) else None
+
+
+def _lists_cells(rows: Array) -> bool:
+    """As groupby or a sparse matrix writes them: cluster, class and count, sorted, and no cell twice."""
+    if rows.shape[1] != 3 or len(rows) < _LEAST_CELLS:
+        return False
+    cluster_steps, class_steps = np.diff(rows[:, :2], axis=0).T
+    return bool(((cluster_steps > 0) | ((cluster_steps == 0) & (class_steps > 0))).all() and not cluster_steps.all())
 
 
 def looks_like_numbering(numbers: Array) -> bool:
