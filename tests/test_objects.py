@@ -347,3 +347,14 @@ def test_lazy_polars_columns_in_no_fixed_order_are_refused():
         assert "collect()" in refusal(clustered=query.select("cluster"), goldstandard=CLASSES)
         assert evaluate(clustered=query, goldstandard=GOLD).counts["objects"] == 60
     assert evaluate(clustered=rows.select("cluster"), goldstandard=CLUSTERS).indices["ari"] == 1
+
+
+def test_an_array_does_not_undo_the_pairing_of_two_series():
+    clustered, gold, weights = pd.Series(CLUSTERS, IDS), pd.Series(GOLD), np.ones(60, int)
+    assert "indexes" in refusal(clustered=clustered, goldstandard=gold, weights=weights)
+    assert "indexes" in refusal(clusterings={"a": clustered, "b": CLUSTERS}, goldstandard=gold)
+    assert evaluate(clustered=clustered, goldstandard=clustered.copy(), weights=weights).indices["ari"] == 1
+
+
+def test_sets_against_labels_without_ids():
+    assert "dict(enumerate" in refusal(clustered=[{0, 1}, {2}], goldstandard=[5, 5, 6])

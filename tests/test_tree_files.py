@@ -230,3 +230,9 @@ def test_hclust_by_write_table(row_names):
 def test_named_leaves_against_labels_without_ids():
     write("tree.nwk", "((0:1,2:1):1,(1:1,3:1):1);")
     assert "Add the leaves' names, even if they are its row numbers" in refusal(tree="tree.nwk", goldstandard=[*"abab"])
+
+
+def test_underscored_leaves_find_their_column():
+    write("tree.nwk", "((H_s:1,H_e:1):1,(P_t:1,P_p:1):1);")
+    write("gold.csv", "id,species,label\nA,H s,0\nB,P t,1\nC,H e,0\nD,P p,1\n")
+    assert evaluate(tree="tree.nwk", goldstandard="gold.csv", gold_label="label", cuts=[2]).indices["ari"] == 1

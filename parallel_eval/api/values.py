@@ -13,7 +13,7 @@ from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.objects.arrays import to_numpy
 from parallel_eval.read.formats.objects.clusters import Clusters, lists_clusters
-from parallel_eval.read.formats.objects.frames import share_an_index
+from parallel_eval.read.formats.objects.frames import indexed, share_an_index
 from parallel_eval.request.inputs import Data, InMemory, Paths
 from parallel_eval.request.kinds import Request
 from parallel_eval.request.parse import parse_request
@@ -31,6 +31,8 @@ def to_request(keywords: Mapping[str, Any], ranks: Ranks | None = None) -> Reque
     is_distributed = ranks is not None and ranks.library is not None  # under a communicator of any size
     if clusterings and not is_distributed and share_an_index([*clusterings.values(), *others.values()]):
         options["share_index"] = True
+    if _indexes_differ([*clusterings.values(), *others.values()], ranks):
+        options["indexes_differ"] = True
     side = partial(_side, ranks=ranks, by_row=bool(options.get("by_row")))
     options["clustered"] = tuple(side(name, value) for name, value in clusterings.items())
     options |= {keyword: side(keyword, value) for keyword, value in others.items()}
@@ -39,6 +41,13 @@ def to_request(keywords: Mapping[str, Any], ranks: Ranks | None = None) -> Reque
     if "matrix" in given:
         options["matrix"] = _matrix(given["matrix"])
     return parse_request(options)
+
+
+def _indexes_differ(values: list[Any], ranks: Ranks | None) -> bool:
+    """Whether the pandas objects among them disagree on the order of the rows, on any rank."""
+    frames = [value for value in values if indexed(value) is not None]
+    differ = len(frames) > 1 and not share_an_index(frames)
+    return bool(ranks.share(differ).any()) if ranks else differ
 
 
 def _named_clusterings(clustered: Any, clusterings: Any) -> dict[str, Any]:

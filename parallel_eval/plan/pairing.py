@@ -8,6 +8,7 @@ from dataclasses import replace
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group
 from parallel_eval.plan.rows import check_rows_pair_up, zipped
+from parallel_eval.read.formats.objects.clusters import SETS_OF_IDS
 from parallel_eval.read.source import Source
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Pairing
@@ -19,6 +20,8 @@ def pair_up(group: Group, pairing: Pairing, warnings: list[str]) -> Group:
         if source.role is Role.CLUSTERING and source.files and _label_columns(source) == _label_columns(group.gold):
             warnings.append(f"Both sides are the same column of {source.name}. Choose with --clustered-label.")
     if _goes_by_row(group, pairing):
+        if pairing.indexes_differ and not pairing.by_row:
+            _check_indexes_are_not_ignored(group)
         check_rows_pair_up(group, is_forced=bool(pairing.by_row) or pairing.share_index)
         group = _with_sources(group, Source.without_ids)
         return group._replace(paired=zipped(group))
@@ -58,6 +61,16 @@ def _goes_by_row(group: Group, pairing: Pairing) -> bool:
     return all(map(_counts_rows, sources)) and (len(firsts) > 1 or any(each.leaves_are_numbers for each in sources))
 
 
+def _check_indexes_are_not_ignored(group: Group) -> None:
+    """An array beside two Series must not undo their pairing by key."""
+    keyed = [source.name for source in group.sources() if _is_keyed_by_index(source)]
+    if len(keyed) > 1:
+        raise InputError(
+            f"The indexes of {' and '.join(keyed)} differ, and another input has no ids to be paired by. "
+            "Give that one an index too, or give --by-row if all list the same objects in the same order."
+        )
+
+
 def _counts_rows(source: Source) -> bool:
     return source.row_numbers is not None and source.row_numbers.counts_from is not None
 
@@ -86,6 +99,11 @@ def _check_row_numbers_may_be_ids(source: Source, group: Group, warnings: list[s
 
 
 def _ids_on_one_side(having: Source, lacking: Source) -> InputError:
+    if SETS_OF_IDS in having.schema.details:  # they have no rows
+        return InputError(
+            f"{having.name} lists sets of ids, but {lacking.name} has no ids. Add them; if they are its row numbers, "
+            "give it as dict(enumerate(labels))."
+        )
     option = lacking.role.option
     remedy = "add the ids"
     if lacking.role.has_options and lacking.schema.width > 1:

@@ -14,7 +14,7 @@ from parallel_eval.plan.pairing import pair_up
 from parallel_eval.plan.samples import NamedSource, match_samples, result_columns
 from parallel_eval.plan.selection import sources_of
 from parallel_eval.plan.suspects import first_dropped_object
-from parallel_eval.plan.trees import match_leaves, read_tree
+from parallel_eval.plan.trees import match_leaves, read_tree, spellings
 from parallel_eval.plan.validity import check_layout_options
 from parallel_eval.read.io.listing import input_name
 from parallel_eval.read.source import Source
@@ -33,7 +33,7 @@ class _Chosen(NamedTuple):
 def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool) -> Plan:
     warnings: list[str] = []
     tree, leaves = read_tree(job, request) if isinstance(request, TreeRequest) else (None, None)
-    chosen = _choose_columns(job, request, leaves, warnings, start_only)
+    chosen = _choose_columns(job, request, spellings(job, tree, leaves) if leaves else [], warnings, start_only)
     golds = chosen[request.gold].samples
     weights = _only_sample(chosen[request.weights].samples) if request.weights else None
     if weights:
@@ -58,7 +58,7 @@ def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool)
 
 
 def _choose_columns(
-    job: Job, request: ObjectsRequest, leaves: Source | None, warnings: list[str], start_only: bool
+    job: Job, request: ObjectsRequest, leaves: list[Source], warnings: list[str], start_only: bool
 ) -> dict[Input, _Chosen]:
     """For every input that has rows, but for a tree."""
     opened = _open_all(job, request, warnings, start_only)
@@ -91,11 +91,12 @@ def _open_all(job: Job, request: ObjectsRequest, warnings: list[str], start_only
 
 
 def _choose_together(
-    job: Job, request: ObjectsRequest, opened: dict[Input, OpenedInput], leaves: Source | None, start_only: bool
+    job: Job, request: ObjectsRequest, opened: dict[Input, OpenedInput], leaves: list[Source], start_only: bool
 ) -> dict[Input, _Chosen]:
     chooser = IdChooser(job, request.pairing, opened[request.gold], start_only=start_only)
-    if leaves and isinstance(request, TreeRequest):
-        chooser.ids_of(OpenedInput(leaves.name, request.tree.side, leaves.parts))
+    if isinstance(request, TreeRequest):
+        for spelled in leaves:  # the first that agrees with a column settles it
+            chooser.ids_of(OpenedInput(spelled.name, request.tree.side, spelled.parts))
     ids = {given: chooser.ids_of(each) for given, each in opened.items() if given is not request.gold}
     ids[request.gold] = chooser.gold_ids()
     return {given: _Chosen(ids[given], sources_of(job.ranks, each, ids[given])) for given, each in opened.items()}

@@ -11,13 +11,14 @@ from parallel_eval.data.wording import listed, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.newick import blank_underscores
 from parallel_eval.plan.probe import ids_found
+from parallel_eval.read.formats.columnar import SAMPLE_ROWS, MemoryPart
 from parallel_eval.read.io.files import File
 from parallel_eval.read.registry import TREE_FORMATS, recognise
-from parallel_eval.read.source import RowNumbers, Source
+from parallel_eval.read.source import RowNumbers, Shard, Source
 from parallel_eval.read.trees.budget import require_room_to_score
 from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.read.trees.files import from_object
-from parallel_eval.read.trees.names import are_among, fingerprints_of
+from parallel_eval.read.trees.names import are_among, copied, fingerprints_of
 from parallel_eval.read.trees.rooting import rooted
 from parallel_eval.request.inputs import Data, InMemory
 from parallel_eval.request.kinds import TreeRequest
@@ -50,6 +51,21 @@ def _read(data: Data, memory: int | None) -> tuple[Dendrogram, File | None]:
     read_file = recognise(file, TREE_FORMATS).read_tree
     assert read_file is not None
     return read_file(file, MasterBudget(file.name, memory)), file
+
+
+def spellings(job: Job, tree: Dendrogram | None, leaves: Source) -> list[Source]:
+    """For finding the gold standard's id column: the leaves, then some with blanks for their underscores."""
+
+    def with_blanks() -> list[Source]:
+        if tree is None or tree.underscored is None:
+            return []
+        assert isinstance(tree.ids, Text)
+        names = copied(tree.ids[tree.underscored[:SAMPLE_ROWS]])
+        blank_underscores(names.data, names.spans)
+        part = MemoryPart(tree.name, [names, np.arange(len(names))], leaves.schema)
+        return [replace(leaves, shards=(Shard(part, leaves.selection),))]
+
+    return [leaves, *job.ranks.from_master(with_blanks)]
 
 
 def match_leaves(

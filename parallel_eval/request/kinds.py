@@ -53,6 +53,7 @@ class Pairing(NamedTuple):
 
     by_row: bool | None = None  # None leaves it to the inputs
     share_index: bool = False  # all inputs are pandas objects on equal indexes
+    indexes_differ: bool = False  # some inputs are pandas objects on unequal indexes
     shift: int | None = None  # added to the clustering's ids; 0 confirms that they need none
     trim_at: bytes = b""  # ids end at the first of these bytes
     duplicates: Duplicates = Duplicates.ERROR

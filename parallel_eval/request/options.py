@@ -71,7 +71,11 @@ class Options:
 
     def record(self) -> dict[str, Any]:
         """The options as JSON can hold them, with those of each side together."""
-        record = {keyword: _plain(value) for keyword, value in self._given.items() if keyword != "share_index"}
+        record = {
+            keyword: _plain(value)
+            for keyword, value in self._given.items()
+            if keyword not in ("share_index", "indexes_differ")
+        }
         for keyword in _ONE_OR_SEVERAL:
             if len(record.get(keyword, ())) == 1:
                 (record[keyword],) = record[keyword]

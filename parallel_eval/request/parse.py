@@ -152,6 +152,7 @@ def _objects(options: Options) -> dict[str, Any]:
         "pairing": Pairing(
             by_row=options.take("by_row"),
             share_index=bool(options.take("share_index")),
+            indexes_differ=bool(options.take("indexes_differ")),
             shift=options.take("shift_ids"),
             trim_at=_trim_bytes(options.take("trim_ids")),
             duplicates=options.take_choice("duplicates", Duplicates),

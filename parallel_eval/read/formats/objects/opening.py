@@ -14,7 +14,7 @@ from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.formats.frames import described
 from parallel_eval.read.formats.objects import one_hot
 from parallel_eval.read.formats.objects.arrays import Elements, elements_of, is_array
-from parallel_eval.read.formats.objects.clusters import Clusters, ids_and_labels
+from parallel_eval.read.formats.objects.clusters import SETS_OF_IDS, Clusters, ids_and_labels
 from parallel_eval.read.formats.objects.frames import Frame, indexed, open_frame
 from parallel_eval.read.formats.objects.graphs import is_dask
 from parallel_eval.read.formats.objects.lazy import LazyColumn
@@ -125,7 +125,8 @@ def _check_columns(name: str, columns: list[LazyColumn], side: Side) -> None:
 def _from_clusters(name: str, clusters: Clusters, side: Side) -> MemoryPart:
     if not side.labels:
         raise InputError(f"{name} lists sets, which are clusters. Give a number for each object.")
-    return _by_key(name, ids_and_labels(name, clusters), side)
+    schema = Schema(_FORMAT, details=(SETS_OF_IDS,), fixed=Selection(id=0, labels=(1,)))
+    return MemoryPart(name, ids_and_labels(name, clusters), schema)
 
 
 def _from_series(name: str, series: Frame, side: Side) -> MemoryPart:
