@@ -105,14 +105,15 @@ def counted_values(const u8[:, ::1] low, const u64[:, ::1] high, Py_ssize_t firs
     cdef i64* counts = &out[2, 0]
     cdef Py_ssize_t row, column, found = 0
     cdef i64 count
-    for row in range(first_row, stop_row):
-        for column in range(low.shape[1]):
-            count = low[row, column] + (<i64>high[row, column] << LOW_BITS)
-            # Written always and kept only if not zero: empty and filled cells are too mixed to branch on.
-            rows[found] = row
-            columns[found] = column
-            counts[found] = count
-            found += count != 0
+    with nogil:
+        for row in range(first_row, stop_row):
+            for column in range(low.shape[1]):
+                count = low[row, column] + (<i64>high[row, column] << LOW_BITS)
+                # Written always and kept only if not zero: empty and filled cells are too mixed to branch on.
+                rows[found] = row
+                columns[found] = column
+                counts[found] = count
+                found += count != 0
     return result[:, :found]
 
 
@@ -296,16 +297,17 @@ def dense_cells(const u64[:, :, ::1] dense, Py_ssize_t first_row, Py_ssize_t sto
     cdef u64 count
     result = np.empty(((stop_row - first_row) * dense.shape[1] + 1, width), np.uint64)
     cdef u64[:, ::1] out = result
-    for row in range(first_row, stop_row):
-        cluster = UNLABELLED if row == UNCLUSTERED_ROW else row - 1
-        for column in range(dense.shape[1]):
-            count = dense[row, column, COUNT_PLANE]
-            # Written always and kept only if not zero: empty and filled cells are too mixed to branch on.
-            out[found, CELL_KEY] = cell_key(cluster, column)
-            out[found, CELL_COUNT] = count
-            if has_weight(width):
-                out[found, CELL_WEIGHT] = dense[row, column, WEIGHT_PLANE]
-            found += count != 0
+    with nogil:
+        for row in range(first_row, stop_row):
+            cluster = UNLABELLED if row == UNCLUSTERED_ROW else row - 1
+            for column in range(dense.shape[1]):
+                count = dense[row, column, COUNT_PLANE]
+                # Written always and kept only if not zero: empty and filled cells are too mixed to branch on.
+                out[found, CELL_KEY] = cell_key(cluster, column)
+                out[found, CELL_COUNT] = count
+                if has_weight(width):
+                    out[found, CELL_WEIGHT] = dense[row, column, WEIGHT_PLANE]
+                found += count != 0
     return result[:found]
 
 

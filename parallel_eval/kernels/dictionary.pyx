@@ -56,6 +56,10 @@ cdef inline ShortLabel* short_slot(ShortLabel* table, const u8* text, u64 span, 
     return table + ((label.head * GOLDEN + label.tail * TAIL_MULTIPLIER) >> (64 - SHORT_SLOT_BITS))
 
 
+cdef inline bint is_same(const ShortLabel* slot, const ShortLabel* label) noexcept nogil:
+    return slot.head == label.head and slot.tail == label.tail and slot.form == label.form and slot.number
+
+
 cdef inline Key* slot_for(Key* table, u64 size, Key key) noexcept nogil:
     """The key's slot, or the free one where it belongs. A slot's `code` is its number plus one."""
     cdef u64 at = scale(key.high, size)
@@ -158,17 +162,19 @@ cdef class LabelCache(KeyTable):
         cdef Py_ssize_t room = 2 * (self.text_used + length)
         self.pending_text_view = self.pending_text = enlarged(self.pending_text, room, self.text_used)
 
-    cdef inline int make_room(self) except -1:
+    cdef inline int make_room(self) except -1 nogil:
         """Makes sure that AHEAD more labels fit."""
         cdef Py_ssize_t slots_per_label = SMALL_SLOTS_PER_LABEL if self.size < SMALL_TABLE else SLOTS_PER_LABEL
         if (self.count + AHEAD) * slots_per_label > self.size:
-            self.grow()
+            with gil:
+                self.grow()
         return 0
 
     def settle(self, bint forget):
         """Marks the pending labels as agreed, and empties the cache if asked."""
         if forget:
-            memset(self.table, 0, self.size * sizeof(Key))
+            with nogil:
+                memset(self.table, 0, self.size * sizeof(Key))
             memset(self.memo_number, 0, sizeof(self.memo_number))
             self.short_labels = None
             self.count = 0
@@ -196,27 +202,29 @@ cdef class LabelCache(KeyTable):
         cdef u32[::1] missed_rows = np.empty(spans.shape[0], np.uint32)
         cdef Py_ssize_t i, missed = 0, data_length = data.shape[0]
         cdef u64 span
-        for i in range(spans.shape[0]):
-            span = spans[i]
-            if is_short(span, data_length):
-                slot = short_slot(table, text, span, &label)
-                if slot.head == label.head and slot.tail == label.tail and slot.form == label.form and slot.number:
-                    numbers[i] = slot.number - 1
-                    continue
-            missed_spans[missed] = span
-            missed_rows[missed] = i
-            missed += 1
+        with nogil:
+            for i in range(spans.shape[0]):
+                span = spans[i]
+                if is_short(span, data_length):
+                    slot = short_slot(table, text, span, &label)
+                    if is_same(slot, &label):
+                        numbers[i] = slot.number - 1
+                        continue
+                missed_spans[missed] = span
+                missed_rows[missed] = i
+                missed += 1
         self.reused += spans.shape[0] - missed
 
         cdef u32[::1] missed_numbers = np.empty(missed, np.uint32)
         self.encode_by_hash(data, missed_spans[:missed], missed_numbers)
-        for i in range(missed):
-            span = missed_spans[i]
-            numbers[missed_rows[i]] = missed_numbers[i]
-            if is_short(span, data_length):
-                slot = short_slot(table, text, span, &label)
-                label.number = missed_numbers[i] + 1
-                slot[0] = label
+        with nogil:
+            for i in range(missed):
+                span = missed_spans[i]
+                numbers[missed_rows[i]] = missed_numbers[i]
+                if is_short(span, data_length):
+                    slot = short_slot(table, text, span, &label)
+                    label.number = missed_numbers[i] + 1
+                    slot[0] = label
 
     cdef encode_by_hash(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
         """Looks labels up by their fingerprints, AHEAD at a time."""
@@ -228,26 +236,28 @@ cdef class LabelCache(KeyTable):
         cdef u32* out = &numbers[0]
         cdef Py_ssize_t stride = numbers.strides[0] // <Py_ssize_t>sizeof(u32)
         cdef Py_ssize_t left = spans.shape[0], count, i, reused = 0
-        cdef u64 size, settled = self.settled
+        cdef u64 span, size, settled = self.settled
         cdef u32 number_plus_one
-        while left:
-            self.make_room()
-            table = self.table
-            size = self.size
-            count = min(<Py_ssize_t>AHEAD, left)
-            fingerprint_spans(text, batch, count, <u64*>keys, KEY_WORDS)
-            for i in range(count):
-                prefetch(table + scale(keys[i].high, size))
-            for i in range(count):
-                slot = slot_for(table, size, cache_key(keys[i], span_quoted(batch[i])))
-                if not slot.code:
-                    self.admit(slot, keys[i], text + span_start(batch[i]), span_length(batch[i]), span_quoted(batch[i]))
-                number_plus_one = slot.code
-                out[i * stride] = number_plus_one - 1
-                reused += number_plus_one <= settled  # old and new labels are too mixed to branch on
-            batch += count
-            out += count * stride
-            left -= count
+        with nogil:
+            while left:
+                self.make_room()
+                table = self.table
+                size = self.size
+                count = min(<Py_ssize_t>AHEAD, left)
+                fingerprint_spans(text, batch, count, <u64*>keys, KEY_WORDS)
+                for i in range(count):
+                    prefetch(table + scale(keys[i].high, size))
+                for i in range(count):
+                    slot = slot_for(table, size, cache_key(keys[i], span_quoted(batch[i])))
+                    if not slot.code:
+                        span = batch[i]
+                        self.admit(slot, keys[i], text + span_start(span), span_length(span), span_quoted(span))
+                    number_plus_one = slot.code
+                    out[i * stride] = number_plus_one - 1
+                    reused += number_plus_one <= settled  # old and new labels are too mixed to branch on
+                batch += count
+                out += count * stride
+                left -= count
         self.reused += reused
 
     def encode_integers(self, const integer[::1] values, u32[:] numbers):
@@ -255,18 +265,19 @@ cdef class LabelCache(KeyTable):
         cdef Py_ssize_t i, at, reused = 0
         cdef i64 value
         cdef u32 number_plus_one
-        for i in range(values.shape[0]):
-            value = values[i]
-            at = scale(<u64>value * GOLDEN, MEMO_SLOTS)
-            if self.memo_value[at] != value or not self.memo_number[at]:
-                self.memo_number[at] = self.integer_slot(value).code
-                self.memo_value[at] = value
-            number_plus_one = self.memo_number[at]
-            numbers[i] = number_plus_one - 1
-            reused += number_plus_one <= self.settled  # old and new labels are too mixed to branch on
+        with nogil:
+            for i in range(values.shape[0]):
+                value = values[i]
+                at = scale(<u64>value * GOLDEN, MEMO_SLOTS)
+                if self.memo_value[at] != value or not self.memo_number[at]:
+                    self.memo_number[at] = self.integer_slot(value).code
+                    self.memo_value[at] = value
+                number_plus_one = self.memo_number[at]
+                numbers[i] = number_plus_one - 1
+                reused += number_plus_one <= self.settled  # old and new labels are too mixed to branch on
         self.reused += reused
 
-    cdef inline Key* integer_slot(self, i64 value) except NULL:
+    cdef inline Key* integer_slot(self, i64 value) except NULL nogil:
         """The slot of the value's decimal text, which is admitted if it is new."""
         cdef u8 digits[DECIMAL_BUFFER]
         self.make_room()
@@ -278,11 +289,12 @@ cdef class LabelCache(KeyTable):
             self.admit(slot, key, text, length, False)
         return slot
 
-    cdef int admit(self, Key* slot, Key key, const u8* text, Py_ssize_t length, bint quoted) except -1:
+    cdef int admit(self, Key* slot, Key key, const u8* text, Py_ssize_t length, bint quoted) except -1 nogil:
         """Numbers a new spelling in its free slot. It gets a missing code at once, or else becomes pending."""
         cdef Py_ssize_t number = self.count
         if self.text_used + room_for_label(length) >= self.pending_text_view.shape[0]:
-            self.make_text_room(room_for_label(length))
+            with gil:
+                self.make_text_room(room_for_label(length))
         cdef u8* label = &self.pending_text_view[self.text_used]
         cdef Py_ssize_t label_length = self.reader.read(text, length, quoted, label)
         self.count += 1
@@ -296,7 +308,7 @@ cdef class LabelCache(KeyTable):
         self.add_pending(key, number, label_length)
         return 0
 
-    cdef inline void add_pending(self, Key key, Py_ssize_t number, Py_ssize_t length) noexcept:
+    cdef inline void add_pending(self, Key key, Py_ssize_t number, Py_ssize_t length) noexcept nogil:
         """Lists a label whose text has just been put at the end of `pending_text`."""
         self.codes_view[number] = 0
         key.code = number

@@ -12,12 +12,12 @@ cdef struct Word:
     bint in_any_case
 
 
-cdef inline Py_ssize_t room_for_label(Py_ssize_t length) noexcept:
+cdef inline Py_ssize_t room_for_label(Py_ssize_t length) noexcept nogil:
     """What LabelReader.read may write for a value of this length: each 1e+15 in it grows to 16 digits."""
     return 4 * length + DECIMAL_BUFFER
 
 
-cdef inline u32 missing_code(Py_ssize_t result) noexcept:
+cdef inline u32 missing_code(Py_ssize_t result) noexcept nogil:
     """From a negative result of LabelReader.read."""
     return MISSING + <u32>(-1 - result)
 
@@ -38,12 +38,13 @@ cdef class LabelReader:
     cdef bint rewrites, keep_empty
 
     cdef Py_ssize_t add_words(self, words, bint in_any_case) except -1
-    cdef Py_ssize_t read(self, const u8* text, Py_ssize_t length, bint quoted, u8* out) noexcept
-    cdef Py_ssize_t read_lineage(self, const u8* text, Py_ssize_t length, u8* out) noexcept
-    cdef bint has_confidences(self, const u8* text, Py_ssize_t length) noexcept
-    cdef u64 part_from(self, const u8* text, Py_ssize_t* start, Py_ssize_t length) noexcept
-    cdef int judge_part(self, const u8* part, Py_ssize_t length) noexcept
-    cdef int judge(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept
-    cdef int find_word(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept
-    cdef void note_label(self, const u8* text, Py_ssize_t length, const u8* plain, Py_ssize_t plain_length) noexcept
-    cdef Py_ssize_t copy(self, const u8* text, Py_ssize_t length, u8* out) noexcept
+    cdef Py_ssize_t read(self, const u8* text, Py_ssize_t length, bint quoted, u8* out) noexcept nogil
+    cdef Py_ssize_t read_lineage(self, const u8* text, Py_ssize_t length, u8* out) noexcept nogil
+    cdef bint has_confidences(self, const u8* text, Py_ssize_t length) noexcept nogil
+    cdef u64 part_from(self, const u8* text, Py_ssize_t* start, Py_ssize_t length) noexcept nogil
+    cdef int judge_part(self, const u8* part, Py_ssize_t length) noexcept nogil
+    cdef int judge(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept nogil
+    cdef int find_word(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept nogil
+    cdef void note_label(self, const u8* text, Py_ssize_t length, const u8* plain,
+                         Py_ssize_t plain_length) noexcept nogil
+    cdef Py_ssize_t copy(self, const u8* text, Py_ssize_t length, u8* out) noexcept nogil

@@ -1,6 +1,6 @@
 """What a value in a column of labels means: which label it is, or why it is none."""
 
-from libc.string cimport memchr, memcmp, memcpy
+from libc.string cimport memchr, memcmp, memcpy, strlen
 
 from parallel_eval.kernels.native cimport *
 from parallel_eval.kernels.numerals cimport *
@@ -71,7 +71,7 @@ cdef class LabelReader:
                 self.word_lengths[word.swapcase()[0]] |= length_bit
         return self.word_count
 
-    cdef Py_ssize_t read(self, const u8* text, Py_ssize_t length, bint quoted, u8* out) noexcept:
+    cdef Py_ssize_t read(self, const u8* text, Py_ssize_t length, bint quoted, u8* out) noexcept nogil:
         """Writes the label to `out` and returns its length. A negative result is for missing_code."""
         if length == 0:
             return 0 if self.keep_empty else no_label(EMPTY)
@@ -80,13 +80,13 @@ cdef class LabelReader:
         cdef int reason = self.judge(text, length, self.usual_end if quoted else self.bare_end)
         return self.copy(text, length, out) if reason == REAL_LABEL else no_label(reason)
 
-    cdef Py_ssize_t copy(self, const u8* text, Py_ssize_t length, u8* out) noexcept:
+    cdef Py_ssize_t copy(self, const u8* text, Py_ssize_t length, u8* out) noexcept nogil:
         if self.rewrites:
             return copy_respelled(text, length, out)
         memcpy(out, text, length)
         return length
 
-    cdef int judge(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept:
+    cdef int judge(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept nogil:
         """Why a value is no label, or REAL_LABEL. The words up to `words_end` count."""
         cdef u8 digits[DECIMAL_BUFFER]
         cdef int sign = sign_of(text, length), digit_count
@@ -111,7 +111,7 @@ cdef class LabelReader:
             self.note_label(text, length, text, length)
         return REAL_LABEL
 
-    cdef int find_word(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept:
+    cdef int find_word(self, const u8* text, Py_ssize_t length, Py_ssize_t words_end) noexcept nogil:
         """The reason of the first word that the text equals, or REAL_LABEL."""
         cdef Py_ssize_t i
         if self.word_lengths[text[0]] & bit_for_length(length):
@@ -120,14 +120,16 @@ cdef class LabelReader:
                     return FIRST_WORD + i
         return REAL_LABEL
 
-    cdef void note_label(self, const u8* text, Py_ssize_t length, const u8* plain, Py_ssize_t plain_length) noexcept:
+    cdef void note_label(self, const u8* text, Py_ssize_t length, const u8* plain,
+                         Py_ssize_t plain_length) noexcept nogil:
         """`plain` is the text after any respelling."""
         cdef i64 number = natural_number(plain, plain_length)
         if number >= 0:
             self.traits |= (ONE if number == 1 else OTHER) | (ZERO if number == 0 else 0)
             self.largest = max(self.largest, number)
             if number < SMALL_NUMBER:
-                self.small_numerals.add(text[:length])
+                with gil:
+                    self.small_numerals.add(text[:length])
         elif length == 1 and text[0] == c'+':
             self.traits |= TEXT | PLUS
         elif text[0] in b"+1" and whole_number(text, length) == 1:  # LIBSVM writes +1
@@ -135,7 +137,7 @@ cdef class LabelReader:
         else:
             self.traits |= TEXT | OTHER
 
-    cdef Py_ssize_t read_lineage(self, const u8* text, Py_ssize_t length, u8* out) noexcept:
+    cdef Py_ssize_t read_lineage(self, const u8* text, Py_ssize_t length, u8* out) noexcept nogil:
         """As `read`: the first `depth` parts, without padding."""
         cdef bint has_parts = memchr(text, self.separator, length) != NULL
         cdef bint drops_confidences = False
@@ -169,7 +171,7 @@ cdef class LabelReader:
             reason = self.judge_part(part, part_length)
         return used if reason == REAL_LABEL else no_label(reason)
 
-    cdef u64 part_from(self, const u8* text, Py_ssize_t* start, Py_ssize_t length) noexcept:
+    cdef u64 part_from(self, const u8* text, Py_ssize_t* start, Py_ssize_t length) noexcept nogil:
         """The span of the part at `start`, which moves on to the next, or beyond `length`."""
         cdef Py_ssize_t first = start[0]
         cdef const u8* found = <const u8*>memchr(text + first, self.separator, length - first)
@@ -177,7 +179,7 @@ cdef class LabelReader:
         start[0] = stop + 1
         return trimmed(text, first, stop, False)
 
-    cdef bint has_confidences(self, const u8* text, Py_ssize_t length) noexcept:
+    cdef bint has_confidences(self, const u8* text, Py_ssize_t length) noexcept nogil:
         """Whether every part ends in one. mothur gives none to the `unclassified` with which it pads a lineage."""
         cdef Py_ssize_t start = 0
         cdef bint found = False
@@ -192,7 +194,7 @@ cdef class LabelReader:
                 return False
         return found
 
-    cdef int judge_part(self, const u8* part, Py_ssize_t length) noexcept:
+    cdef int judge_part(self, const u8* part, Py_ssize_t length) noexcept nogil:
         """As `judge`, for the part at the depth, with or without its prefix."""
         cdef Py_ssize_t prefix = prefix_length(part, length)
         if prefix == length:
@@ -205,19 +207,19 @@ cdef class LabelReader:
         return self.judge(part + prefix, length - prefix, self.word_count)
 
 
-cdef inline Py_ssize_t no_label(int reason) noexcept:
+cdef inline Py_ssize_t no_label(int reason) noexcept nogil:
     return -1 - reason
 
 
-cdef inline u32 bit_for_length(Py_ssize_t length) noexcept:
+cdef inline u32 bit_for_length(Py_ssize_t length) noexcept nogil:
     return <u32>1 << (length % 32)
 
 
-cdef inline u8 lower_case(u8 byte) noexcept:
+cdef inline u8 lower_case(u8 byte) noexcept nogil:
     return byte + (c'a' - c'A') if c'A' <= byte <= c'Z' else byte
 
 
-cdef inline bint is_word(const Word* word, const u8* text) noexcept:
+cdef inline bint is_word(const Word* word, const u8* text) noexcept nogil:
     """`text` is as long as the word."""
     cdef Py_ssize_t i
     if not word.in_any_case:
@@ -228,7 +230,7 @@ cdef inline bint is_word(const Word* word, const u8* text) noexcept:
     return True
 
 
-cdef inline int sign_of(const u8* text, Py_ssize_t length) noexcept:
+cdef inline int sign_of(const u8* text, Py_ssize_t length) noexcept nogil:
     """Which sign a value is, in any spelling of its number, or NO_SIGN."""
     if text[0] != c'-':
         return NO_SIGN
@@ -238,7 +240,7 @@ cdef inline int sign_of(const u8* text, Py_ssize_t length) noexcept:
     return magnitude - 1 if 1 <= magnitude <= NEGATIVE_SIGNS and text[1] != c'+' else NO_SIGN
 
 
-cdef inline i64 natural_number(const u8* text, Py_ssize_t length) noexcept:
+cdef inline i64 natural_number(const u8* text, Py_ssize_t length) noexcept nogil:
     """The value of plain digits with no zero before them; otherwise negative."""
     cdef i64 value = 0
     cdef Py_ssize_t i
@@ -251,12 +253,12 @@ cdef inline i64 natural_number(const u8* text, Py_ssize_t length) noexcept:
     return value
 
 
-cdef inline bint is_padding(const u8* part, Py_ssize_t length) noexcept:
-    cdef Word padding = Word(b"unclassified", len(b"unclassified"), True)
+cdef inline bint is_padding(const u8* part, Py_ssize_t length) noexcept nogil:
+    cdef Word padding = Word(b"unclassified", strlen(b"unclassified"), True)
     return prefix_length(part, length) == length or (length == padding.length and is_word(&padding, part))
 
 
-cdef inline Py_ssize_t before_confidence(const u8* part, Py_ssize_t length) noexcept:
+cdef inline Py_ssize_t before_confidence(const u8* part, Py_ssize_t length) noexcept nogil:
     """A part's length without a final number from 0 to 100 in parentheses, such as (97) or (0.85)."""
     cdef Py_ssize_t close = length - 1, first = close
     if length == 0 or part[close] != c')':
@@ -274,7 +276,7 @@ cdef inline Py_ssize_t before_confidence(const u8* part, Py_ssize_t length) noex
     return length
 
 
-cdef inline Py_ssize_t prefix_length(const u8* part, Py_ssize_t length) noexcept:
+cdef inline Py_ssize_t prefix_length(const u8* part, Py_ssize_t length) noexcept nogil:
     """The length of the prefix that names a part's taxonomic rank: `__`, `g__`, `sk__`, or SILVA's `D_5__`; or 0."""
     cdef Py_ssize_t rank
     for rank in range(min(length - 2, <Py_ssize_t>LONGEST_RANK), -1, -1):

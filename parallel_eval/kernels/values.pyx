@@ -95,10 +95,12 @@ def spans_from_offsets(const u8[::1] data, const integer[::1] offsets):
     spans = np.empty(offsets.shape[0] - 1, np.uint64)
     cdef u64[::1] out = spans
     cdef Py_ssize_t i
-    for i in range(out.shape[0]):
-        if not 0 <= offsets[i] <= offsets[i + 1] <= data.shape[0] or offsets[i + 1] - offsets[i] > MAX_FIELD:
-            return None
-        out[i] = trimmed(&data[0], offsets[i], offsets[i + 1], False)
+    with nogil:
+        for i in range(out.shape[0]):
+            if not 0 <= offsets[i] <= offsets[i + 1] <= data.shape[0] or offsets[i + 1] - offsets[i] > MAX_FIELD:
+                with gil:
+                    return None
+            out[i] = trimmed(&data[0], offsets[i], offsets[i + 1], False)
     return spans
 
 
@@ -111,10 +113,11 @@ def pack_text(const u8[::1] data, const u64[::1] spans):
         ends[i + 1] = ends[i] + span_length(spans[i])
     packed = np.empty(ends[spans.shape[0]], np.uint8)
     cdef u8[::1] out = packed
-    for i in range(spans.shape[0]):
-        if i + AHEAD < spans.shape[0]:
-            prefetch(&data[0] + span_start(spans[i + AHEAD]))
-        memcpy(&out[0] + ends[i], &data[0] + span_start(spans[i]), span_length(spans[i]))
+    with nogil:
+        for i in range(spans.shape[0]):
+            if i + AHEAD < spans.shape[0]:
+                prefetch(&data[0] + span_start(spans[i + AHEAD]))
+            memcpy(&out[0] + ends[i], &data[0] + span_start(spans[i]), span_length(spans[i]))
     return offsets, packed
 
 
@@ -124,18 +127,20 @@ def cut_text(const u8[::1] data, const u64[::1] spans, bytes stops):
     cdef u64[::1] out = result
     cdef Py_ssize_t i, start, stop
     cdef const u8* found
-    cdef u8 byte
+    cdef const u8* stop_bytes = stops
+    cdef Py_ssize_t k, stop_count = len(stops)
     cdef u64 span
-    for i in range(spans.shape[0]):
-        span = trimmed(&data[0], span_start(spans[i]), span_stop(spans[i]), False)
-        start = span_start(span)
-        stop = span_stop(span)
-        if stop > start:
-            for byte in stops:
-                found = <const u8*>memchr(&data[0] + start + 1, byte, stop - start - 1)
-                if found != NULL:
-                    stop = found - &data[0]
-        out[i] = trimmed(&data[0], start, stop, False)
+    with nogil:
+        for i in range(spans.shape[0]):
+            span = trimmed(&data[0], span_start(spans[i]), span_stop(spans[i]), False)
+            start = span_start(span)
+            stop = span_stop(span)
+            if stop > start:
+                for k in range(stop_count):
+                    found = <const u8*>memchr(&data[0] + start + 1, stop_bytes[k], stop - start - 1)
+                    if found != NULL:
+                        stop = found - &data[0]
+            out[i] = trimmed(&data[0], start, stop, False)
     return result
 
 
@@ -157,13 +162,14 @@ def join_text(list columns, u8 separator, bytes quoted_mark):
     cdef i64[::1] at = np.cumsum(lengths) - lengths  # where each row's next value goes
     cdef u8[::1] out = joined
     for data, spans in columns:
-        for i in range(rows):
-            if span_quoted(spans[i]):
-                memcpy(&out[at[i]], mark, mark_length)
-                at[i] += mark_length
-            memcpy(&out[at[i]], &data[0] + span_start(spans[i]), span_length(spans[i]))
-            at[i] += span_length(spans[i]) + 1
-            out[at[i] - 1] = separator
+        with nogil:
+            for i in range(rows):
+                if span_quoted(spans[i]):
+                    memcpy(&out[at[i]], mark, mark_length)
+                    at[i] += mark_length
+                memcpy(&out[at[i]], &data[0] + span_start(spans[i]), span_length(spans[i]))
+                at[i] += span_length(spans[i]) + 1
+                out[at[i] - 1] = separator
     return joined, lengths
 
 
@@ -257,6 +263,7 @@ def exact_integer_sum(const i64[::1] values):
     """The sum as a Python int, even where it would overflow 64 bits."""
     cdef wide total = 0
     cdef Py_ssize_t i
-    for i in range(values.shape[0]):
-        total += values[i]
+    with nogil:
+        for i in range(values.shape[0]):
+            total += values[i]
     return to_python(total)
