@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 PEERS = {
     "duckdb_join": "DuckDB",
+    "duckdb_gzip_join": "DuckDB",
     "polars_group_by": "Polars",
     "numpy_bincount": "numpy",
     "sklearn_ami": "scikit-learn",

@@ -19,21 +19,25 @@ def pairs_of_dense(matrix):
     return pair_counts(int(matrix.sum()), int((matrix**2).sum()), *squares)
 
 
-def duckdb_join():
+def duckdb_join(suffix="csv"):
     import duckdb
 
     connection = duckdb.connect(config={"threads": 2})
     connection.execute("SET enable_progress_bar = false")
-    read = "read_csv('{}.csv', header=false, auto_detect=false, columns={{'id': 'VARCHAR', 'label': 'VARCHAR'}})"
+    read = "read_csv('{}', header=false, auto_detect=false, columns={{'id': 'VARCHAR', 'label': 'VARCHAR'}})"
     sums = connection.execute(f"""
         WITH cells AS MATERIALIZED (
             SELECT c.label AS cluster, g.label AS class, count(*) AS n
-            FROM {read.format("clustered")} c JOIN {read.format("gold")} g USING (id) GROUP BY ALL)
+            FROM {read.format(f"clustered.{suffix}")} c JOIN {read.format(f"gold.{suffix}")} g USING (id) GROUP BY ALL)
         SELECT (SELECT sum(n) FROM cells), (SELECT sum(n * n) FROM cells),
                (SELECT sum(a * a) FROM (SELECT sum(n) AS a FROM cells GROUP BY cluster)),
                (SELECT sum(b * b) FROM (SELECT sum(n) AS b FROM cells GROUP BY class))
     """).fetchone()
     return pair_counts(*map(int, sums))
+
+
+def duckdb_gzip_join():
+    return duckdb_join("csv.gz")
 
 
 def polars_group_by():

@@ -25,6 +25,8 @@ import parallel_eval
 
 HERE = Path(__file__).resolve().parent
 CSV = ["-c", "clustered.csv", "-g", "gold.csv"]
+GZIP = ["-c", "clustered.csv.gz", "-g", "gold.csv.gz"]
+BIOBOXES = ["-c", "clustered.binning", "-g", "gold.binning"]
 NPY = ["-c", "clustered.npy", "-g", "gold.npy"]
 NAMED = [*CSV, "--clustered-label", "2", "--gold-label", "2"]  # guessed labels may not be all distinct
 TABLE = ["-c", "table.parquet", "--clustered-label", "cluster", "-g", "table.parquet", "--gold-label", "truth"]
@@ -41,14 +43,15 @@ class Race:
 
 
 RACES = {
-    "keyed": Race((workloads.keyed,), CSV, "duckdb_join", 5),
-    "families": Race((workloads.families,), CSV, "duckdb_join", 3),
-    "table": Race((workloads.table,), TABLE, "polars_group_by", 2),
-    "arrays": Race((workloads.arrays,), NPY, "numpy_bincount", 3),
+    "keyed": Race((workloads.keyed,), CSV, "duckdb_join", 9),
+    "families": Race((workloads.families,), CSV, "duckdb_join", 5),
+    "gzipped": Race((workloads.gzipped, 10**7), GZIP, "duckdb_gzip_join", 4),
+    "table": Race((workloads.table,), TABLE, "polars_group_by", 2.5),
+    "arrays": Race((workloads.arrays,), NPY, "numpy_bincount", 5),
     "ami": Race((workloads.ami,), [*NPY, "--indices", "ami"], "sklearn_ami", 100),
-    "binning": Race((workloads.binning,), ["-c", "clustered.binning", "-g", "gold.binning"], "amber_scoring", 20),
+    "binning": Race((workloads.binning,), BIOBOXES, "amber_scoring", 20),
     "tree-1e5": Race((workloads.tree, 10**5, 1000), [*TREE, "--curve", ".curve.parquet"], "higra_purity", 20),
-    "tree-1e7": Race((workloads.tree, 10**7, 10**4), [*TREE, "--cuts", "10000"], "scipy_one_cut", 1),
+    "tree-1e7": Race((workloads.tree, 10**7, 10**4), [*TREE, "--cuts", "10000"], "scipy_one_cut", 3),
     "keyed-1e7": Race((workloads.keyed, 10**7), CSV, "pandas_sklearn", None),
 }
 
@@ -64,7 +67,8 @@ class Bench:
         return workloads.prepared(self.root, "singletons", workloads.keyed, 10**7, labels=workloads.singletons)
 
     def ours(self, folder, arguments, ranks=2):
-        launcher = ["mpiexec", "-n", str(ranks)] * (ranks > 1)
+        """With `ranks=None`, as it is typed without a launcher."""
+        launcher = ["mpiexec", "-n", str(ranks)] if ranks else []
         return self.process(folder, [*launcher, "parallel-eval", *arguments, "--format", "json", "--quiet"])
 
     def peer(self, folder, name):
@@ -90,16 +94,20 @@ class Bench:
 
     def race(self, name):
         race, folder = RACES[name], self.folder(name)
-        (ours, answer), (peer, expected), (reading, _) = self.in_turn(
-            folder, self.ours(folder, race.arguments), self.peer(folder, race.peer), self.peer(folder, "read_bytes")
+        ways = (self.ours(folder, race.arguments, ranks) for ranks in (None, 2))
+        (typed, answer), (launched, of_ranks), (peer, expected), (reading, _) = self.in_turn(
+            folder, *ways, self.peer(folder, race.peer), self.peer(folder, "read_bytes")
         )
         check(answer, expected)
+        assert answer["results"] == of_ranks["results"]
         return {
             "workload": name,
-            "seconds": ours,
+            "seconds": typed,
+            "seconds on 2 ranks": launched,
             "peer": race.peer,
             "peer seconds": peer,
-            "ratio": peer / ours,
+            "ratio": peer / typed,
+            "ratio on 2 ranks": peer / launched,
             "target": race.target,
             "reading alone": reading,
             "peak MiB": answer["run"]["peak_memory_bytes"] // MIB,
@@ -110,24 +118,27 @@ class Bench:
         return [self.race(name) for name in RACES if name != "binning" or self.amber]
 
     def library(self):
-        """10^7 labels in memory, in one process"""
+        """Labels in memory"""
+        return [self.library_race(10**7, 1000, self.repeats, 10), self.library_race(256, 10, 300 * self.repeats, 1)]
+
+    def library_race(self, count, classes, repeats, target):
         from sklearn.metrics import adjusted_rand_score
 
-        found, gold = workloads.noisy_labels(np.random.default_rng(8), 10**7)
+        found, gold = workloads.noisy_labels(np.random.default_rng(8), count, classes, classes * 6 // 5)
         calls = (
             lambda: parallel_eval.evaluate(clustered=found, goldstandard=gold).indices["ari"],
             lambda: adjusted_rand_score(gold, found),
         )
         times = [[], []]
-        for _ in range(self.repeats):
+        for _ in range(repeats):
             answers = []
             for call, spent in zip(calls, times, strict=True):
                 started = time.perf_counter()
                 answers.append(call())
-                spent.append(time.perf_counter() - started)
+                spent.append(1000 * (time.perf_counter() - started))
             assert math.isclose(*answers), answers
         ours, peer = map(statistics.median, times)
-        return [{"seconds": ours, "adjusted_rand_score seconds": peer, "ratio": peer / ours, "target": 10}]
+        return {"labels": count, "ms": ours, "adjusted_rand_score ms": peer, "ratio": peer / ours, "target": target}
 
     def shapes(self):
         """Other shapes of input, at 10^7 objects"""
@@ -141,7 +152,11 @@ class Bench:
             "integer ids": (workloads.keyed, numbered, CSV),
             "200-byte ids": (workloads.keyed, {"digits": 193}, CSV),
             "R's quoted CSV": (workloads.keyed, {"quoted": True}, CSV),
-            "one gzip file": (workloads.gzipped, {}, ["-c", "clustered.csv.gz", "-g", "gold.csv"]),
+            "one gzip file": (
+                workloads.gzipped,
+                {"sides": ["clustered"]},
+                ["-c", "clustered.csv.gz", "-g", "gold.csv"],
+            ),
             "Parquet, many row groups": (workloads.table, {}, TABLE),
             "Parquet, one row group": (workloads.table, {"row_group": count}, TABLE),
         }
@@ -211,15 +226,18 @@ class Bench:
         return rows
 
     def extras(self):
-        """Costly indices and outputs at millions of clusters, run once"""
+        """Costly indices and outputs"""
+        poor = workloads.prepared(self.root, "poor_matching", workloads.poor_matching)
         rows = []
-        for folder, extra in (
-            (self.folder("families"), ["--indices", "all"]),
-            (self.folder("families"), ["--per-cluster", ".output.tsv"]),
-            (self.singletons(), ["--report", ".output.html"]),
+        for folder, arguments, extra in (
+            (self.folder("families"), CSV, ["--indices", "all"]),
+            (self.folder("families"), CSV, ["--per-cluster", ".output.tsv"]),
+            (poor, NPY, ["--indices", "matching_accuracy"]),
+            (self.singletons(), NAMED, ["--report", ".output.html"]),
         ):
-            self.peer(folder, "read_bytes")()
-            seconds, answer = self.ours(folder, [*NAMED, *extra])()
+            (without, _), (seconds, answer) = self.in_turn(
+                folder, self.ours(folder, arguments, None), self.ours(folder, [*arguments, *extra], None)
+            )
             written = list(folder.glob(".output.*"))
             rows.append(
                 {
@@ -227,12 +245,62 @@ class Bench:
                     "with": " ".join(extra),
                     "clusters": answer["results"][0]["counts"]["clusters"],
                     "seconds": seconds,
+                    "over the time without": seconds / without,
                     "peak MiB": answer["run"]["peak_memory_bytes"] // MIB,
                     "output kB": sum(path.stat().st_size for path in written) // 1000,
                 }
             )
             for path in written:
                 path.unlink()
+        return rows
+
+    def samples(self):
+        """A bioboxes file of 1,000 samples with 100 contigs each"""
+        folder = workloads.prepared(self.root, "small_samples", workloads.small_samples)
+        runs = self.in_turn(folder, self.ours(folder, BIOBOXES, None), self.ours(folder, BIOBOXES))
+        assert runs[0][1]["results"] == runs[1][1]["results"]
+        return [
+            {"ranks": answer["run"]["ranks"], "ms a sample": 1000 * answer["run"]["seconds"] / len(answer["results"])}
+            for _, answer in runs
+        ]
+
+    def gil(self):
+        """The share of the threads' working time that holds the GIL, as py-spy samples it"""
+        rows = []
+        for name in ("keyed", "families", "gzipped", "table", "arrays"):
+            holding, working = (self.samples_of_threads(name, options) for options in (["--gil"], []))
+            rows.append({"workload": name, "% holding the GIL": 100 * holding / working, "samples": working})
+        return rows
+
+    def samples_of_threads(self, name, options):
+        record = self.root / "stacks.txt"
+        spy = ["py-spy", "record", "--nonblocking", "--rate=300", "--format=raw", f"--output={record}", *options, "--"]
+        count = 0
+        for _ in range(self.repeats):
+            record.unlink(missing_ok=True)
+            command = [*spy, sys.executable, "-m", "parallel_eval", *RACES[name].arguments]
+            subprocess.run(command, cwd=self.folder(name), capture_output=True)
+            count += sum(int(line.split()[-1]) for line in record.read_text().splitlines() if "work_as_rank" in line)
+        return count
+
+    def scaling(self):
+        """A simulation of a core for each rank; simulate.py gives the method"""
+        rows = []
+        for name in ("keyed", "families"):
+            folder, counts = self.folder(name), (1, 2, 4, 8, 16, 32, 64)
+            commands = ([sys.executable, HERE / "simulate.py", str(ranks), *CSV] for ranks in counts)
+            answers = [answer for _, answer in self.in_turn(folder, *(self.process(folder, each) for each in commands))]
+            for ranks, answer in zip(counts, answers, strict=True):
+                assert answer["results"] == answers[0]["results"]
+                rows.append(
+                    {
+                        "workload": name,
+                        "ranks": ranks,
+                        "critical path": answer["critical_path"],
+                        "all CPU": answer["all_cpu"],
+                        "efficiency %": 100 * answers[0]["critical_path"] / (ranks * answer["critical_path"]),
+                    }
+                )
         return rows
 
     def ranks(self):
@@ -292,7 +360,7 @@ class Bench:
         return rows
 
 
-SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "ranks", "billion")
+SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "samples", "gil", "scaling", "ranks", "billion")
 
 
 def check(answer, expected):

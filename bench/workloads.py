@@ -155,11 +155,22 @@ def past_32_bits(folder, count=2**32 + 2**28):
         np.lib.format.open_memmap(folder / f"{name}.npy", "w+", np.int8, (count,))[-ones:] = 1
 
 
-def gzipped(folder, count):
+def gzipped(folder, count, sides=("clustered", "gold")):
     keyed(folder, count)
-    with (folder / "clustered.csv").open("rb") as plain, gzip.open(folder / "clustered.csv.gz", "wb", 1) as packed:
-        shutil.copyfileobj(plain, packed)
-    (folder / "clustered.csv").unlink()
+    for side in sides:
+        with (folder / f"{side}.csv").open("rb") as plain, gzip.open(folder / f"{side}.csv.gz", "wb", 1) as packed:
+            shutil.copyfileobj(plain, packed)
+        (folder / f"{side}.csv").unlink()
+
+
+def small_samples(folder, samples=1000, count=100):
+    rng = np.random.default_rng(9)
+    for name, columns in (("gold", "SEQUENCEID\tBINID\t_LENGTH"), ("clustered", "SEQUENCEID\tBINID")):
+        with (folder / f"{name}.binning").open("w") as file:
+            for sample in range(samples):
+                file.write(f"@Version:0.9.1\n@SampleID:sample_{sample}\n@@{columns}\n")
+                for contig, label in enumerate(rng.integers(0, 10, count)):
+                    file.write(f"contig_{contig}\tbin_{label}" + (f"\t{1000 + contig}\n" if name == "gold" else "\n"))
 
 
 def singletons(rng, count):
