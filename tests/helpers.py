@@ -20,6 +20,7 @@ KEYED = ["-c", "c.csv", "-g", "g.csv"]
 TINY = {
     "chunk_bytes": 23,
     "least_chunk_bytes": 1,
+    "shared_sample_rows": 0,
     "block_bytes": 16,
     "batch_rows": 5,
     "round_rows": 7,

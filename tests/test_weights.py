@@ -1,7 +1,7 @@
 import numpy as np
 import oracles
 import pytest
-from helpers import TINY, assert_close, example, lines, numbers, refusal, tuned, write
+from helpers import TINY, assert_close, example, lines, numbers, refusal, scored, tuned, tuning, write
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
@@ -119,3 +119,16 @@ def test_recovered_genomes_need_more_than_the_threshold():
         "recovered"
     ]
     assert [entry["bins"] for entry in found] == [2, 2, 1, 1, 1, 0]
+
+
+def test_small_samples_go_to_the_master_and_large_ones_to_all():
+    for name, modulus in (("c", 7), ("g", 5)):
+        samples = (
+            f"@SampleID:s{sample}\n@@SEQUENCEID\tBINID\t_LENGTH\n"
+            + "".join(f"x{at}\tb{at % (modulus + sample)}\t{at + 1}\n" for at in range(count))
+            for sample, count in enumerate([20, 3000, 30, 40, 2500, 10])
+        )
+        write(f"{name}.binning", "".join(samples))
+    arguments = ["-c", "c.binning", "-g", "g.binning"]
+    mixed = scored(*arguments, ranks=3, env=tuning(shared_sample_rows=1000, least_chunk_bytes=1))
+    assert mixed["results"] == scored(*arguments)["results"] and mixed["run"]["bytes_exchanged"] > 50_000

@@ -45,23 +45,38 @@ def summed_matrices(
     said: set[str] = set()
     for planned in plan.groups:
         group = _for_batch(planned) if extent is Extent.BATCH else planned
-        new_partial = partial(
-            PartialMatrix, weighted=group.weighted, unclustered_as=unclustered_as, keep_classless=group.has_levels
-        )
-        align = align_by_join if group.paired is None else align_by_row
-        while group.comparisons:
-            for alignment in align(job, group, new_partial, with_labels=with_labels or group.weighted):
-                with job.meter.stage("look up"):
-                    sides = _Sides.of(job, group, alignment, extent)
-                must_recount = any(sides.wrongly_dropped())
-                if must_recount:
-                    group = _keeping_signs(group, *sides.wrongly_dropped())
-                else:
-                    yield from _sum(job, group, alignment, sides, said)
-                    group = _without_first(group)
-                del alignment, sides  # so that their memory is free while the next one is counted
-                if must_recount:
-                    break
+        is_shared = len(plan.groups) == 1 or _is_worth_sharing(job, group)
+        if is_shared or job.ranks.is_master:
+            yield from _matrices_of(job if is_shared else job.alone(), group, unclustered_as, with_labels, extent, said)
+
+
+def _is_worth_sharing(job: Job, sample: Group) -> bool:
+    """For a small sample, the ranks' meetings would take far longer than its rows."""
+    sources = sample.sources()
+    is_in_files = all(part.file for source in sources for part in source.parts)
+    return not is_in_files or sum(source.estimated_rows for source in sources) >= job.tuning.shared_sample_rows
+
+
+def _matrices_of(
+    job: Job, group: Group, unclustered_as: Unclustered, with_labels: bool, extent: Extent, said: set[str]
+) -> Iterator[Summed]:
+    new_partial = partial(
+        PartialMatrix, weighted=group.weighted, unclustered_as=unclustered_as, keep_classless=group.has_levels
+    )
+    align = align_by_join if group.paired is None else align_by_row
+    while group.comparisons:
+        for alignment in align(job, group, new_partial, with_labels=with_labels or group.weighted):
+            with job.meter.stage("look up"):
+                sides = _Sides.of(job, group, alignment, extent)
+            must_recount = any(sides.wrongly_dropped())
+            if must_recount:
+                group = _keeping_signs(group, *sides.wrongly_dropped())
+            else:
+                yield from _sum(job, group, alignment, sides, said)
+                group = _without_first(group)
+            del alignment, sides  # so that their memory is free while the next one is counted
+            if must_recount:
+                break
 
 
 class _Sides(NamedTuple):

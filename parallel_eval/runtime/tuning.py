@@ -17,6 +17,7 @@ class Tuning:
     chunk_bytes: int = 64 << 20  # the most that one chunk of a splittable file holds
     least_chunk_bytes: int = 256 << 10
     thread_rows: int = 1 << 18  # fewer are not worth a thread
+    shared_sample_rows: int = 1 << 15  # the master counts a smaller sample by itself
     block_bytes: int = 1 << 20  # text read at a time
     batch_rows: int = 1 << 17
     round_rows: int = 1 << 18  # records that a rank reads between exchanges
