@@ -142,6 +142,8 @@ class LabelCodes:
 
     def spelled(self, missing: Array) -> dict[str, int]:
         """Counts by the reason of a missing code, as counts by spelling."""
+        if not missing.any():
+            return {}
         counts: Counter[str] = Counter()
         for reason, spelling in (self.rules or LabelRules()).spellings().items():
             counts[spelling] += int(missing[reason])

@@ -23,6 +23,7 @@ from parallel_eval.runtime.tuning import worthwhile_dense_cells
 _BLOCK_OF_ROW = BucketKey(LABELS_WORD, 0x9E3779B1)
 _LARGEST_TOTAL = 1 << 62
 _MOST_BUFFERED_CELLS = 1 << 24
+_LEAST_CACHE_CELLS = 1024
 _GROWTH = 1.25  # of each side of a dense table, since the labels may keep coming
 
 
@@ -64,7 +65,8 @@ class PartialMatrix:
         self._has_lone_rows = weighted and unclustered_as is Unclustered.SINGLETONS
         lone_row_step = job.ranks.size if self._has_lone_rows else 0
         first_lone_row = UNLABELLED + job.ranks.rank
-        self._counter = CellCounter(weighted, keep_classless, first_lone_row, lone_row_step, job.tuning.cache_cells)
+        cache_cells = min(job.tuning.cache_cells, max(expected_rows, _LEAST_CACHE_CELLS))
+        self._counter = CellCounter(weighted, keep_classless, first_lone_row, lone_row_step, cache_cells)
         self._dense: Array | None = None
         self._is_sparse = False
         self._buckets: Buckets | None = None

@@ -38,9 +38,9 @@ def _allowed_by_affinity(threads_a_core: int | None) -> int:
 def _allowed_by_quotas() -> Iterator[int]:
     """Rounded up, so that a quota of one and a half cores can be used in full."""
     for group in control_groups("cpu"):
-        quota, _, period = read_text(group / "cpu.max").partition(" ")
+        quota, _, period = read_text(f"{group}/cpu.max").partition(" ")
         if not quota:  # version 1
-            quota, period = read_text(group / "cpu.cfs_quota_us"), read_text(group / "cpu.cfs_period_us")
+            quota, period = read_text(f"{group}/cpu.cfs_quota_us"), read_text(f"{group}/cpu.cfs_period_us")
         # No quota reads "max", or -1.
         if quota.isdecimal() and period.isdecimal():
             yield math.ceil(int(quota) / int(period))

@@ -17,17 +17,19 @@ def whole_number(environment: Mapping[str, str], name: str) -> int | None:
 def read_text(path: str | Path) -> str:
     """One of the kernel's files, or nothing on a system that lacks it."""
     try:
-        return Path(path).read_text(errors="replace").strip()
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            return file.read().decode(errors="replace").strip()
     except OSError:
         return ""
 
 
-def control_groups(controller: str) -> Iterator[Path]:
+def control_groups(controller: str) -> Iterator[str]:
     """The folders of this process's group and of all above it, in versions 1 and 2. Each may set a limit."""
     for line in read_text(OWN_GROUPS).splitlines():
         _, controllers, name = line.split(":", 2)
         # Version 2 has one tree, and names no controllers.
         if not controllers or controller in controllers.split(","):
-            group = Path(name.lstrip("/"))
-            for level in (group, *group.parents):
-                yield GROUPS_ROOT / controllers / level
+            # Not as paths, which would take longer to make than a small job takes to count.
+            steps = name.rstrip("/").split("/")
+            for depth in range(len(steps), 0, -1):
+                yield f"{GROUPS_ROOT}/{controllers}{'/'.join(steps[:depth])}"

@@ -7,6 +7,7 @@ import os
 import resource
 import sys
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ def _host_limit(ranks_on_host: int, environment: Mapping[str, str]) -> int:
     """The tightest of free memory, the control groups' limits and SLURM's allocation."""
     limits = [_available() + resident_bytes() * ranks_on_host]
     for group in control_groups("memory"):
-        values = (read_text(group / name) for name in _GROUP_LIMIT_FILES)
+        values = (read_text(f"{group}/{name}") for name in _GROUP_LIMIT_FILES)
         limits += [int(value) for value in values if value.isdecimal()]
     if allocated := slurm.memory_on_node(environment, ranks_on_host):
         limits.append(allocated)
@@ -97,9 +98,13 @@ def spill_allowance(scratch: str, budget: int, ranks_on_host: int) -> int | None
 
 def _is_in_memory(folder: str) -> bool:
     try:
-        device = Path(folder).stat().st_dev
+        return _device_is_in_memory(Path(folder).stat().st_dev)
     except OSError:
         return False  # refused with its cause, if the run needs it
+
+
+@cache
+def _device_is_in_memory(device: int) -> bool:
     for mount in read_text("/proc/self/mountinfo").splitlines():
         place, _, file_system = mount.partition(" - ")
         if place.split()[2] == f"{os.major(device)}:{os.minor(device)}":
@@ -123,5 +128,5 @@ def _available() -> int:
 
 
 def _kernel_figure(path: str, name: str) -> int:
-    lines = read_text(path).splitlines()
-    return next((int(line.split()[1]) << 10 for line in lines if line.startswith(f"{name}:")), 0)
+    _, found, rest = read_text(path).partition(f"\n{name}:")
+    return int(rest.split(maxsplit=1)[0]) << 10 if found else 0

@@ -63,7 +63,7 @@ class Workspace:
 
     @property
     def held_in_process(self) -> int:
-        return self.held + sum(other.held for other in self._others)
+        return sum([other.held for other in self._others], self.held)
 
     @property
     def _free_in_process(self) -> int:
@@ -86,8 +86,9 @@ class Workspace:
 
     def require(self, size: int, purpose: str) -> None:
         """Makes room for `size` more bytes, or says what budget would."""
-        with self._room_for(size, purpose):
-            pass
+        if size > self.free:
+            with self._room_for(size, purpose):
+                pass
 
     @contextlib.contextmanager
     def _room_for(self, size: int, purpose: str) -> Iterator[None]:
