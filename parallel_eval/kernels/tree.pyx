@@ -14,8 +14,31 @@ cdef enum:
     DIGITS = 12  # of a sum of lengths that are trusted
     EXACT_POWERS = 22  # of ten, in a double
     NUMERAL_BYTES = 32
+    AHEAD = 16  # nodes between a prefetch and its use
 
 cdef double NOISE = 1e-12  # the share of a sum of lengths that lies beyond those digits
+
+
+def parents_of_merges(const double[:] left, const double[:] right):
+    """Each node's parent, from merges in SciPy's numbering. None unless all but the root are merged once, in order."""
+    cdef Py_ssize_t merge, merges = left.shape[0], leaves = merges + 1, last = leaves + merges - 1
+    result = np.full(leaves + merges, NO_NODE, np.int32)
+    cdef i32[::1] parent = result
+    for merge in range(merges):
+        if merge + AHEAD < merges and 0 <= left[merge + AHEAD] < last and 0 <= right[merge + AHEAD] < last:
+            prefetch(&parent[<i32>left[merge + AHEAD]])
+            prefetch(&parent[<i32>right[merge + AHEAD]])
+        if not (adopt(&parent[0], left[merge], leaves + merge) and adopt(&parent[0], right[merge], leaves + merge)):
+            return None
+    return result
+
+
+cdef inline bint adopt(i32* parent, double child, i32 node) noexcept:
+    """False if the child is no earlier node, or has a parent already."""
+    if not 0 <= child < node or <i32>child != child or parent[<i32>child] != NO_NODE:
+        return False
+    parent[<i32>child] = node
+    return True
 
 
 def children_first(const i32[::1] parent):
@@ -222,3 +245,20 @@ def highest_joined(const i32[::1] parent, const u8[::1] joins_parent, Py_ssize_t
         else:
             top[inner] = inner
     return result
+
+
+def clusters_of_cut(const i32[::1] parent, Py_ssize_t nodes_below):
+    """The cluster of each node below a cut, and how many there are. They count from 0 in the order of their tops."""
+    result = np.empty(nodes_below, np.uint32)
+    cdef u32[::1] cluster = result
+    cdef Py_ssize_t node
+    cdef u32 count = 0
+    for node in range(nodes_below):
+        cluster[node] = count
+        count += <u32>parent[node] >= <u32>nodes_below  # a root's -1 too
+    for node in range(nodes_below - 1, -1, -1):
+        if node >= AHEAD:
+            prefetch(&cluster[0] + parent[node - AHEAD])
+        if 0 <= parent[node] < nodes_below:
+            cluster[node] = cluster[parent[node]]
+    return result, count

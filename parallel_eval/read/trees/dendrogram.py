@@ -64,15 +64,17 @@ class Dendrogram(NamedTuple):
     def leaf_source(self, file: File | None) -> Source:
         """The leaves as a clustering of singletons, so that they are joined like any other."""
         numbers = np.arange(self.leaves, dtype=np.int32)
-        if isinstance(self.ids, Text):
-            numbers = numbers[self.ids.lengths() > 0]
+        ids = self.ids
+        if isinstance(ids, Text):
+            numbers = numbers[ids.lengths() > 0]
+            ids = ids[numbers]
         details = self.details
         if (roots := np.count_nonzero(self.parent == NO_PARENT)) > 1:
             details += (f"a forest of {roots:,} trees",)
         if len(numbers) < self.leaves:
             details += (f"{self.leaves - len(numbers):,} of {self.leaves:,} leaves left out for want of a name",)
         schema = Schema(self.format, details=details, fixed=ID_AND_LABEL)
-        part = MemoryPart(self.name, [self.ids[numbers], numbers], schema, file=file)
+        part = MemoryPart(self.name, [ids, numbers], schema, file=file)
         are_numbers = not isinstance(self.ids, Text)
         return Source(self.name, Role.TREE, (Shard(part, ID_AND_LABEL),), (None,), leaves_are_numbers=are_numbers)
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from parallel_eval.data.columns import Array
 from parallel_eval.errors import InputError
-from parallel_eval.read.trees.dendrogram import NO_PARENT, Dendrogram, check_size
+from parallel_eval.kernels.tree import parents_of_merges
+from parallel_eval.read.trees.dendrogram import Dendrogram, check_size
 
 
 class _Numbering(Enum):
@@ -55,28 +56,26 @@ def from_merges(name: str, left: Array, right: Array, height: Array | None) -> D
     leaves = merges + 1
     check_size(name, nodes=leaves + merges, leaves=leaves)
     numbering = _Numbering.of(left, right)
-    made_nodes = np.arange(leaves, leaves + merges, dtype=np.int32)
-    children = [_children(name, written, made_nodes, numbering) for written in (left, right)]
-    parent = np.full(leaves + merges, NO_PARENT, np.int32)
-    for side in children:
-        parent[side] = made_nodes
-    if np.count_nonzero(parent != NO_PARENT) < 2 * merges:
+    parent = parents_of_merges(*(np.require(numbering.nodes(side), np.float64, "A") for side in (left, right)))
+    if parent is None:
+        children = [_children(name, written, numbering) for written in (left, right)]
         raise _two_parents(name, np.stack(children, axis=1), np.stack([left, right], axis=1))
 
     details: tuple[str, ...] = ()
     if height is None:
         height, details = np.arange(1.0, merges + 1), ("no heights, so merge order",)
+    height = np.array(height, np.float64)
     if np.isnan(height).any():
         raise InputError(f"{name}, merge {int(np.isnan(height).argmax()) + 1}: the height is NaN or not a number.")
     first_id = 0 if numbering is _Numbering.SCIPY else 1
     ids = np.arange(first_id, first_id + leaves, dtype=np.int32)
-    return Dendrogram(name, numbering.value, parent, np.array(height, np.float64), ids, details)
+    return Dendrogram(name, numbering.value, parent, height, ids, details)
 
 
-def _children(name: str, written: Array, made_nodes: Array, numbering: _Numbering) -> Array:
-    """One side of every merge, as node numbers."""
+def _children(name: str, written: Array, numbering: _Numbering) -> Array:
+    """One side of every merge, as node numbers. It refuses any other number."""
     leaves = len(written) + 1
-    child = numbering.nodes(written)
+    child, made_nodes = numbering.nodes(written), np.arange(leaves, 2 * leaves - 1, dtype=np.int32)
     is_wrong = ~((child >= 0) & (child < made_nodes) & (child == np.floor(child)))
     if is_wrong.any():
         row = int(is_wrong.argmax())
