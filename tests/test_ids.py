@@ -286,3 +286,18 @@ def test_an_odd_object_below_the_header_is_kept(side, other, header):
     sides = {side: write("t.csv", "id,label\n" + lines(labels)), other: labels}
     counts = evaluate(**sides, **{f"{side.removesuffix('standard')}_header": header}).counts
     assert (counts["objects"], counts["unclustered"], counts["not_in_gold"]) == (31, 0, 0)
+
+
+def test_numbers_that_agree_in_the_first_rows_do_not_end_the_search():
+    count = 60_000
+    rows = [f"a_contig_with_a_long_name_{at}" + ",{}," + f"{at % 3}\n" for at in range(count)]
+
+    def numbered(header, rows, numbers):
+        return header + "".join(row.format(number) for row, number in zip(rows, numbers, strict=True))
+
+    ranks = np.random.default_rng(0).permutation(count)
+    sides = files(numbered("contig,reads,bin\n", rows, ranks), numbered("contig,rank,class\n", rows[::-1], ranks))
+    assert evaluate(**sides).indices["ari"] == 1
+    serial = range(count)
+    sides = files(numbered("name,id,bin\n", rows, serial), numbered("name,id,class\n", rows[::-1], serial))
+    assert "pair the rows differently" in refusal(**sides)

@@ -23,6 +23,7 @@ class Match(NamedTuple):
     own: Candidate
     gold: Candidate
     common: int  # values that both have
+    is_probed: bool = False  # they lie beyond the gold standard's first rows
 
     @property
     def standing(self) -> tuple[int, int, int, bool]:
@@ -54,8 +55,8 @@ def best_match(own: Sequence[Candidate], gold: Sequence[Candidate], probe: Probe
     pairs = [(first, second) for first, second in product(own, gold) if not (first.is_reversal and second.is_reversal)]
     matches = [Match(first, second, _common(first.fingerprints, second.fingerprints)) for first, second in pairs]
     contenders = [match for match in matches if match.row_numbers == 0]
-    if probe and len(matches) > 1 and not any(match.common for match in contenders):
-        contenders = _probed(contenders, probe)
+    if probe and len(matches) > 1:
+        contenders = _with_probed(contenders, probe)
     with_one_counter = [match for match in matches if match.row_numbers == 1]
     with_named_counters = [
         match for match in matches if not (match.own.is_unnamed_index or match.gold.is_unnamed_index)
@@ -70,6 +71,17 @@ def _common(first: Array, second: Array) -> int:
     return len(np.intersect1d(first, second))
 
 
+def _with_probed(matches: list[Match], probe: Probe) -> list[Match]:
+    """Whole numbers may agree in the first rows by chance, so that is no reason to stop looking for text."""
+    agreeing = [match for match in matches if match.common]
+    if any(match.is_text for match in agreeing):
+        return agreeing
+    if agreeing:
+        texts = [match for match in matches if match.is_text and not match.gold.is_integer]
+        return agreeing + _probed(texts, probe)
+    return _probed(matches, probe)
+
+
 def _probed(matches: list[Match], probe: Probe) -> list[Match]:
     """The first rows of two large inputs need not overlap, so the gold standard is read for each candidate in turn."""
     by_standing = sorted(matches, key=lambda match: match.standing, reverse=True)
@@ -77,7 +89,10 @@ def _probed(matches: list[Match], probe: Probe) -> list[Match]:
         with_it = [match for match in matches if match.gold.columns == columns]
         samples = [np.unique(match.own.fingerprints) for match in with_it]
         is_found = np.split(probe(with_it[0].gold, np.concatenate(samples)), np.cumsum(list(map(len, samples)))[:-1])
-        probed = [match._replace(common=int(found.sum())) for match, found in zip(with_it, is_found, strict=True)]
+        probed = [
+            match._replace(common=int(found.sum()), is_probed=True)
+            for match, found in zip(with_it, is_found, strict=True)
+        ]
         if any(match.common for match in probed):
             return probed
     return []
@@ -98,6 +113,8 @@ def _best_of(agreeing: list[Match]) -> Match:
 
 def _contradict(first: Match, second: Match) -> bool:
     """Whether they give one of the first rows different partners."""
+    if first.is_probed != second.is_probed:
+        return True  # one finds partners among the first rows, and the other only further down
     partners, other_partners = _partners(first), _partners(second)
     return bool(((partners != other_partners) & (partners >= 0) & (other_partners >= 0)).any())
 
