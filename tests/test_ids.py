@@ -301,3 +301,14 @@ def test_numbers_that_agree_in_the_first_rows_do_not_end_the_search():
     serial = range(count)
     sides = files(numbered("name,id,bin\n", rows, serial), numbered("name,id,class\n", rows[::-1], serial))
     assert "pair the rows differently" in refusal(**sides)
+
+
+@pytest.mark.parametrize("gold_header", ["n,probe,class", "reads,barcode,class"])
+@pytest.mark.parametrize("number", ["{row}", "{row}7"])
+def test_numbers_do_not_stand_in_for_ids_that_are_spelled_differently(gold_header, number):
+    header = "n,probe,bin" if number == "{row}" else "counts,barcode,bin"
+    sides = files(
+        table(header, CLUSTERED, number + ",{id}-1,{label}"), table(gold_header, GOLD, number + ",{id},{label}")
+    )
+    assert refusal(**sides)
+    assert numbers(evaluate(**sides, trim_ids="-")) == EXPECTED

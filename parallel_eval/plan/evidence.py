@@ -33,13 +33,23 @@ class Match(NamedTuple):
             sum(each.uniqueness >= NEARLY_UNIQUE for each in sides),
             sum(each.uniqueness == 1 for each in sides),
             sum(each.proposal for each in sides),
-            bool(self.own.name) and self.own.name == self.gold.name,
+            self.has_one_name,
         )
 
     @property
     def is_text(self) -> bool:
         """Text does not agree by chance, as whole numbers do."""
         return not self.own.is_integer
+
+    @property
+    def has_one_name(self) -> bool:
+        return bool(self.own.name) and self.own.name == self.gold.name
+
+    @property
+    def may_be_chance(self) -> bool:
+        """Whole numbers that nothing proposes: two kinds of count, or each table's own row numbers."""
+        is_proposed = self.own.proposal or self.gold.proposal
+        return not self.is_text and not is_proposed and (self.row_numbers == 2 or not self.has_one_name)
 
     @property
     def row_numbers(self) -> int:
@@ -54,6 +64,9 @@ def best_match(own: Sequence[Candidate], gold: Sequence[Candidate], probe: Probe
     """None if no pair agrees, as far as can be seen. Without a probe, only the first rows can be seen."""
     pairs = [(first, second) for first, second in product(own, gold) if not (first.is_reversal and second.is_reversal)]
     matches = [Match(first, second, _common(first.fingerprints, second.fingerprints)) for first, second in pairs]
+    if all(any(map(_looks_like_ids, side)) for side in (own, gold)):
+        # If those are spelled differently, that must be reported, and no numbers joined in their place.
+        matches = [match for match in matches if not match.may_be_chance]
     contenders = [match for match in matches if match.row_numbers == 0]
     if probe and len(matches) > 1:
         contenders = _with_probed(contenders, probe)
@@ -65,6 +78,10 @@ def best_match(own: Sequence[Candidate], gold: Sequence[Candidate], probe: Probe
         if agreeing := [match for match in tier if match.common]:
             return _best_of(agreeing)
     return None
+
+
+def _looks_like_ids(candidate: Candidate) -> bool:
+    return candidate.uniqueness == 1 and not candidate.is_integer
 
 
 def _common(first: Array, second: Array) -> int:
