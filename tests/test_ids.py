@@ -312,3 +312,10 @@ def test_numbers_do_not_stand_in_for_ids_that_are_spelled_differently(gold_heade
     )
     assert refusal(**sides)
     assert numbers(evaluate(**sides, trim_ids="-")) == EXPECTED
+
+
+def test_a_serial_id_does_not_outrank_numbers_under_a_shared_name():
+    own = "id,item,bin\n" + "".join(f"{row},{at},{CLUSTERS[at]}\n" for row, at in enumerate(ORDER))
+    sides = files(own, "item,class\n" + lines(dict(enumerate(CLASSES))))
+    assert "pair the rows differently" in refusal(**sides)
+    assert numbers(evaluate(**sides, clustered_id="item")) == BY_ROW

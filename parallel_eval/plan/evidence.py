@@ -122,10 +122,18 @@ def _best_of(agreeing: list[Match]) -> Match:
     best = max(finalists, key=lambda match: (match.standing, match.is_text, match.common))
     for rival in finalists:
         is_as_good = rival.standing == best.standing and rival.is_text == best.is_text
-        is_stronger = rival.is_text and not best.is_text and rival.standing[:2] == best.standing[:2]
+        is_stronger = _is_better_evidence(rival, best) and rival.standing[:2] == best.standing[:2]
         if rival is not best and (is_as_good or is_stronger) and _contradict(best, rival):
             raise Ambiguous(best, rival)
     return best
+
+
+def _is_better_evidence(rival: Match, best: Match) -> bool:
+    """Text is, against numbers. So is a shared name, against an `id` that may be a database's serial number."""
+    if best.is_text:
+        return False
+    may_be_serial = best.own.counts_from is not None or best.gold.counts_from is not None
+    return rival.is_text or (may_be_serial and rival.has_one_name and rival.common >= best.common)
 
 
 def _contradict(first: Match, second: Match) -> bool:
