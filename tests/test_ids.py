@@ -319,3 +319,13 @@ def test_a_serial_id_does_not_outrank_numbers_under_a_shared_name():
     sides = files(own, "item,class\n" + lines(dict(enumerate(CLASSES))))
     assert "pair the rows differently" in refusal(**sides)
     assert numbers(evaluate(**sides, clustered_id="item")) == BY_ROW
+
+
+def test_clusterings_that_match_different_gold_columns():
+    write("g.csv", table("name,node,class", GOLD, "{id},{n},{label}"))
+    write("by_node.csv", table("node,bin", CLUSTERED, "{n},{label}"))
+    write("by_name.csv", table("name,rank,bin", CLUSTERED, "{id},{row},{label}"))
+    write("by_both.csv", table("name,node,bin", CLUSTERED, "{id},{n},{label}"))
+    assert "same kind of id" in command("-c", "by_node.csv", "-c", "by_name.csv", "-g", "g.csv").stderr
+    results = scored("-c", "by_node.csv", "-c", "by_both.csv", "-g", "g.csv")["results"]
+    assert [result["pairs"] for result in results] == [EXPECTED[0]["pairs"]] * 2

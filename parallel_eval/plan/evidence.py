@@ -123,7 +123,7 @@ def _best_of(agreeing: list[Match]) -> Match:
     for rival in finalists:
         is_as_good = rival.standing == best.standing and rival.is_text == best.is_text
         is_stronger = _is_better_evidence(rival, best) and rival.standing[:2] == best.standing[:2]
-        if rival is not best and (is_as_good or is_stronger) and _contradict(best, rival):
+        if rival is not best and (is_as_good or is_stronger) and contradict(best, rival):
             raise Ambiguous(best, rival)
     return best
 
@@ -136,7 +136,7 @@ def _is_better_evidence(rival: Match, best: Match) -> bool:
     return rival.is_text or (may_be_serial and rival.has_one_name and rival.common >= best.common)
 
 
-def _contradict(first: Match, second: Match) -> bool:
+def contradict(first: Match, second: Match) -> bool:
     """Whether they give one of the first rows different partners."""
     if first.is_probed != second.is_probed:
         return True  # one finds partners among the first rows, and the other only further down

@@ -10,7 +10,7 @@ from parallel_eval.data.columns import Array, BadValue, Column, Text
 from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import Candidate, Proposal, candidates_of, describe
-from parallel_eval.plan.evidence import Ambiguous, Match, best_match
+from parallel_eval.plan.evidence import Ambiguous, Match, best_match, contradict
 from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.plan.probe import ids_found
 from parallel_eval.plan.selection import sources_of
@@ -30,24 +30,37 @@ class IdChooser:
         self._start_only = start_only
         self._gold = gold
         self._gold_candidates = self.candidates(gold)
-        self._is_settled = False
+        self._settled: tuple[OpenedInput, Match] | None = None  # by the first input that matches
 
     def gold_ids(self) -> Candidate | None:
         """After the other inputs' ids have been chosen."""
-        return self._gold_candidates[0] if self._is_settled else self.by_itself(self._gold, self._gold_candidates)
+        return self._settled[1].gold if self._settled else self.by_itself(self._gold, self._gold_candidates)
 
     def ids_of(self, other: OpenedInput) -> Candidate | None:
         own = self.candidates(other)
-        match = None if self._pairing.by_row else self._match(other, own)
+        match = None if self._pairing.by_row else self._match(other, own, self._gold_candidates)
         if match is None:
             return self.by_itself(other, own)
-        self._gold_candidates, self._is_settled = [match.gold], True
-        return match.own
+        self._settled = self._settled or (other, match)
+        first, settled = self._settled
+        if match.gold.columns == settled.gold.columns:
+            return match.own
+        # Another pair will do only if it gives the rows the same partners.
+        instead = self._match(other, own, [settled.gold])
+        if instead is None or contradict(match, instead):
+            gold = self._gold.first.schema
+            names = [printable(gold.column_name(each.gold.columns[0])) for each in (settled, match)]
+            raise InputError(
+                f"{first.name} matches the column {names[0]} of {self._gold.name}, and {other.name} its column "
+                f"{names[1]}, but a run takes the gold standard's ids from one. Give all inputs the same kind of id, "
+                "and name it with --gold-id."
+            )
+        return instead.own
 
-    def _match(self, other: OpenedInput, own: list[Candidate]) -> Match | None:
+    def _match(self, other: OpenedInput, own: list[Candidate], gold: list[Candidate]) -> Match | None:
         probe = None if self._start_only else self._probe
         try:
-            return best_match(own, self._gold_candidates, probe)
+            return best_match(own, gold, probe)
         except Ambiguous as ambiguity:
             readings = ", or ".join(self._as_options(other, match) for match in ambiguity.args)
             raise InputError(
