@@ -329,3 +329,18 @@ def test_clusterings_that_match_different_gold_columns():
     assert "same kind of id" in command("-c", "by_node.csv", "-c", "by_name.csv", "-g", "g.csv").stderr
     results = scored("-c", "by_node.csv", "-c", "by_both.csv", "-g", "g.csv")["results"]
     assert [result["pairs"] for result in results] == [EXPECTED[0]["pairs"]] * 2
+
+
+@pytest.mark.parametrize(
+    ("header", "gold_header", "option"),
+    [
+        ("id,kmeans,label", "id,class,x", "clustered_label"),
+        ("id,bin,x", "id,cell_type,cluster", "gold_label"),
+        ("id,bin,x", "id,genome,bin", "gold_label"),
+        ("id,bin,x", "id,genus,class", "gold_label"),
+    ],
+)
+def test_a_usual_name_does_not_outrank_one_that_suits_the_side(header, gold_header, option):
+    sides = files(table(header, CLUSTERED, "{id},{label},a"), table(gold_header, GOLD, "{id},{label},a"))
+    assert option in refusal(**sides)
+    assert numbers(evaluate(**sides, **{option: 2})) == EXPECTED

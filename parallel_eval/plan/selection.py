@@ -9,9 +9,18 @@ from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.plan.suspects import suspects_of
 from parallel_eval.read.parts import ID_AND_LABEL, Part, Selection
 from parallel_eval.read.sniff.columns import list_columns
-from parallel_eval.read.sniff.names import LABELS, TWO_COLUMN_ID, WEIGHTS, best_named, is_id_name, merit, plain
+from parallel_eval.read.sniff.names import (
+    LABELS,
+    TWO_COLUMN_ID,
+    WEIGHTS,
+    best_named,
+    is_id_name,
+    is_name_of_side,
+    merit,
+    plain,
+)
 from parallel_eval.read.source import RowNumbers, Shard, Source
-from parallel_eval.request.inputs import Side
+from parallel_eval.request.inputs import Role, Side
 from parallel_eval.runtime.ranks.base import Ranks
 
 
@@ -100,7 +109,11 @@ def _guess_values(part: Part, side: Side, named: NamedColumns, ids: tuple[int, .
         is_spare = [plain(name) in TWO_COLUMN_ID or is_id_name(name) for name in names]
         left = [column for column in left if column not in indexes and not is_spare[column]]
     found = left if len(left) == 1 else best_named(names, LABELS if side.labels else WEIGHTS, left)
-    if len(found) != 1:
+    # `cluster` is a usual name, but beside `cell_type` it is hardly the gold standard.
+    of_side = [
+        column for column in left if side.labels and is_name_of_side(names[column], is_gold=side.role is Role.GOLD)
+    ]
+    if len(found) != 1 or (of_side and found[0] not in of_side):
         raise InputError(
             f"{part.name}: cannot tell which column holds the {'labels' if side.labels else 'weights'}. "
             f"{list_columns(part.schema)}. Choose one with {option}."

@@ -19,6 +19,11 @@ LABELS = (
     {"clusters", "labels", "binname", "classid", "representative", "genome", "genomeid", "family", "community"}
     | {"module", "taxonomy", "lineage", "celltype"},
 )
+# A table of metadata often holds both sides' labels. These names tell whose a column is.
+_OF_CLUSTERS = re.compile(
+    r".*clusters?(id|name|label)?|bin(id|name)?|(leiden|louvain|kmeans|h?dbscan).*|y?pred(icted|iction)?(label)?"
+)
+_OF_CLASSES = re.compile(r".*(truth|celltype|annotation)|(true|gold).*|ytrue|genome(id)?|phylum|family|genus|species")
 WEIGHTS = ({"weight", "length", "contiglen", "contiglength", "abundance", "bp"}, {"len", "size", "count"})
 # Splink's records are known by both together.
 TWO_COLUMN_ID = ("sourcedataset", "uniqueid")
@@ -45,6 +50,10 @@ def merit(name: str, kind: tuple[set[str], ...]) -> int:
 
 def is_id_name(name: str) -> bool:
     return merit(name, IDS) > 0
+
+
+def is_name_of_side(name: str, *, is_gold: bool) -> bool:
+    return bool((_OF_CLASSES if is_gold else _OF_CLUSTERS).fullmatch(plain(name)))
 
 
 def best_named(names: Sequence[str], kind: tuple[set[str], ...], among: Sequence[int]) -> list[int]:
