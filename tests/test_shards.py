@@ -110,3 +110,10 @@ def test_versioned_tables(kind, marker):
     for given in ("lake", "lake/t", "lake/t/data", "link", sorted(Path("lake/t/data").glob("*/*.parquet"))):
         assert f" {kind} table" in refusal(clustered=given, goldstandard=GOLD)
     assert numbers(evaluate(clustered=write("lake/t/export.csv", lines(CLUSTERED)), goldstandard=GOLD)) == EXPECTED
+
+
+def test_text_partitioned_by_a_method_of_clustering():
+    for label in (0, 1):
+        Path(f"out/leiden={label}").mkdir(parents=True)
+        Path(f"out/leiden={label}/data.csv").write_text(f"id,batch\na{label},x\nb{label},y\n")
+    assert "leiden=" in refusal(clustered="out", goldstandard={"a0": 0, "b0": 0, "a1": 1, "b1": 1})
