@@ -117,3 +117,10 @@ def test_text_partitioned_by_a_method_of_clustering():
         Path(f"out/leiden={label}").mkdir(parents=True)
         Path(f"out/leiden={label}/data.csv").write_text(f"id,batch\na{label},x\nb{label},y\n")
     assert "leiden=" in refusal(clustered="out", goldstandard={"a0": 0, "b0": 0, "a1": 1, "b1": 1})
+
+
+def test_a_shard_with_a_further_column_keeps_the_label_of_the_first():
+    Path("a.csv").write_text("id,group\na1,1\na2,1\n")
+    Path("b.csv").write_text("id,group,cluster\na3,1,x\na4,2,x\n")
+    gold = {"a1": 0, "a2": 0, "a3": 0, "a4": 1}
+    assert evaluate(clustered=[Path("a.csv"), Path("b.csv")], goldstandard=gold).indices["ari"] == 1

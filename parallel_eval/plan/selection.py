@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import Candidate, NamedColumns, candidates_of, index_columns
@@ -70,9 +72,21 @@ def _selections(opened: OpenedInput, ids: Candidate | None, ids_only: bool) -> l
         if is_alike and not part.schema.fixed and not first.schema.fixed:
             selections.append(selections[0])
         else:
-            selections.append(_selection(part, opened.side, _ids_in_shard(part, opened, id_columns), ids_only))
+            side = _side_for_shard(part, opened, selections[0])
+            selections.append(_selection(part, side, _ids_in_shard(part, opened, id_columns), ids_only))
         _check_are_shards(Shard(first, selections[0]), Shard(part, selections[-1]))
     return selections
+
+
+def _side_for_shard(part: Part, opened: OpenedInput, in_first: Selection) -> Side:
+    """The labels are guessed once: a shard that has the first one's column is read by it."""
+    side, first_names = opened.side, opened.first.schema.names
+    if not first_names or len(in_first.labels) != 1 or len(side.labels) != 1:
+        return side
+    name = first_names[in_first.labels[0]]
+    if side.labels[0].name or name.isdecimal() or name not in (part.schema.names or ()):
+        return side
+    return replace(side, labels=(side.labels[0]._replace(name=name),))
 
 
 def _ids_in_shard(part: Part, opened: OpenedInput, ids_in_first: tuple[int, ...]) -> tuple[int, ...]:
