@@ -124,3 +124,19 @@ def test_a_shard_with_a_further_column_keeps_the_label_of_the_first():
     Path("b.csv").write_text("id,group,cluster\na3,1,x\na4,2,x\n")
     gold = {"a1": 0, "a2": 0, "a3": 0, "a4": 1}
     assert evaluate(clustered=[Path("a.csv"), Path("b.csv")], goldstandard=gold).indices["ari"] == 1
+
+
+def test_the_index_of_every_shard_must_count_the_rows():
+    labels = np.arange(30) // 4
+    frame = pd.DataFrame({"cluster": labels})
+
+    def sides(*shards):
+        paths = [Path(f"{name}.csv") for name in "abc"[: len(shards)]]
+        for path, shard in zip(paths, shards, strict=True):
+            shard.to_csv(path)
+        return {"clustered": paths, "goldstandard": labels}
+
+    assert evaluate(**sides(frame[:10], frame[10:])).indices["ari"] == 1
+    assert evaluate(**sides(frame[:10], frame[10:].reset_index(drop=True))).indices["ari"] == 1
+    assert "has no ids" in refusal(**sides(frame[:10], frame[10:][::-1]))
+    assert "has no ids" in refusal(**sides(frame[:10], frame[20:], frame[10:20]))

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import pairwise
 
+import numpy as np
+
+from parallel_eval.data.columns import whole_numbers
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import Candidate, NamedColumns, candidates_of, index_columns
@@ -38,6 +42,10 @@ def sources_of(ranks: Ranks, opened: OpenedInput, ids: Candidate | None, *, ids_
     rules = side.rules.for_known_lineages(separator) if separator else side.rules
     has_text_ids = ids is not None and not ids.is_integer
     is_bare_pair = first.is_bare_tsv and first.schema.width == 2 and selections[0] == ID_AND_LABEL
+    row_numbers = None
+    if ids and ids.is_unnamed_index and ids.is_integer:
+        counts_rows = ids.counts_from is not None and ranks.from_master(lambda: _all_count_rows(opened, selections))
+        row_numbers = RowNumbers(ids.counts_from if counts_rows else None)
     return [
         Source(
             opened.name,
@@ -47,12 +55,25 @@ def sources_of(ranks: Ranks, opened: OpenedInput, ids: Candidate | None, *, ids_
             sample=sample,
             notes=opened.notes,
             labels_are_guessed=is_guessed and _has_choice_of_labels(first, ids),
-            row_numbers=RowNumbers(ids.counts_from) if ids and ids.is_unnamed_index and ids.is_integer else None,
+            row_numbers=row_numbers,
             suspects=suspects_of(shards, side, ids),
             looks_like_metabat=has_text_ids and is_bare_pair,
         )
         for sample, shards in samples.items()
     ]
+
+
+def _all_count_rows(opened: OpenedInput, selections: list[Selection]) -> bool:
+    """Whether each shard's index starts afresh or goes on upwards, as far as its first rows show."""
+    if len(opened.parts) == 1:
+        return True
+    starts = []
+    for part, selection in zip(opened.parts, selections, strict=True):
+        index = whole_numbers(part.first_columns([selection.ids[0]])[0])
+        if (np.diff(index) != 1).any():
+            return False
+        starts += index[:1].tolist()
+    return all(start == starts[0] or start > previous for previous, start in pairwise(starts))
 
 
 def _has_choice_of_labels(part: Part, ids: Candidate | None) -> bool:
