@@ -140,3 +140,9 @@ def test_the_index_of_every_shard_must_count_the_rows():
     assert evaluate(**sides(frame[:10], frame[10:].reset_index(drop=True))).indices["ari"] == 1
     assert "has no ids" in refusal(**sides(frame[:10], frame[10:][::-1]))
     assert "has no ids" in refusal(**sides(frame[:10], frame[20:], frame[10:20]))
+
+
+def test_partitions_without_ids_are_not_paired_by_row():
+    labels = np.arange(24) // 3
+    partition("out", pa.table({"cluster": labels, "batch": np.arange(24) % 2}), ["batch"])
+    assert "reorders the rows" in refusal(clustered="out", goldstandard=labels)

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group
-from parallel_eval.plan.rows import check_rows_pair_up, zipped
+from parallel_eval.plan.rows import check_are_partitioned_alike, check_rows_pair_up, zipped
 from parallel_eval.read.formats.objects.clusters import SETS_OF_IDS
 from parallel_eval.read.source import Source
 from parallel_eval.request.inputs import Role
@@ -48,6 +48,7 @@ def _goes_by_row(group: Group, pairing: Pairing) -> bool:
     if without_ids := [source for source in sources if not source.has_ids]:
         insisting = [source for source in sources if source.has_ids and not _can_do_without_ids(source, pairing)]
         if insisting:
+            check_are_partitioned_alike(insisting[0], without_ids[0])
             raise _ids_on_one_side(insisting[0], without_ids[0])
         return True
     if pairing.speaks_of_ids:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group
 from parallel_eval.read.formats.columnar import SlicedPart, ZippedPart
+from parallel_eval.read.formats.frames import partition_keys
 from parallel_eval.read.source import Shard, Source
 from parallel_eval.request.inputs import Role
 
@@ -26,6 +28,7 @@ def check_rows_pair_up(group: Group, *, is_forced: bool) -> None:
         if source is not group.gold:
             if not is_forced:
                 _check_ids_are_not_overlooked(source, group.gold)
+                check_are_partitioned_alike(source, group.gold)
             _check_shapes(source, group.gold)
             _check_first_rows(source, group.gold)
 
@@ -65,6 +68,17 @@ def _check_ids_are_not_overlooked(source: Source, gold: Source) -> None:
         raise InputError(
             f"{source.name} and {gold.name} have no column that is known to hold ids. Name them with "
             f"{options}, or give --by-row if both list the same objects in the same order."
+        )
+
+
+def check_are_partitioned_alike(source: Source, gold: Source) -> None:
+    """Partitioning gathers the rows by their key, so they have lost the order that the other side has."""
+    keys = [partition_keys(each.files) if len(each.files) > 1 else [] for each in (source, gold)]
+    if keys[0] != keys[1]:
+        partitioned, key = (source, keys[0][0]) if keys[0] else (gold, keys[1][0])
+        raise InputError(
+            f"{partitioned.name} is partitioned by {printable(key)}, which reorders the rows, so both sides "
+            "need ids. Save or name them; give --by-row only if the other is in the order of those folders."
         )
 
 
