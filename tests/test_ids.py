@@ -136,9 +136,11 @@ def test_ids_from_0_against_ids_from_1(own_first, gold_first):
     assert evaluate(**sides, shift_ids=0).counts["objects"] == 39
 
 
-def test_a_part_of_the_ids_from_0_gets_a_warning():
-    result = evaluate(clustered=dict(enumerate(CLUSTERS[:30])), goldstandard=dict(enumerate(CLASSES, 1)))
-    assert "count from 0" in result.warnings[0]
+def test_ids_from_0_are_noticed_where_a_side_lists_only_some():
+    assert "count from 0" in refusal(clustered=dict(enumerate(CLUSTERS[:30])), goldstandard=dict(enumerate(CLASSES, 1)))
+    assert "count from 0" in refusal(
+        clustered=dict(enumerate(CLUSTERS)), goldstandard=dict(enumerate(CLASSES[10:], 11))
+    )
 
 
 def test_only_numbers_can_be_shifted():

@@ -43,13 +43,15 @@ def check_matches(
     assert clustering is not None
     _check_row_numbers(clustering, gold, census)
     _check_numbered_leaves(clustering.source, gold.source, census)
-    warnings = [] if group.shift_is_given else _check_first_id(clustering, gold, trail.watched, census)
+    if not group.shift_is_given:
+        _check_first_id(clustering, gold, trail.watched, census)
     _check_suspects(clustering.source, gold.source, trail.watched)
     name, gold_name = clustering.source.name, gold.source.name
     if not (clustering.rows and gold.rows):
         sample = clustering.source.sample or gold.source.sample or ""
         return [f"{gold_name if clustering.rows else name} has no rows for the sample {quoted(sample)}."]
 
+    warnings = []
     matched = f"{census.in_both:,} of {name}'s {plural(census.in_clustering, 'id')} are in {gold_name}"
     if 2 * census.in_both < min(census.in_gold, census.in_clustering):
         explanation = _explanation(job, clustering, gold, examples)
@@ -95,22 +97,20 @@ def _option_for_index(source: Source) -> str:
     return "`by_row=False`"
 
 
-def _check_first_id(clustering: Reading, gold: Reading, watched: dict[bytes, Whereabouts], census: Census) -> list[str]:
+def _check_first_id(clustering: Reading, gold: Reading, watched: dict[bytes, Whereabouts], census: Census) -> None:
     """Ids from 0 against ids from 1 nearly all match, each with the wrong object."""
     zero = watched[b"0"]
-    if zero.in_gold == zero.in_clustering or census.in_both < census.in_clustering - 1 or not census.in_both:
-        return []
-    end = watched[b"%d" % (gold.rows if zero.in_clustering else max(gold.rows, clustering.rows))]
+    fewer = min(census.in_clustering, census.in_gold)  # either side may list only some of the objects
+    if zero.in_gold == zero.in_clustering or census.in_both < fewer - 1 or not census.in_both:
+        return
+    end = watched[b"%d" % max(gold.rows, clustering.rows)]
     if (end.in_gold, end.in_clustering) != (zero.in_clustering, zero.in_gold):
-        return []
+        return
     from_zero, from_one, shift = (clustering, gold, 1) if zero.in_clustering else (gold, clustering, -1)
-    finding = (
+    raise InputError(
         f"The ids of {from_zero.source.name} seem to count from 0, and those of {from_one.source.name} from 1. "
         f"If so, give --shift-ids {shift}; if equal ids do mean the same object, give --shift-ids 0."
     )
-    if census.in_both == census.in_gold - 1 == census.in_clustering - 1:
-        raise InputError(finding)
-    return [finding]
 
 
 def _check_numbered_leaves(leaves: Source, gold: Source, census: Census) -> None:
