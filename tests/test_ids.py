@@ -346,3 +346,11 @@ def test_a_usual_name_does_not_outrank_one_that_suits_the_side(header, gold_head
     sides = files(table(header, CLUSTERED, "{id},{label},a"), table(gold_header, GOLD, "{id},{label},a"))
     assert option in refusal(**sides)
     assert numbers(evaluate(**sides, **{option: 2})) == EXPECTED
+
+
+def test_a_shift_that_only_one_of_several_clusterings_needs():
+    write("from0.csv", lines(dict(enumerate(CLUSTERS))))
+    write("from1.csv", lines(dict(enumerate(CLUSTERS, 1))))
+    write("g.csv", lines(dict(enumerate(CLASSES, 1))))
+    done = command("-c", "from0.csv", "-c", "from1.csv", "-g", "g.csv", "--shift-ids", "1")
+    assert done.returncode and "from1.csv out of step" in done.stderr

@@ -45,6 +45,8 @@ def check_matches(
     _check_numbered_leaves(clustering.source, gold.source, census)
     if not group.shift_is_given:
         _check_first_id(clustering, gold, trail.watched, census)
+    elif group.shift_is_shared:
+        _check_shift_suits(clustering.source, census)
     _check_suspects(clustering.source, gold.source, trail.watched)
     name, gold_name = clustering.source.name, gold.source.name
     if not (clustering.rows and gold.rows):
@@ -111,6 +113,15 @@ def _check_first_id(clustering: Reading, gold: Reading, watched: dict[bytes, Whe
         f"The ids of {from_zero.source.name} seem to count from 0, and those of {from_one.source.name} from 1. "
         f"If so, give --shift-ids {shift}; if equal ids do mean the same object, give --shift-ids 0."
     )
+
+
+def _check_shift_suits(clustering: Source, census: Census) -> None:
+    """The shift that one clustering needs is applied to all, and puts those that were right out of step."""
+    if clustering.shift and census.in_both + abs(clustering.shift) == census.in_gold == census.in_clustering:
+        raise InputError(
+            f"--shift-ids applies to every clustering, but seems to put the ids of {clustering.name} out of step. "
+            "Score that one in a run of its own."
+        )
 
 
 def _check_numbered_leaves(leaves: Source, gold: Source, census: Census) -> None:

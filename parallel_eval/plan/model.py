@@ -32,6 +32,7 @@ class Group(NamedTuple):
     min_length: int = 0
     duplicates: Duplicates = Duplicates.ERROR
     shift_is_given: bool = False
+    shift_is_shared: bool = False  # by several clusterings; those that are done leave `comparisons`
 
     @property
     def weighted(self) -> bool:

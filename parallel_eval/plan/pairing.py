@@ -38,7 +38,9 @@ def by_id(group: Group, pairing: Pairing) -> Group:
         is_scored = source.role in (Role.CLUSTERING, Role.TREE)
         return replace(source, trim_at=pairing.trim_at, shift=(pairing.shift or 0) if is_scored else 0)
 
-    return _with_sources(group, prepared)._replace(shift_is_given=pairing.shift is not None)
+    return _with_sources(group, prepared)._replace(
+        shift_is_given=pairing.shift is not None, shift_is_shared=len(group.clusterings) > 1
+    )
 
 
 def _goes_by_row(group: Group, pairing: Pairing) -> bool:
