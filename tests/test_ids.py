@@ -354,3 +354,9 @@ def test_a_shift_that_only_one_of_several_clusterings_needs():
     write("g.csv", lines(dict(enumerate(CLASSES, 1))))
     done = command("-c", "from0.csv", "-c", "from1.csv", "-g", "g.csv", "--shift-ids", "1")
     assert done.returncode and "from1.csv out of step" in done.stderr
+
+
+def test_an_index_that_counts_too_few_rows_is_no_id():
+    sides = files(pd.DataFrame({"bin": CLUSTERS[:30]}).to_csv(), "node,class\n" + lines(dict(enumerate(CLASSES))))
+    assert "merely counts its rows" in refusal(**sides)
+    assert evaluate(**sides, clustered_id=1).counts["objects"] == 30

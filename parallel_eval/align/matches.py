@@ -47,6 +47,7 @@ def check_matches(
         _check_first_id(clustering, gold, trail.watched, census)
     elif group.shift_is_shared:
         _check_shift_suits(clustering.source, census)
+    _check_index_covers_ids(clustering.source, gold.source, census)
     _check_suspects(clustering.source, gold.source, trail.watched)
     name, gold_name = clustering.source.name, gold.source.name
     if not (clustering.rows and gold.rows):
@@ -91,6 +92,19 @@ def _check_row_numbers(clustering: Reading, gold: Reading, census: Census) -> No
             f"{both} have {clustering.rows:,} and {gold.rows:,} rows, and indexes that merely count them. "
             f"Add the objects' ids, or give {by_key} if those numbers are the ids."
         )
+
+
+def _check_index_covers_ids(clustering: Source, gold: Source, census: Census) -> None:
+    """A table that was filtered and then numbered afresh has too few rows, and its numbers are no longer the ids."""
+    for source, other, ids in ((clustering, gold, census.in_gold), (gold, clustering, census.in_clustering)):
+        counts_rows = source.row_numbers and source.row_numbers.counts_from is not None
+        is_table = source.files and source.role.has_options
+        if counts_rows and is_table and not other.row_numbers and 0 < census.in_both < ids:
+            raise InputError(
+                f"The unnamed index of {source.name} merely counts its rows, and holds only {census.in_both:,} of the "
+                f"{ids:,} ids of {other.name}. Add the objects' ids, or give {_option_for_index(source)} if those "
+                "numbers are the ids."
+            )
 
 
 def _option_for_index(source: Source) -> str:
