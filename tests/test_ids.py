@@ -360,3 +360,8 @@ def test_an_index_that_counts_too_few_rows_is_no_id():
     sides = files(pd.DataFrame({"bin": CLUSTERS[:30]}).to_csv(), "node,class\n" + lines(dict(enumerate(CLASSES))))
     assert "merely counts its rows" in refusal(**sides)
     assert evaluate(**sides, clustered_id=1).counts["objects"] == 30
+
+
+def test_an_id_that_repeats_beside_a_spare_column_may_need_it():
+    rows = "".join(f"{'ab'[at % 2]},{at // 2},{at % 3}\n" for at in range(20))
+    assert "several columns" in refusal(**files("source,id,bin\n" + rows, "source,id,class\n" + rows))

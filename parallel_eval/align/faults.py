@@ -76,6 +76,8 @@ def _two_labels(source: Source, first: Found, second: Found) -> InputError:
     ):
         swapped = f"{source.role.option('id')} 2 {source.role.option('label')} 1"
         remedies.append(f"If the label comes first (MMseqs2, VAMB), give {swapped}.")
+    if not source.schema.fixed and source.schema.width > len(source.selection.columns()) and source.role.has_options:
+        remedies.append(f"If it takes several columns to tell objects apart, give {source.role.option('id')} for each.")
     if hint := source.hint_about_id(first.id):
         remedies.append(hint)
     if source.row_numbers:
