@@ -365,3 +365,10 @@ def test_an_index_that_counts_too_few_rows_is_no_id():
 def test_an_id_that_repeats_beside_a_spare_column_may_need_it():
     rows = "".join(f"{'ab'[at % 2]},{at // 2},{at % 3}\n" for at in range(20))
     assert "several columns" in refusal(**files("source,id,bin\n" + rows, "source,id,class\n" + rows))
+
+
+def test_labels_first_on_both_sides_where_most_clusters_are_singletons():
+    own = "".join(f"p{max(at, 2)}\tp{at}\n" for at in range(40))
+    gold = "".join(f"p{at % 4}\tp{at}\n" for at in range(40))
+    counts = evaluate(**files(own, gold)).counts
+    assert (counts["objects"], counts["clusters"], counts["classes"]) == (40, 38, 4)

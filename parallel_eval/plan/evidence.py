@@ -62,7 +62,9 @@ class Ambiguous(Exception):
 
 def best_match(own: Sequence[Candidate], gold: Sequence[Candidate], probe: Probe | None) -> Match | None:
     """None if no pair agrees, as far as can be seen. Without a probe, only the first rows can be seen."""
-    pairs = [(first, second) for first, second in product(own, gold) if not (first.is_reversal and second.is_reversal)]
+    # Labels agree too, so both sides are turned round only if nothing else is free of repeats.
+    may_reverse = all(each.is_reversal == (each.uniqueness == 1) for each in (*own, *gold))
+    pairs = [pair for pair in product(own, gold) if may_reverse or not all(each.is_reversal for each in pair)]
     matches = [Match(first, second, _common(first.fingerprints, second.fingerprints)) for first, second in pairs]
     if all(any(map(_looks_like_ids, side)) for side in (own, gold)):
         # If those are spelled differently, that must be reported, and no numbers joined in their place.
