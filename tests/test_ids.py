@@ -372,3 +372,10 @@ def test_labels_first_on_both_sides_where_most_clusters_are_singletons():
     gold = "".join(f"p{at % 4}\tp{at}\n" for at in range(40))
     counts = evaluate(**files(own, gold)).counts
     assert (counts["objects"], counts["clusters"], counts["classes"]) == (40, 38, 4)
+
+
+def test_an_earlier_index_shows_that_the_rows_were_reordered():
+    write("c.csv", pd.DataFrame({"bin": CLUSTERS}).iloc[ORDER].reset_index().to_csv())
+    assert "has no ids" in refusal(clustered="c.csv", goldstandard=CLASSES)
+    write("g.csv", pd.DataFrame({"class": CLASSES}).to_csv())
+    assert "clustered_id=2" in refusal(clustered="c.csv", goldstandard="g.csv")

@@ -86,7 +86,9 @@ class IdChooser:
         proposed = [each for each in candidates if (each.proposal or each.is_reversal) and not each.is_row_numbers]
         if proposed:
             return max(proposed, key=lambda each: (each.uniqueness == 1, each.proposal))
-        return next((each for each in candidates if each.is_index), None)
+        # After reset_index, the fresh index counts the rows, and the earlier one tells which objects they are.
+        indexes = [each for each in candidates if each.is_index]
+        return min(indexes, key=lambda each: each.counts_from is not None, default=None)
 
     def candidates(self, opened: OpenedInput) -> list[Candidate]:
         """From the master's first rows, or for data in memory from those of the first rank that holds any."""
