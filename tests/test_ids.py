@@ -379,3 +379,8 @@ def test_an_earlier_index_shows_that_the_rows_were_reordered():
     assert "has no ids" in refusal(clustered="c.csv", goldstandard=CLASSES)
     write("g.csv", pd.DataFrame({"class": CLASSES}).to_csv())
     assert "clustered_id=2" in refusal(clustered="c.csv", goldstandard="g.csv")
+
+
+def test_indexes_that_count_the_rows_pair_by_row_beside_spare_columns():
+    own = pd.DataFrame({"k4": CLUSTERS, "k2": CLUSTERS % 2, "batch": 1}).to_csv()
+    assert numbers(evaluate(**files(own, pd.DataFrame({"class": CLASSES}).to_csv(), clustered_label="k4"))) == BY_ROW

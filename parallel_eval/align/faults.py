@@ -8,6 +8,7 @@ import numpy as np
 
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
+from parallel_eval.plan.rows import has_spare_columns
 from parallel_eval.read.passes import Reading
 from parallel_eval.read.search import Found, rows_with_ids
 from parallel_eval.read.source import Source
@@ -76,7 +77,7 @@ def _two_labels(source: Source, first: Found, second: Found) -> InputError:
     ):
         swapped = f"{source.role.option('id')} 2 {source.role.option('label')} 1"
         remedies.append(f"If the label comes first (MMseqs2, VAMB), give {swapped}.")
-    if not source.schema.fixed and source.schema.width > len(source.selection.columns()) and source.role.has_options:
+    if has_spare_columns(source) and source.role.has_options:
         remedies.append(f"If it takes several columns to tell objects apart, give {source.role.option('id')} for each.")
     if hint := source.hint_about_id(first.id):
         remedies.append(hint)

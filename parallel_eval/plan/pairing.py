@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group
-from parallel_eval.plan.rows import check_are_partitioned_alike, check_rows_pair_up, zipped
+from parallel_eval.plan.rows import check_are_partitioned_alike, check_rows_pair_up, has_spare_columns, zipped
 from parallel_eval.read.formats.objects.clusters import SETS_OF_IDS
 from parallel_eval.read.source import Source
 from parallel_eval.request.inputs import Role
@@ -61,7 +61,9 @@ def _goes_by_row(group: Group, pairing: Pairing) -> bool:
         return group.gold.row_numbers is None or _counts_rows(group.gold)  # as against an array
     # R counts from 1, and pandas from 0.
     firsts = {source.row_numbers and source.row_numbers.counts_from for source in sources}
-    return all(map(_counts_rows, sources)) and (len(firsts) > 1 or any(each.leaves_are_numbers for each in sources))
+    return all(map(_counts_rows, sources)) and (
+        len(firsts) > 1 or any(each.leaves_are_numbers or has_spare_columns(each) for each in sources)
+    )
 
 
 def _check_indexes_are_not_ignored(group: Group) -> None:
@@ -91,8 +93,7 @@ def _can_do_without_ids(source: Source, pairing: Pairing) -> bool:
 def _check_row_numbers_may_be_ids(source: Source, group: Group, warnings: list[str]) -> None:
     """Row numbers serve as ids only where the table has nothing else that could be meant."""
     others = [other for other in group.sources() if other is not source]
-    has_spare_columns = source.schema.width > len(source.selection.columns()) and not source.schema.fixed
-    if has_spare_columns:
+    if has_spare_columns(source):
         raise _ids_on_one_side(others[0], source)
     if not source.files and source.role is not Role.TREE and not all(map(_counts_rows, others)):
         warnings.append(

@@ -44,7 +44,7 @@ def _check_first_rows(source: Source, gold: Source) -> None:
         )
 
 
-def _has_spare_columns(source: Source) -> bool:
+def has_spare_columns(source: Source) -> bool:
     return not source.schema.fixed and source.schema.width > len(source.selection.columns())
 
 
@@ -59,7 +59,7 @@ def _check_is_no_pair_of_columns(source: Source) -> None:
 
 def _check_ids_are_not_overlooked(source: Source, gold: Source) -> None:
     """Two different tables with spare columns may well have ids, and rows in different orders."""
-    both_have_spare_columns = all(map(_has_spare_columns, (source, gold)))
+    both_have_spare_columns = all(map(has_spare_columns, (source, gold)))
     are_same_files = bool(gold.files) and [file.identity for file in source.files] == [
         file.identity for file in gold.files
     ]
