@@ -384,3 +384,10 @@ def test_an_earlier_index_shows_that_the_rows_were_reordered():
 def test_indexes_that_count_the_rows_pair_by_row_beside_spare_columns():
     own = pd.DataFrame({"k4": CLUSTERS, "k2": CLUSTERS % 2, "batch": 1}).to_csv()
     assert numbers(evaluate(**files(own, pd.DataFrame({"class": CLASSES}).to_csv(), clustered_label="k4"))) == BY_ROW
+
+
+def test_by_row_does_not_take_a_first_column_that_repeats_for_ids():
+    write("c.csv", pd.DataFrame({"res": CLUSTERS, "batch": ORDER % 2}).to_csv(index=False))
+    sides = {"clustered": "c.csv", "goldstandard": CLASSES, "by_row": True}
+    assert "clustered_label" in refusal(**sides)
+    assert numbers(evaluate(**sides, clustered_label="res")) == BY_ROW

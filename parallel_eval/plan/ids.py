@@ -9,7 +9,7 @@ from functools import partial
 from parallel_eval.data.columns import Array, BadValue, Column, Text
 from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
-from parallel_eval.plan.candidates import Candidate, Proposal, candidates_of, describe
+from parallel_eval.plan.candidates import NEARLY_UNIQUE, Candidate, Proposal, candidates_of, describe
 from parallel_eval.plan.evidence import Ambiguous, Match, best_match, contradict
 from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.plan.probe import ids_found
@@ -84,6 +84,9 @@ class IdChooser:
     def by_itself(self, opened: OpenedInput, candidates: list[Candidate]) -> Candidate | None:
         """Where the other input gives no evidence: a candidate that something proposes, or else row numbers."""
         proposed = [each for each in candidates if (each.proposal or each.is_reversal) and not each.is_row_numbers]
+        if self._pairing.by_row:
+            # No join will show that a column of labels was taken for the ids, just because it comes first.
+            proposed = [each for each in proposed if each.proposal > Proposal.PLACE or each.uniqueness >= NEARLY_UNIQUE]
         if proposed:
             return max(proposed, key=lambda each: (each.uniqueness == 1, each.proposal))
         # After reset_index, the fresh index counts the rows, and the earlier one tells which objects they are.
