@@ -208,7 +208,7 @@ def test_ids_typed_in_two_ways_are_pointed_out():
 
 
 def test_guessed_labels_that_are_all_distinct_are_refused():
-    sides = files(table("id,score", CLUSTERED, "{id},0.{n}1"), table("id,depth", GOLD, "{id},{n}.5"))
+    sides = files(table("id,score", CLUSTERED, "{id},{n}1"), table("id,depth", GOLD, "{id},{n}5"))
     assert "score 1" in refusal(**sides)
     assert "depth" in refusal(**sides, clustered_label="score")
     assert evaluate(**sides, clustered_label="score", gold_label="depth").indices["ari"] == 1
@@ -391,3 +391,23 @@ def test_by_row_does_not_take_a_first_column_that_repeats_for_ids():
     sides = {"clustered": "c.csv", "goldstandard": CLASSES, "by_row": True}
     assert "clustered_label" in refusal(**sides)
     assert numbers(evaluate(**sides, clustered_label="res")) == BY_ROW
+
+
+@pytest.mark.parametrize(
+    ("header", "template"),
+    [
+        ("id,accession,organism", "{id},{label},human"),
+        ("id,modularity_class,Label", "{id},{label},node {n}"),
+    ],
+)
+def test_the_values_must_bear_out_a_guessed_label(header, template):
+    sides = files(lines(CLUSTERED), table(header, GOLD, template))
+    assert "gold_label" in refusal(**sides)
+    assert numbers(evaluate(**sides, gold_label=2)) == EXPECTED
+
+
+def test_measurements_are_not_guessed_to_be_labels():
+    for header, template in (("id,p", "{id},0.{n}1"), (None, "{id},{n}.25")):
+        assert "clustered_label" in refusal(**files(table(header, CLUSTERED, template), lines(GOLD)))
+    subclusters = lines({at: f"{label + 1}.1" for at, label in enumerate(CLUSTERS)})
+    assert numbers(evaluate(**files(subclusters, lines(dict(enumerate(CLASSES)))))) == BY_ROW

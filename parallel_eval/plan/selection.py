@@ -10,23 +10,18 @@ import numpy as np
 from parallel_eval.data.columns import whole_numbers
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
-from parallel_eval.plan.candidates import Candidate, NamedColumns, candidates_of, index_columns
+from parallel_eval.plan.candidates import Candidate, NamedColumns, candidates_of
+from parallel_eval.plan.guesses import guess_values
 from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.plan.suspects import suspects_of
 from parallel_eval.read.parts import ID_AND_LABEL, Part, Selection
-from parallel_eval.read.sniff.columns import list_columns
 from parallel_eval.read.sniff.names import (
     LABELS,
-    TWO_COLUMN_ID,
-    WEIGHTS,
-    best_named,
-    is_id_name,
-    is_name_of_side,
     merit,
     plain,
 )
 from parallel_eval.read.source import RowNumbers, Shard, Source
-from parallel_eval.request.inputs import Role, Side
+from parallel_eval.request.inputs import Side
 from parallel_eval.runtime.ranks.base import Ranks
 
 
@@ -127,33 +122,12 @@ def _selection(part: Part, side: Side, ids: tuple[int, ...], ids_only: bool) -> 
         return Selection().with_ids(ids)
     named = NamedColumns.of(part, side)
     values = [
-        _guess_values(part, side, named, ids, wanted.option) if column is None else column
+        guess_values(part, side, named, ids, wanted.option) if column is None else column
         for wanted, column in zip(side.values, named.values, strict=True)
     ]
     if side.labels:
         return Selection(labels=tuple(values), weight=named.weight).with_ids(ids)
     return Selection(weight=values[0]).with_ids(ids)
-
-
-def _guess_values(part: Part, side: Side, named: NamedColumns, ids: tuple[int, ...], option: str) -> int:
-    """The column of labels, or of weights: the only one that is left, or the only one with such a name."""
-    names = part.schema.names or ("",) * part.schema.width
-    left = [column for column in named.free if column not in ids]
-    if len(left) > 1:
-        indexes = index_columns(part)
-        is_spare = [plain(name) in TWO_COLUMN_ID or is_id_name(name) for name in names]
-        left = [column for column in left if column not in indexes and not is_spare[column]]
-    found = left if len(left) == 1 else best_named(names, LABELS if side.labels else WEIGHTS, left)
-    # `cluster` is a usual name, but beside `cell_type` it is hardly the gold standard.
-    of_side = [
-        column for column in left if side.labels and is_name_of_side(names[column], is_gold=side.role is Role.GOLD)
-    ]
-    if len(found) != 1 or (of_side and found[0] not in of_side):
-        raise InputError(
-            f"{part.name}: cannot tell which column holds the {'labels' if side.labels else 'weights'}. "
-            f"{list_columns(part.schema)}. Choose one with {option}."
-        )
-    return found[0]
 
 
 def _check_is_no_list_of_matches(part: Part, side: Side) -> None:
