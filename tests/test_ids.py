@@ -411,3 +411,8 @@ def test_measurements_are_not_guessed_to_be_labels():
         assert "clustered_label" in refusal(**files(table(header, CLUSTERED, template), lines(GOLD)))
     subclusters = lines({at: f"{label + 1}.1" for at, label in enumerate(CLUSTERS)})
     assert numbers(evaluate(**files(subclusters, lines(dict(enumerate(CLASSES)))))) == BY_ROW
+
+
+def test_leading_zeros_on_one_side_are_pointed_out():
+    sides = files(lines(dict(enumerate(CLUSTERS)), "{:02},{}\n"), lines(dict(enumerate(CLASSES))))
+    assert "leading zeros" in scored("-c", sides["clustered"], "-g", sides["goldstandard"])["warnings"][0]

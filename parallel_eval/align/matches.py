@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ def check_matches(
         share = trail.weights.matched / trail.weights.gold
         explanation = _explanation(job, clustering, gold, examples)
         warnings.append(f"{matched}, but they hold only {share:.0%} of its weight. {explanation}")
-    return warnings + _look_alikes(examples)
+    return warnings + _look_alikes(examples) + _padded_ids(examples)
 
 
 def _check_row_numbers(clustering: Reading, gold: Reading, census: Census) -> None:
@@ -186,6 +187,15 @@ def _look_alikes(examples: Examples) -> list[str]:
         f"The ids {quoted(own)} and {quoted(other)} differ only in case or Unicode form, but count as two objects."
         for own, other in twins[:1]
     ]
+
+
+def _padded_ids(examples: Examples) -> list[str]:
+    """Against 007, only the small numbers fail to match, which may be too few for the warning above."""
+    for own, others in permutations(examples):
+        padded = [name for name in own if re.fullmatch(rb"0\d+", name)]
+        if padded and any(re.fullmatch(rb"[1-9]\d*", name) and len(name) < len(padded[0]) for name in others):
+            return [f"Ids such as {quoted(padded[0])} have leading zeros on one side only, and so do not match."]
+    return []
 
 
 def _explanation(job: Job, clustering: Reading, gold: Reading, examples: Examples) -> str:
