@@ -77,7 +77,7 @@ def test_the_whole_decides_however_it_is_counted(clustered, gold, cut, uncluster
             evaluate(**part, save_matrix=f"{name}.parquet")
         assert numbers(evaluate(matrix=["a.parquet", "b.parquet"], unclustered=unclustered)) == whole
     except InputError as error:
-        assert "-missing" in str(error) or whole is None
+        assert "_missing" in str(error) or whole is None
 
 
 @pytest.mark.parametrize(("first", "second"), [(-1, 1), ("-", "+"), ("-1", "+1"), ("-1.0", "1.0")])
