@@ -6,6 +6,7 @@ Parts travel between the ranks and never change, so neither belongs in them.
 from __future__ import annotations
 
 import ctypes
+import gc
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -66,5 +67,6 @@ def require(size: int, purpose: str, *, later: int = 0) -> None:
 
 
 def _return_freed_memory() -> None:
+    gc.collect()  # pyarrow's footer and its schema refer to each other
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
         trim(0)
