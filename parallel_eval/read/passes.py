@@ -57,7 +57,7 @@ def read_together(job: Job, sources: Sequence[Source], consumers: Sequence[Consu
     names = " and ".join(source.name for source in sources)
     job.activity.begin(f"reading {names}", sum(part.size for source in sources for part in source.parts), "B")
     passes = [Pass(job, source, chunks) for source, chunks in zip(sources, dealt, strict=True)]
-    outcomes = run_together(job, passes, consumers)
+    outcomes = run_together(passes, consumers)
     return [_verified(job, *each) for each in zip(sources, dealt, outcomes, strict=True)]
 
 

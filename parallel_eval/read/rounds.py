@@ -45,12 +45,11 @@ class Pass:
         self._has_read_all = False
         self._fault: Exception | None = None
         self.chunk_in_hand = 0
-        self.share_read = 0.0
         self.is_over = False
 
     def run(self, consumer: Consumer) -> dict[int, Progress]:
         """Raises the first fault on all ranks. Otherwise the master gets what was read of every chunk."""
-        return run_together(self._job, [self], [consumer])[0]
+        return run_together([self], [consumer])[0]
 
     def read_round(self, consumer: Consumer) -> None:
         """This rank's part of a round."""
@@ -66,8 +65,9 @@ class Pass:
         stopped_at = self.chunk_in_hand if self._fault else _NOWHERE
         have_read_all, stops, bytes_read = self._job.ranks.share(self._has_read_all, stopped_at, self._bytes_read()).T
         self._last_needed = int(stops.min())
-        self.share_read = min(int(bytes_read.sum()) / self._total_bytes, 1.0)
-        consumer.settle(self.share_read)
+        share_read = min(int(bytes_read.sum()) / self._total_bytes, 1.0)
+        self._job.activity.done = share_read * self._job.activity.total
+        consumer.settle(share_read)
         self.is_over = bool(have_read_all.all())
 
     def _feed(self, consumer: Consumer) -> Iterator[bool]:
@@ -135,7 +135,7 @@ class Pass:
         return f"{part.name}, {part.place_name} {part.first_place + above + place}"
 
 
-def run_together(job: Job, passes: Sequence[Pass], consumers: Sequence[Consumer]) -> list[dict[int, Progress]]:
+def run_together(passes: Sequence[Pass], consumers: Sequence[Consumer]) -> list[dict[int, Progress]]:
     """Runs passes in the same rounds, so that different ranks can read their inputs at once.
 
     They conclude in order, so the fault that is raised is the one that running them in turn would meet.
@@ -148,6 +148,5 @@ def run_together(job: Job, passes: Sequence[Pass], consumers: Sequence[Consumer]
                 each.read_round(consumer)
             for each, consumer in running:
                 each.end_round(consumer)
-            job.activity.done = job.activity.total * min(each.share_read for each in passes)
         outcomes.append(awaited.conclude())
     return outcomes
