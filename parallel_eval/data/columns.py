@@ -130,6 +130,14 @@ def short_fingerprints(column: Column) -> Array:
     return records[:, 0]
 
 
+def distinct(numbers: Array) -> Array:
+    """In order. Several times as fast as np.unique, which also imports numpy.ma."""
+    ordered = np.sort(numbers)
+    is_first = np.ones(len(ordered), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    return np.asarray(ordered[is_first])
+
+
 def whole_numbers(column: Column) -> Array:
     """int64 values, negative where there is no whole number; `why_not_whole` explains those."""
     if isinstance(column, Text):

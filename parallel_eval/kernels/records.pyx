@@ -183,7 +183,8 @@ cdef class Join:
     def clear(self):
         """Starts the next bucket. The conflicts stay."""
         self.count = 0
-        memset(&self.slots[0], 0, self.slot_count * sizeof(u32))
+        with nogil:
+            memset(&self.slots[0], 0, self.slot_count * sizeof(u32))
 
     cdef make_room(self, Py_ssize_t more):
         if self.count + more <= self.room:
@@ -269,16 +270,18 @@ cdef class Join:
         cdef const Key* keys = <const Key*>&self.key_of[0, 0]
         cdef Py_ssize_t i, count = self.count, found = 0
         cdef u32 candidates = 0
-        for i in range(count):
-            # Without a branch, this loop vectorises, and most buckets need no more.
-            candidates += (labelled[i] < MISSING) & (other[i] >= MISSING)
+        with nogil:
+            for i in range(count):
+                # Without a branch, this loop vectorises, and most buckets need no more.
+                candidates += (labelled[i] < MISSING) & (other[i] >= MISSING)
         result = np.empty(candidates, np.uint64)
         cdef u64[::1] out = result
         if candidates:
-            for i in range(count):
-                if keys[i].high < below and labelled[i] < MISSING and other[i] >= MISSING:
-                    out[found] = keys[i].high
-                    found += 1
+            with nogil:
+                for i in range(count):
+                    if keys[i].high < below and labelled[i] < MISSING and other[i] >= MISSING:
+                        out[found] = keys[i].high
+                        found += 1
         return result[:found]
 
 

@@ -195,6 +195,14 @@ def split_text(const u8[::1] data, const u64[::1] spans, Py_ssize_t parts, u8 se
     return result
 
 
+def first_nul(const u8[::1] data):
+    """The place of the first zero byte, or -1."""
+    cdef const u8* found
+    with nogil:
+        found = <const u8*>memchr(&data[0], 0, data.shape[0])
+    return -1 if found == NULL else found - &data[0]
+
+
 def most_of_byte(const u8[::1] data, const u64[::1] spans, u8 byte):
     """The most times that `byte` stands in one value."""
     cdef Py_ssize_t i, at, count, most = 0

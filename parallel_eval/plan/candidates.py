@@ -16,6 +16,7 @@ from parallel_eval.data.columns import (
     Column,
     Text,
     as_text,
+    distinct,
     real_numbers,
     short_fingerprints,
     value_at,
@@ -197,12 +198,12 @@ class _FirstRows:
         for fingerprints in self._fingerprints.values():
             whole_rows = whole_rows * np.uint64(3) + fingerprints
         # A row that is repeated exactly counts once. But where most rows are, they are just labels that go together.
-        self._distinct_rows = max(_distinct(whole_rows), rows // 2)
+        self._distinct_rows = max(max(len(distinct(whole_rows)), 1), rows // 2)
 
     def candidate(self, columns: tuple[int, ...], proposal: Proposal) -> Candidate:
         ids = as_one_id([self._values[column] for column in columns])
         fingerprints = self._fingerprints[columns[0]] if len(columns) == 1 else short_fingerprints(ids)
-        uniqueness = min(_distinct(fingerprints) / self._distinct_rows, 1.0)
+        uniqueness = min(max(len(distinct(fingerprints)), 1) / self._distinct_rows, 1.0)
         name = " ".join(self._names[column] for column in columns)
         return describe(ids, columns, name, proposal, self._trim_at, is_index=columns[0] in self._indexes)._replace(
             uniqueness=uniqueness
@@ -235,8 +236,3 @@ def _counts_from(values: Column) -> int | None:
         return None
     numbers = whole_numbers(values)
     return int(numbers[0]) if (np.diff(numbers) == 1).all() else None
-
-
-def _distinct(values: Array) -> int:
-    ordered = np.sort(values)
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + 1

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.data.columns import Array
+from parallel_eval.data.columns import Array, distinct
 from parallel_eval.plan.candidates import NEARLY_UNIQUE, Candidate
 
 # Takes a candidate of the gold standard and some fingerprints. Says which of them it holds anywhere in the input.
@@ -87,7 +87,7 @@ def _looks_like_ids(candidate: Candidate) -> bool:
 
 
 def _common(first: Array, second: Array) -> int:
-    return len(np.intersect1d(first, second))
+    return len(distinct(first)) + len(distinct(second)) - len(distinct(np.concatenate([first, second])))
 
 
 def _with_probed(matches: list[Match], probe: Probe) -> list[Match]:
@@ -106,7 +106,7 @@ def _probed(matches: list[Match], probe: Probe) -> list[Match]:
     by_standing = sorted(matches, key=lambda match: match.standing, reverse=True)
     for columns in dict.fromkeys(match.gold.columns for match in by_standing):
         with_it = [match for match in matches if match.gold.columns == columns]
-        samples = [np.unique(match.own.fingerprints) for match in with_it]
+        samples = [distinct(match.own.fingerprints) for match in with_it]
         is_found = np.split(probe(with_it[0].gold, np.concatenate(samples)), np.cumsum(list(map(len, samples)))[:-1])
         probed = [
             match._replace(common=int(found.sum()), is_probed=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from parallel_eval.data.columns import Text, real_numbers, short_fingerprints
+from parallel_eval.data.columns import Text, distinct, real_numbers, short_fingerprints
 from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import NEARLY_UNIQUE, NamedColumns, index_columns
 from parallel_eval.read.parts import Part
@@ -60,7 +60,7 @@ def _is_doubtful_label(part: Part, side: Side, column: int, left: list[int]) -> 
 
 def _uniqueness(part: Part, column: int) -> float:
     fingerprints = short_fingerprints(part.first_columns([column])[0])
-    return len(np.unique(fingerprints)) / max(len(fingerprints), 1)
+    return len(distinct(fingerprints)) / max(len(fingerprints), 1)
 
 
 def _holds_measurements(part: Part, column: int) -> bool:
@@ -72,4 +72,4 @@ def _holds_measurements(part: Part, column: int) -> bool:
     fractions = numbers[np.isfinite(numbers) & (np.nan_to_num(numbers) % 1 != 0)]
     if 2 * len(fractions) <= len(values):
         return False
-    return bool((fractions < 1).all()) or len(np.unique(fractions)) >= NEARLY_UNIQUE * len(fractions)
+    return bool((fractions < 1).all()) or len(distinct(fractions)) >= NEARLY_UNIQUE * len(fractions)

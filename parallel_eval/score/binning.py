@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from parallel_eval.data.columns import Array
+from parallel_eval.data.columns import Array, distinct
 from parallel_eval.kernels.values import exact_sum
 from parallel_eval.results.scores import Binning, Recovered
 from parallel_eval.score.arithmetic import harmonic_mean, ratio
@@ -38,7 +38,7 @@ def binning_scores(by_weight: Matches, plain: Statistics, weighted: Statistics) 
     bins, genomes = by_weight.clusters, by_weight.classes
     is_bin, is_genome = bins.objects > 0, genomes.full_objects > 0
     genome_of_bin = bins.best[is_bin]
-    unmatched = np.zeros(int(is_genome.sum()) - len(np.unique(genome_of_bin)))
+    unmatched = np.zeros(int(is_genome.sum()) - len(distinct(genome_of_bin)))
 
     bins_bp = _Matched(bins.size[is_bin], bins.best_size[is_bin])
     genomes_bp = _Matched(genomes.full_size[is_genome], genomes.best_size[is_genome])

@@ -11,10 +11,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError
+from parallel_eval.kernels.values import first_nul
 from parallel_eval.read.io import bgzf, compression
 from parallel_eval.read.io.pipes import SpooledPath
 
@@ -209,9 +208,8 @@ class File:
 
     def refuse_nul(self, text: bytes | memoryview, offset: int = 0) -> None:
         """A crash or a broken copy leaves zeros where rows were. `text` lies at `offset`."""
-        data = np.frombuffer(text, np.uint8)
-        if data.min(initial=1) == 0:
-            where = "" if self.is_encoded else f", from byte {offset + int(data.argmin()):,}"
+        if (place := first_nul(text)) >= 0:
+            where = "" if self.is_encoded else f", from byte {offset + place:,}"
             raise InputError(
                 f"{self.name} holds NUL bytes{where}. Text has none, so part of it was probably lost in a crash or "
                 "a broken copy. Write or copy it again."
