@@ -416,3 +416,18 @@ def test_measurements_are_not_guessed_to_be_labels():
 def test_leading_zeros_on_one_side_are_pointed_out():
     sides = files(lines(dict(enumerate(CLUSTERS)), "{:02},{}\n"), lines(dict(enumerate(CLASSES))))
     assert "leading zeros" in scored("-c", sides["clustered"], "-g", sides["goldstandard"])["warnings"][0]
+
+
+def test_a_file_of_lengths_is_no_clustering():
+    sides = files(
+        "contig,length\n" + lines({f"s{at}": 1000 + at // 2 for at in range(30)}),
+        lines({f"s{at}": at % 3 for at in range(30)}),
+    )
+    assert "clustered_label" in refusal(**sides)
+    assert evaluate(**sides, clustered_label="length").counts["clusters"] == 15
+
+
+def test_dropping_is_not_offered_for_the_index_of_joined_tables():
+    own = ",label\n" + "".join(f"{at % 20},c{at // 8}\n" for at in range(40))
+    message = refusal(**files(own, ",label\n" + lines({at: f"g{at // 8}" for at in range(40)})))
+    assert "by_row" in message and "duplicates" not in message

@@ -55,7 +55,7 @@ def _is_doubtful_label(part: Part, side: Side, column: int, left: list[int]) -> 
         # Gephi's `Label` is a node's caption.
         is_caption = plain(names[column]) == "label" and len(left) > 1 and part.estimated_rows >= _LEAST_ROWS
         return is_caption and _uniqueness(part, column) == 1
-    return part.schema.width > 1 and _holds_measurements(part, column)
+    return part.schema.width > 1 and (bool(merit(names[column], WEIGHTS)) or _holds_measurements(part, column))
 
 
 def _uniqueness(part: Part, column: int) -> float:
