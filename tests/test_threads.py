@@ -167,3 +167,32 @@ def test_a_signal_stops_the_run_while_another_thread_is_stuck(number):
         message = job.communicate(timeout=30)[1]
     assert job.returncode == 1 and "stopped by" in message and "Traceback" not in message
     assert sorted(path.name for path in Path().iterdir()) == ["c.csv", "g.csv", "stalled"]
+
+
+def raised_by(team, work):
+    """What the team's run raises. It runs aside, so that a deadlock fails the test instead of stalling it."""
+    raised = []
+
+    def run():
+        try:
+            team.run(work)
+        except BaseException as error:
+            raised.append(error)
+
+    caller = threading.Thread(target=run, daemon=True)
+    caller.start()
+    caller.join(5)
+    assert not caller.is_alive(), "the threads wait for each other"
+    return raised[0]
+
+
+def test_a_panic_in_a_thread_reaches_the_caller():
+    class Panic(BaseException):
+        """As in Polars and other Rust libraries, it is no Exception."""
+
+    def work(ranks):
+        if ranks.rank == 1:
+            raise Panic
+        ranks.share()
+
+    assert isinstance(raised_by(Team(Ranks(), 3), work), Panic)

@@ -76,7 +76,10 @@ def _work_together(work: Callable[[ThreadRanks], T], ranks: ThreadRanks) -> T:
     try:
         result = work(ranks)
         ranks.meet(None)  # so that a failure after the last meeting is heard of too
-    except Exception as error:
+    except BaseException as error:
+        # Signals reach only the leader, which must not wait then. A Rust library's panic is no Exception either.
+        if isinstance(error, _Abandoned) or (ranks.thread == 0 and not isinstance(error, Exception)):
+            raise
         ranks.fail(error)
     return result
 
@@ -84,7 +87,7 @@ def _work_together(work: Callable[[ThreadRanks], T], ranks: ThreadRanks) -> T:
 def _follow(work: Callable[[ThreadRanks], object], ranks: ThreadRanks) -> None:
     try:
         _work_together(work, ranks)
-    except (Exception, _Abandoned):
+    except BaseException:
         return  # the leader raises the error that all have agreed on
 
 
