@@ -196,3 +196,22 @@ def test_a_panic_in_a_thread_reaches_the_caller():
         ranks.share()
 
     assert isinstance(raised_by(Team(Ranks(), 3), work), Panic)
+
+
+def test_threads_that_the_system_will_not_start(monkeypatch):
+    write_example()
+    start, started = threading.Thread.start, []
+
+    def start_only_one(thread):
+        if any(map(threading.Thread.is_alive, started)):
+            raise RuntimeError("can't start new thread")
+        started.append(thread)
+        start(thread)
+
+    expected = numbers(evaluate(**FILES))
+    monkeypatch.setattr(threading.Thread, "start", start_only_one)
+    monkeypatch.setattr("parallel_eval.runtime.team.usable_cores", lambda: 4)
+    with tuned(thread_rows=1):
+        result = evaluate(**FILES, memory="8G")
+    assert (numbers(result), result.run["threads"]) == (expected, 1)
+    assert "fewer" in refusal(**FILES, threads=4)

@@ -12,7 +12,7 @@ from parallel_eval.runtime.job import LEAST_WORKING_BYTES, Job, tuned_within, wo
 from parallel_eval.runtime.memory.allocation import MIB, bytes_of_a_thread
 from parallel_eval.runtime.meter import Activity, Meter
 from parallel_eval.runtime.ranks.launchers import is_launched
-from parallel_eval.runtime.ranks.threads import Team, ThreadRanks
+from parallel_eval.runtime.ranks.threads import Team, ThreadRanks, ThreadsRefused
 
 T = TypeVar("T")
 _LEAST_USABLE_BYTES = 4 * MIB  # for each thread
@@ -48,7 +48,14 @@ def run_on_threads(job: Job, workload: Workload, asked: int | None, work: Callab
         meter, activity = (job.meter, job.activity) if ranks.thread == 0 else (Meter(ranks), Activity())
         return work(Job(ranks, workspaces[ranks.thread], tuning, meter, activity, headroom // count))
 
-    return team.run(work_as_rank)
+    try:
+        return team.run(work_as_rank)
+    except ThreadsRefused:
+        if asked:
+            raise InputError(
+                f"The system will not start {count:,} threads. Give fewer --threads, or raise its limit on processes."
+            ) from None
+    return work(job)  # nobody asked for threads, so their lack must not end the run
 
 
 def _default_threads(job: Job, workload: Workload) -> int:

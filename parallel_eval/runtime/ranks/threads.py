@@ -22,6 +22,10 @@ class _Abandoned(BaseException):
     """Ends a thread whose leader has been interrupted."""
 
 
+class ThreadsRefused(Exception):
+    """The system would not start them all. None has done any work."""
+
+
 class _Failed(NamedTuple):
     """What a thread brings to a meeting in place of a value."""
 
@@ -45,8 +49,11 @@ class Team:
         leader, *others = (ThreadRanks(self, thread) for thread in range(self.size))
         threads = [threading.Thread(target=_follow, args=(work, ranks), daemon=True) for ranks in others]
         try:
-            for thread in threads:
-                thread.start()
+            try:
+                for thread in threads:
+                    thread.start()
+            except RuntimeError:
+                raise ThreadsRefused from None
             return _work_together(work, leader)
         finally:
             for inbox in self._inboxes:
@@ -74,6 +81,7 @@ class Team:
 
 def _work_together(work: Callable[[ThreadRanks], T], ranks: ThreadRanks) -> T:
     try:
+        ranks.meet(None)  # no work begins until all have started
         result = work(ranks)
         ranks.meet(None)  # so that a failure after the last meeting is heard of too
     except BaseException as error:
