@@ -1,5 +1,6 @@
 """Without a launcher, the work is spread over threads, with the same bits, errors and budget."""
 
+import gc
 import os
 import signal
 import subprocess
@@ -215,3 +216,15 @@ def test_threads_that_the_system_will_not_start(monkeypatch):
         result = evaluate(**FILES, memory="8G")
     assert (numbers(result), result.run["threads"]) == (expected, 1)
     assert "fewer" in refusal(**FILES, threads=4)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_refusal_holds_no_scratch_file(threads):
+    clustered, _ = write_example(count=200)
+    write("c.csv", lines(clustered) + "seq_3,x\nseq_3,y\n")
+    gc.collect()
+    before = len(list(Path("/dev/fd").iterdir()))
+    with tuned(**TINY), pytest.raises(InputError, match="seq_3") as caught:
+        evaluate(**FILES, threads=threads)
+    assert caught.value.__traceback__  # a notebook keeps the last one
+    assert len(list(Path("/dev/fd").iterdir())) == before

@@ -7,6 +7,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Mapping
+from traceback import clear_frames
 from types import TracebackType
 from typing import Any
 
@@ -54,6 +55,8 @@ class Messages:
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         if isinstance(error, Failure):
             error.args = (self._reworded(str(error)),)
+            # Or the error would hold the run's arrays and scratch files for as long as a notebook keeps it.
+            clear_frames(traceback)
         elif error is None:
             self.warnings = list(map(self._reworded, self.warnings))
             for warning in dict.fromkeys(self.warnings):

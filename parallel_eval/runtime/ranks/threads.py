@@ -19,7 +19,7 @@ _WAIT_AFTER_AN_INTERRUPT_SECONDS = 1.5  # a round of reading takes at most one
 
 
 class _Abandoned(BaseException):
-    """Ends a thread whose leader has been interrupted."""
+    """Ends a thread whose leader has been interrupted, or will raise the error that all have agreed on."""
 
 
 class ThreadsRefused(Exception):
@@ -106,7 +106,7 @@ class ThreadRanks(Ranks):
         processes = team.processes
         self._team = team
         self.thread = thread
-        self._agreed: BaseException | None = None
+        self._has_heard_of_failure = False
         self.threads = team.size
         self.rank = processes.rank * team.size + thread
         self.size = processes.size * team.size
@@ -114,11 +114,13 @@ class ThreadRanks(Ranks):
         self.library = processes.library
 
     def meet(self, value: Any) -> list[Any]:
-        """Every thread's value. If one has failed instead, all raise the error of the first such."""
+        """Every thread's value. If one has failed instead, all stop, and the leader raises the first such error."""
         heard = self._team.meet(self.thread, value)
         for each in heard:
             if type(each) is _Failed:
-                self._agreed = each.error
+                if self.thread:
+                    raise _Abandoned  # threads that raised one error would mix their frames in its traceback
+                self._has_heard_of_failure = True
                 raise each.error
         return heard
 
@@ -177,7 +179,7 @@ class ThreadRanks(Ranks):
         self.meet(None)
 
     def fail(self, error: BaseException) -> NoReturn:
-        if error is not self._agreed:
+        if not self._has_heard_of_failure:
             self.meet(_Failed(error))
         raise error
 
