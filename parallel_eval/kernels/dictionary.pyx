@@ -303,7 +303,9 @@ cdef class LabelCache(KeyTable):
         if label_length < 0:
             self.codes_view[number] = missing_code(label_length)
             return 0
-        if label_length != length or memcmp(label, text, length) != 0:
+        # Only numerals and lineages are rewritten, and comparing what has just been copied is slow.
+        cdef bint may_differ = self.reader.depth or (length and text[0] <= c'9')
+        if label_length != length or (may_differ and memcmp(label, text, length) != 0):
             key = fingerprint(label, label_length)
         self.add_pending(key, number, label_length)
         return 0
