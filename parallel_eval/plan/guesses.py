@@ -7,6 +7,7 @@ import numpy as np
 from parallel_eval.data.columns import Text, distinct, real_numbers, short_fingerprints
 from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import NEARLY_UNIQUE, NamedColumns, index_columns
+from parallel_eval.read.formats.frames import partition_keys
 from parallel_eval.read.parts import Part
 from parallel_eval.read.sniff.columns import list_columns
 from parallel_eval.read.sniff.names import (
@@ -55,7 +56,9 @@ def _is_doubtful_label(part: Part, side: Side, column: int, left: list[int]) -> 
         # Gephi's `Label` is a node's caption.
         is_caption = plain(names[column]) == "label" and len(left) > 1 and part.estimated_rows >= _LEAST_ROWS
         return is_caption and _uniqueness(part, column) == 1
-    return part.schema.width > 1 and (bool(merit(names[column], WEIGHTS)) or _holds_measurements(part, column))
+    # Where folders may hold the labels, plan/partitions.py has the better advice.
+    is_weight = bool(merit(names[column], WEIGHTS)) and not (part.file and partition_keys([part.file]))
+    return part.schema.width > 1 and (is_weight or _holds_measurements(part, column))
 
 
 def _uniqueness(part: Part, column: int) -> float:
