@@ -65,7 +65,7 @@ class _Worker:
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
                 status = self._process.wait()
                 if status > 0:
-                    raise InputError(f"{file.name}: h5py does not start. Try: python -c 'import h5py'") from None
+                    raise InputError(f"{file.name}: h5py does not start. Import it in Python to see why.") from None
                 problem = "the HDF5 library crashes or hangs on it"
             if problem:
                 raise ValueError(problem)

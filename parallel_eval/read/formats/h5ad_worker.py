@@ -10,7 +10,9 @@ import resource
 import signal
 import sys
 from contextlib import suppress
+from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import IO, Any
 
 import h5py
@@ -71,10 +73,19 @@ def _text(name: str | bytes) -> str:
 
 def _allow_for(count: int) -> None:
     """Limits the time and the memory to far more than a sound file needs for so many values."""
-    allowed, (_, hard_limit) = _BYTES_A_REQUEST + _BYTES_A_VALUE * count, resource.getrlimit(resource.RLIMIT_DATA)
+    allowed = _data_bytes_at_start() + _BYTES_A_REQUEST + _BYTES_A_VALUE * count
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_DATA)
     with suppress(ValueError, OverflowError):  # the hard limit is lower still
         resource.setrlimit(resource.RLIMIT_DATA, (allowed, hard_limit))
     signal.setitimer(signal.ITIMER_PROF, _SECONDS_A_REQUEST + _SECONDS_A_VALUE * count)
+
+
+@cache
+def _data_bytes_at_start() -> int:
+    """The limit counts addresses, and a preloaded library may have reserved terabytes of them."""
+    with suppress(OSError):
+        return int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    return 0
 
 
 def _serve(requests: IO[bytes], answers: IO[bytes]) -> None:
