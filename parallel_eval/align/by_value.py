@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.columns import Array
-from parallel_eval.kernels.counting import count_values, counted_values
+from parallel_eval.kernels.by_value import count_values, counted_values
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.tuning import worthwhile_dense_cells
 

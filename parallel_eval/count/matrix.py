@@ -37,7 +37,7 @@ class Matrix(Protocol):
         """Cells as in data.layouts. A block holds whole rows, each row's cells together."""
 
     def column_blocks(self, measure: Measure) -> Iterator[Array]:
-        """Whole columns, for one measure, as kernels.counting.transposed lays them out."""
+        """Whole columns, for one measure, as kernels.summing.transposed lays them out."""
 
     def cluster_label(self, code: int) -> bytes: ...
 

@@ -15,7 +15,7 @@ import numpy as np
 from parallel_eval.count.partial import PartialMatrix, cell_buckets
 from parallel_eval.data.columns import Array
 from parallel_eval.data.layouts import TRANSPOSED_WIDTH, WEIGHTED_WIDTH, WORD_BYTES, Measure, as_rows
-from parallel_eval.kernels.counting import CellSum, transposed
+from parallel_eval.kernels.summing import CellSum, transposed
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.store import Buckets, Store
 

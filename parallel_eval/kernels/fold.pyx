@@ -182,7 +182,7 @@ cdef class Fold:
         self.largest_row = row
 
     def add_columns(self, const u64[:, ::1] block):
-        """Takes cells as counting.transposed gives them, each column's together."""
+        """Takes cells as summing.transposed gives them, each column's together."""
         cdef const u64* cell = &block[0, 0]
         cdef const u64* end = cell + block.shape[0] * TRANSPOSED_WIDTH
         cdef const u64* first

@@ -1,0 +1,101 @@
+"""Counts pairs of small integers by their values, before any label has a code."""
+
+import numpy as np
+
+from parallel_eval.kernels.native cimport *
+
+# A second fused type, so that the two columns' types can differ.
+ctypedef fused other_integer:
+    i32
+    i64
+
+cdef enum:
+    BATCH = 512  # pairs whose places are worked out, and checked, before any is counted
+    LOW_BITS = 8  # of a count, in count_values' `low`
+
+cdef extern from *:
+    bint unlikely(bint condition) nogil  # Cython's own branch hint
+
+
+def count_values(const integer[::1] clusters, const other_integer[::1] classes, u8[:, ::1] low, u64[:, ::1] high,
+                 i64 first_cluster, i64 first_class):
+    """Counts pairs of small integers by their values. Returns how many it took before a batch fell outside.
+
+    The tables are a window whose corner is (first_cluster, first_class). A count is low + (high << 8): the part that
+    is always touched then fits the cache.
+    """
+    cdef u32 offsets[BATCH]
+    cdef u32 row, column, outside, rows = low.shape[0], columns = low.shape[1]
+    cdef u8* counts = &low[0, 0]
+    cdef u64* carries = &high[0, 0]
+    cdef const integer* cluster_values = &clusters[0]
+    cdef const other_integer* class_values = &classes[0]
+    cdef Py_ssize_t done = 0, length, i
+    # Wrapping arithmetic in the columns' own width, which vectorises; the window must then lie within that width.
+    cdef integer top = <integer>first_cluster, from_top
+    cdef other_integer left = <other_integer>first_class, from_left
+    if rows == 0 or not window_fits(top, first_cluster, rows) or not window_fits(left, first_class, columns):
+        return 0
+    with nogil:
+        while done < clusters.shape[0]:
+            length = min(<Py_ssize_t>BATCH, clusters.shape[0] - done)
+            outside = False
+            for i in range(length):
+                from_top = cluster_values[done + i] - top
+                from_left = class_values[done + i] - left
+                row = <u32>from_top
+                column = <u32>from_left
+                # `|` and not `or`, since a branch would keep the loop from vectorising.
+                outside |= (row >= rows) | (column >= columns) | (from_top != <i32>row) | (from_left != <i32>column)
+                offsets[i] = row * columns + column
+            if outside:
+                break
+            increment_all(counts, carries, offsets, length)
+            done += length
+    return done
+
+
+cdef inline bint window_fits(integer narrowed, i64 first, i64 length) noexcept:
+    """Whether `length` values from `first` on all fit the type of `narrowed`, which is `first` cast to it."""
+    cdef i64 last = first + (length - 1)
+    return narrowed == first and <integer>last == last
+
+
+cdef inline void increment_all(u8* counts, u64* carries, const u32* offsets, Py_ssize_t length) noexcept nogil:
+    cdef u32 group[GROUP]
+    cdef Py_ssize_t i, k
+    for i in range(length // GROUP):
+        for k in range(GROUP):
+            group[k] = offsets[i * GROUP + k]
+            load_now(group[k])
+        for k in range(GROUP):
+            increment(counts, carries, group[k])
+    for i in range(length - length % GROUP, length):
+        increment(counts, carries, offsets[i])
+
+
+cdef inline void increment(u8* counts, u64* carries, u32 at) noexcept nogil:
+    counts[at] += 1
+    if unlikely(counts[at] == 0):
+        carries[at] += 1
+
+
+def counted_values(const u8[:, ::1] low, const u64[:, ::1] high, Py_ssize_t first_row, Py_ssize_t stop_row):
+    """The (row, column, count) arrays of the cells that are not zero, in a range of rows of count_values' tables."""
+    result = np.empty((3, (stop_row - first_row) * low.shape[1] + 1), np.int64)
+    cdef i64[:, ::1] out = result
+    cdef i64* rows = &out[0, 0]
+    cdef i64* columns = &out[1, 0]
+    cdef i64* counts = &out[2, 0]
+    cdef Py_ssize_t row, column, found = 0
+    cdef i64 count
+    with nogil:
+        for row in range(first_row, stop_row):
+            for column in range(low.shape[1]):
+                count = low[row, column] + (<i64>high[row, column] << LOW_BITS)
+                # Written always and kept only if not zero: empty and filled cells are too mixed to branch on.
+                rows[found] = row
+                columns[found] = column
+                counts[found] = count
+                found += count != 0
+    return result[:, :found]

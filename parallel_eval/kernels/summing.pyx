@@ -1,0 +1,190 @@
+"""Sums the cells (see native.pxd) of one block of rows, and turns finished blocks round for the columns."""
+
+import numpy as np
+
+from libc.string cimport memcpy, memset
+
+from parallel_eval.kernels.native cimport *
+
+cdef enum:
+    AHEAD = 16  # cells between a prefetch and its use
+    SLOTS_PER_CELL = 2
+    SLOTS_PER_ROW = 4
+
+
+cdef class CellSum:
+    """Adds up the parts of one block of rows, in cells of `width` words. `allocate(shape, dtype)` must return zeros."""
+
+    cdef object allocate
+    cdef Py_ssize_t count, room, width
+    cdef u64[:, ::1] cells
+    cdef u32[::1] slots
+    cdef u64 slot_count
+
+    # For `take`, which sorts the cells into a group for each row.
+    cdef u64[:, ::1] grouped
+    cdef u32[::1] group_of_cell, row_of_group, group_sizes
+
+    def __init__(self, Py_ssize_t width, allocate):
+        self.width = width
+        self.allocate = allocate
+        self.make_room(1)
+
+    cdef make_room(self, Py_ssize_t more):
+        cdef Py_ssize_t i
+        if self.count + more <= self.room:
+            return
+        self.room = with_headroom(self.count + more)
+        # Freed first, so that the old and the new need not fit in memory together.
+        self.slots = self.group_of_cell = self.row_of_group = self.group_sizes = self.grouped = None
+        cells = self.allocate((self.room, self.width), np.uint64)
+        if self.count:
+            cells[:self.count] = self.cells[:self.count]
+        self.cells = cells
+        self.slot_count = SLOTS_PER_CELL * self.room
+        self.slots = self.allocate((self.slot_count,), np.uint32)
+        self.grouped = self.allocate((self.room, self.width), np.uint64)
+        self.group_of_cell, self.row_of_group, self.group_sizes = self.allocate((3, self.room), np.uint32)
+        for i in range(self.count):
+            slot_for(&self.slots[0], self.slot_count, &self.cells[0, 0], self.width, self.cells[i, CELL_KEY])[0] = i + 1
+
+    def add(self, const u64[:, ::1] parts):
+        """Adds cells to the block, summing those that have the same key."""
+        self.make_room(parts.shape[0])
+        cdef Py_ssize_t i, count = self.count, width = self.width, part_count = parts.shape[0]
+        cdef u64 slot_count = self.slot_count
+        cdef u64* cells = &self.cells[0, 0]
+        cdef u32* slots = &self.slots[0]
+        cdef const u64* part = &parts[0, 0]
+        cdef u64* cell
+        cdef u32* slot
+        with nogil:
+            for i in range(part_count):
+                if i + AHEAD < part_count:
+                    prefetch(slots + scale(mixed(part[AHEAD * width + CELL_KEY]), slot_count))
+                slot = slot_for(slots, slot_count, cells, width, part[CELL_KEY])
+                if slot[0]:
+                    cell = cells + (slot[0] - 1) * width
+                    cell[CELL_COUNT] += part[CELL_COUNT]
+                    if has_weight(width):
+                        cell[CELL_WEIGHT] += part[CELL_WEIGHT]
+                else:
+                    copy_cell(cells + count * width, part, width)
+                    count += 1
+                    slot[0] = count
+                part += width
+        self.count = count
+
+    def append(self, const u64[:, ::1] cells):
+        """As add, for cells that are known to be distinct."""
+        self.make_room(cells.shape[0])
+        memcpy(&self.cells[self.count, 0], &cells[0, 0], cells.shape[0] * self.width * sizeof(u64))
+        self.count += cells.shape[0]
+
+    def take(self):
+        """The summed cells with each row's together, valid until the next call. Starts the next block."""
+        cdef Py_ssize_t groups, count = self.count
+        with nogil:
+            groups = self.find_groups()
+            self.copy_by_group(groups)
+            memset(&self.slots[0], 0, self.slot_count * sizeof(u32))
+        self.count = 0
+        return np.asarray(self.grouped)[:count]
+
+    cdef inline Py_ssize_t find_groups(self) noexcept nogil:
+        """Gives each distinct row a group, and returns how many there are. The slots now serve to look rows up."""
+        cdef Py_ssize_t i, groups = 0, count = self.count, width = self.width
+        cdef u64 at, slot_count = min(self.slot_count, <u64>(SLOTS_PER_ROW * count + 1))
+        cdef u32 row, group
+        cdef u32* slots = &self.slots[0]
+        cdef u32* group_of_cell = &self.group_of_cell[0]
+        cdef u32* row_of_group = &self.row_of_group[0]
+        cdef u32* group_sizes = &self.group_sizes[0]
+        cdef const u64* cells = &self.cells[0, 0]
+        memset(slots, 0, slot_count * sizeof(u32))
+        for i in range(count):
+            if i + AHEAD < count:
+                prefetch(slots + scale(mixed(key_row(cells[(i + AHEAD) * width + CELL_KEY])), slot_count))
+            row = key_row(cells[i * width + CELL_KEY])
+            at = scale(mixed(row), slot_count)
+            while slots[at] and row_of_group[slots[at] - 1] != row:
+                at = next_slot(at, slot_count)
+            if not slots[at]:
+                row_of_group[groups] = row
+                group_sizes[groups] = 0
+                groups += 1
+                slots[at] = groups
+            group = slots[at] - 1
+            group_of_cell[i] = group
+            group_sizes[group] += 1
+        return groups
+
+    cdef inline void copy_by_group(self, Py_ssize_t groups) noexcept nogil:
+        """Fills `grouped` by a counting sort, in which each group's size turns into its next free place."""
+        cdef Py_ssize_t i, count = self.count, width = self.width
+        cdef u32 size, place, total = 0
+        cdef u32* next_place = &self.group_sizes[0]
+        cdef const u32* group_of_cell = &self.group_of_cell[0]
+        cdef const u64* cells = &self.cells[0, 0]
+        cdef u64* grouped = &self.grouped[0, 0]
+        for i in range(groups):
+            size = next_place[i]
+            next_place[i] = total
+            total += size
+        for i in range(count):
+            place = next_place[group_of_cell[i]]
+            next_place[group_of_cell[i]] = place + 1
+            copy_cell(grouped + place * width, cells + i * width, width)
+
+
+def transposed(const u64[:, ::1] block, Py_ssize_t measure):
+    """A summed block's cells as (class | cluster << 32, amount, the cluster's amount), without those of no amount."""
+    result = np.empty((block.shape[0] + 1, TRANSPOSED_WIDTH), np.uint64)
+    cdef u64[:, ::1] out = result
+    cdef Py_ssize_t start = 0, stop, i, found = 0
+    cdef u32 cluster
+    cdef u64 key, amount, cluster_amount
+    with nogil:
+        while start < block.shape[0]:
+            cluster = key_row(block[start, CELL_KEY])
+            cluster_amount = 0
+            stop = start
+            while stop < block.shape[0] and key_row(block[stop, CELL_KEY]) == cluster:
+                cluster_amount += block[stop, measure]
+                stop += 1
+            for i in range(start, stop):
+                key = block[i, CELL_KEY]
+                amount = block[i, measure]
+                if amount:
+                    out[found, CELL_KEY] = swapped_halves(key)
+                    out[found, TRANSPOSED_AMOUNT] = amount
+                    out[found, TRANSPOSED_CLUSTER_AMOUNT] = cluster_amount
+                    found += 1
+            start = stop
+    return result[:found]
+
+
+cdef inline u64 swapped_halves(u64 key) noexcept nogil:
+    return key << 32 | key >> 32
+
+
+cdef inline void copy_cell(u64* target, const u64* cell, Py_ssize_t width) noexcept nogil:
+    # All is loaded before anything is stored; see __init__.py. Without a weight, the last word is the count again.
+    cdef u64 key = cell[CELL_KEY], count = cell[CELL_COUNT], last_word = cell[width - 1]
+    target[CELL_KEY] = key
+    target[CELL_COUNT] = count
+    target[width - 1] = last_word
+
+
+cdef inline u64 mixed(u64 key) noexcept nogil:
+    # The rows of a block share the top bits of one product, so a single multiplication would crowd them.
+    key *= GOLDEN
+    return (key ^ key >> 32) * GOLDEN
+
+
+cdef inline u32* slot_for(u32* slots, u64 slot_count, const u64* cells, Py_ssize_t width, u64 key) noexcept nogil:
+    """The slot of the cell with this key, or the free one where it belongs."""
+    cdef u64 at = scale(mixed(key), slot_count)
+    while slots[at] and cells[(slots[at] - 1) * width + CELL_KEY] != key:
+        at = next_slot(at, slot_count)
+    return slots + at
