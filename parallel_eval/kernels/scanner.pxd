@@ -10,6 +10,13 @@ cdef enum:
     STRADDLE = 5  # a line break inside quotes lies past the limit, so the next chunk starts inside a row
     MALFORMED = 6
 
+# What comes next in a line of any length.
+cdef enum:
+    LINE_START = 0
+    CONTENT = 1  # members, or residues
+    OTHER_FIELDS = 2  # between a group's name and its members
+    IGNORED = 3
+
 
 cdef class Scanner:
     cdef readonly Py_ssize_t position  # of the first byte that is not yet taken
@@ -31,3 +38,19 @@ cdef class Scanner:
     cdef bint at_end
 
     cdef void advance(self) noexcept nogil
+
+
+cdef class NamingScanner(Scanner):
+    cdef readonly object names
+    cdef u8* names_out
+    cdef u64 name  # the span of the latest
+
+    cdef void keep_name(self, u64 span) noexcept nogil
+
+
+cdef inline void add_member(Scanner scanner, u64 id_span, u64 value) noexcept nogil:
+    """Adds a row to a scanner whose two columns are an id and a value, which is a number or a span."""
+    scanner.span_out[scanner.rows] = id_span
+    scanner.span_out[scanner.capacity + scanner.rows] = value
+    scanner.line_out[scanner.rows] = scanner.line
+    scanner.rows += 1

@@ -23,31 +23,9 @@ class MarkedLineScanner(Scanner):
     def __init__(self, marker: int, capacity: int) -> None: ...
 
 @disjoint_base
-class ClstrScanner(Scanner):
-    def __init__(self, first_chunk: bool, capacity: int) -> None: ...
-
-@disjoint_base
-class GroupScanner(Scanner):
-    def __init__(self, between_members: bytes, between_groups: bytes, capacity: int) -> None: ...
-
-@disjoint_base
 class NamingScanner(Scanner):
     names: _Array
     def __init__(self, capacity: int) -> None: ...
-
-@disjoint_base
-class NamedGroupScanner(NamingScanner):
-    def __init__(
-        self, after_name: bytes, between_members: bytes, other_fields: int, heading: bytes | None, capacity: int
-    ) -> None: ...
-
-@disjoint_base
-class SequenceScanner(NamingScanner):
-    def __init__(self, first_chunk: bool, capacity: int) -> None: ...
-
-@disjoint_base
-class InfomapScanner(Scanner):
-    def __init__(self, numbers: int, id_word: int, capacity: int) -> None: ...
 
 def find_line_end(data: _Array, start: int, end: int, at_end: bool) -> tuple[int, int]: ...
 def follow_states(moves: _Array, data: _Array | bytes | memoryview, first: int, second: int) -> tuple[int, int]: ...

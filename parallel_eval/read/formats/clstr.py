@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from parallel_eval.data.columns import Text
-from parallel_eval.kernels.scanner import ClstrScanner, Scanner
+from parallel_eval.kernels.scanner import Scanner
+from parallel_eval.kernels.sequences import ClstrScanner
 from parallel_eval.read.formats.fasta import SEQUENCE_LINE
 from parallel_eval.read.formats.text import MembersPart, has_text
 from parallel_eval.read.io.files import File

@@ -12,7 +12,8 @@ import numpy as np
 from parallel_eval.data.columns import Array, Text
 from parallel_eval.data.wording import listed, printable
 from parallel_eval.errors import InputError
-from parallel_eval.kernels.scanner import MarkedLineScanner, Scanner, SequenceScanner
+from parallel_eval.kernels.scanner import MarkedLineScanner, Scanner
+from parallel_eval.kernels.sequences import SequenceScanner
 from parallel_eval.read.formats.text import Fault, MembersPart, has_text
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.window import Window

@@ -9,7 +9,8 @@ import numpy as np
 
 from parallel_eval.data.columns import Text
 from parallel_eval.errors import InputError
-from parallel_eval.kernels.scanner import GroupScanner, Scanner
+from parallel_eval.kernels.groups import GroupScanner
+from parallel_eval.kernels.scanner import Scanner
 from parallel_eval.read.formats.named_groups.layout import GroupLayout
 from parallel_eval.read.formats.named_groups.recognition import recognised_layout
 from parallel_eval.read.formats.text import MembersPart, has_text

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from parallel_eval.data.columns import Column, Text
 from parallel_eval.errors import InputError
-from parallel_eval.kernels.scanner import InfomapScanner, Scanner
+from parallel_eval.kernels.infomap import InfomapScanner
+from parallel_eval.kernels.scanner import Scanner
 from parallel_eval.read.formats.table import open_tables
 from parallel_eval.read.formats.text import MembersPart
 from parallel_eval.read.io.files import File

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from parallel_eval.data.columns import Text
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
-from parallel_eval.kernels.scanner import NamedGroupScanner, Scanner
+from parallel_eval.kernels.groups import NamedGroupScanner
+from parallel_eval.kernels.scanner import Scanner
 from parallel_eval.read.formats.named_groups.layout import GroupLayout, Relative
 from parallel_eval.read.formats.named_groups.recognition import declared_layout, recognised_layout
 from parallel_eval.read.formats.table import open_tables
