@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from parallel_eval.errors import InputError
-from parallel_eval.plan.matrices import plan_matrices
 from parallel_eval.plan.model import Plan
 from parallel_eval.plan.one_table import is_one_table, plan_one_table
 from parallel_eval.plan.separate import plan_separate_inputs
@@ -15,6 +14,8 @@ from parallel_eval.runtime.job import Job
 def make_plan(job: Job, request: Request, *, start_only: bool = False) -> Plan:
     """All ranks call it, and get the same plan. With `start_only`, nothing but the start of each file is read."""
     if isinstance(request, MatrixRequest):
+        from parallel_eval.plan.matrices import plan_matrices  # only now: start-up is paid on every rank
+
         return plan_matrices(job.ranks, request)
     assert isinstance(request, ObjectsRequest)
     if is_one_table(job.ranks, request):

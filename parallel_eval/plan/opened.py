@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeVar
 
 from parallel_eval.errors import InputError, NoRows
 from parallel_eval.read.formats.columnar import MemoryPart
-from parallel_eval.read.formats.objects import open_object
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.listing import input_name, open_files
 from parallel_eval.read.opening import Opened, Opening
@@ -106,6 +105,8 @@ def _files_and_formats(data: Paths, side: Side) -> list[tuple[File, str]]:
 
 
 def _open_in_memory(ranks: Ranks, data: InMemory, side: Side) -> Part:
+    from parallel_eval.read.formats.objects import open_object  # only now: start-up is paid on every rank
+
     own = open_object(data, side)
     everyone = ranks.allgather((own.estimated_rows, own.schema))
     schemas = [schema for rows, schema in everyone if rows]

@@ -14,7 +14,6 @@ from parallel_eval.plan.pairing import pair_up
 from parallel_eval.plan.samples import NamedSource, match_samples, result_columns
 from parallel_eval.plan.selection import sources_of
 from parallel_eval.plan.suspects import first_dropped_object
-from parallel_eval.plan.trees import match_leaves, read_tree, spellings
 from parallel_eval.plan.validity import check_layout_options
 from parallel_eval.read.io.listing import input_name
 from parallel_eval.read.source import Source
@@ -32,14 +31,19 @@ class _Chosen(NamedTuple):
 
 def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool) -> Plan:
     warnings: list[str] = []
-    tree, leaves = read_tree(job, request) if isinstance(request, TreeRequest) else (None, None)
-    chosen = _choose_columns(job, request, spellings(job, tree, leaves) if leaves else [], warnings, start_only)
+    tree, leaves, spelled = None, None, []
+    if isinstance(request, TreeRequest):
+        from parallel_eval.plan import trees  # only now: start-up is paid on every rank
+
+        tree, leaves = trees.read_tree(job, request)
+        spelled = trees.spellings(job, tree, leaves)
+    chosen = _choose_columns(job, request, spelled, warnings, start_only)
     golds = chosen[request.gold].samples
     weights = _only_sample(chosen[request.weights].samples) if request.weights else None
     if weights:
         golds = [gold.without_weights() for gold in golds]
     if leaves and isinstance(request, TreeRequest):
-        tree, leaves = match_leaves(job, request, tree, leaves, golds[0], start_only=start_only)
+        tree, leaves = trees.match_leaves(job, request, tree, leaves, golds[0], start_only=start_only)
         clusterings: Sequence[list[NamedSource] | str] = [[NamedSource(leaves.name, leaves)]]
     else:
         clusterings = _clusterings(request, chosen)

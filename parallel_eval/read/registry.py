@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from parallel_eval.read.formats import bioboxes, clstr, fai, fasta, groups, h5ad, infomap, ipc, npy, parquet, table, uc
-from parallel_eval.read.formats.named_groups.part import is_named_groups, open_named_groups
 from parallel_eval.read.io.files import File
-from parallel_eval.read.matrices import files as matrices
-from parallel_eval.read.matrices.cells import MatrixPart
 from parallel_eval.read.opening import Opened, Opening, Start
-from parallel_eval.read.trees import files as trees
-from parallel_eval.read.trees import newick
-from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.runtime.memory.allocation import MasterBudget
+
+if TYPE_CHECKING:
+    from parallel_eval.read.matrices.cells import MatrixPart
+    from parallel_eval.read.trees.dendrogram import Dendrogram
 
 
 class Format(NamedTuple):
@@ -30,24 +28,38 @@ class Format(NamedTuple):
     library: str | None = None  # slow to load, so that all ranks should load it at the same time
 
 
+def _lazy(path: str) -> Callable[..., Any]:
+    """A function below parallel_eval.read, whose module loads when it is called: start-up is paid on every rank."""
+    module, _, name = path.rpartition(".")
+    return lambda *arguments: getattr(import_module(f"parallel_eval.read.{module}"), name)(*arguments)
+
+
+def _labels(module: str, recogniser: str, opener: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _lazy(f"formats.{module}.{recogniser}"), _lazy(f"formats.{module}.{opener}")
+
+
+def _trees_and_matrices(reader: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _lazy(f"trees.files.{reader}"), _lazy(f"matrices.files.{reader}")
+
+
 # A file is of the first format that recognises it.
 # fmt: off
 FORMATS = (
-    Format("parquet", parquet.is_parquet, parquet.open_parquet, trees.from_parquet, matrices.from_parquet,
+    Format("parquet", *_labels("parquet", "is_parquet", "open_parquet"), *_trees_and_matrices("from_parquet"),
            library="pyarrow.parquet"),
-    Format("arrow", ipc.is_ipc, ipc.open_ipc, trees.from_ipc, matrices.from_ipc, library="pyarrow"),
-    Format("npy", npy.is_npy, npy.open_npy, trees.from_npy, matrices.from_npy),
-    Format("h5ad", h5ad.is_hdf5, h5ad.open_h5ad),
-    Format("newick", newick.is_newick, read_tree=newick.read_newick),
-    Format("bioboxes", bioboxes.is_bioboxes, bioboxes.open_bioboxes, opens_on_all_ranks=True),
-    Format("clstr", clstr.is_clstr, clstr.open_clstr),
-    Format("uc", uc.is_uc, uc.open_uc),
-    Format("fasta", fasta.is_fasta, fasta.open_fasta, takes_whole_input=True),
-    Format("fai", fai.is_fai, fai.open_fai),
-    Format("infomap", infomap.is_infomap, infomap.open_infomap),
-    Format("named-groups", is_named_groups, open_named_groups),
-    Format("groups", groups.is_groups, groups.open_groups),
-    Format("table", table.is_table, table.open_tables, trees.from_text, matrices.from_text),
+    Format("arrow", *_labels("ipc", "is_ipc", "open_ipc"), *_trees_and_matrices("from_ipc"), library="pyarrow"),
+    Format("npy", *_labels("npy", "is_npy", "open_npy"), *_trees_and_matrices("from_npy")),
+    Format("h5ad", *_labels("h5ad", "is_hdf5", "open_h5ad")),
+    Format("newick", _lazy("trees.newick.is_newick"), read_tree=_lazy("trees.newick.read_newick")),
+    Format("bioboxes", *_labels("bioboxes", "is_bioboxes", "open_bioboxes"), opens_on_all_ranks=True),
+    Format("clstr", *_labels("clstr", "is_clstr", "open_clstr")),
+    Format("uc", *_labels("uc", "is_uc", "open_uc")),
+    Format("fasta", *_labels("fasta", "is_fasta", "open_fasta"), takes_whole_input=True),
+    Format("fai", *_labels("fai", "is_fai", "open_fai")),
+    Format("infomap", *_labels("infomap", "is_infomap", "open_infomap")),
+    Format("named-groups", *_labels("named_groups.part", "is_named_groups", "open_named_groups")),
+    Format("groups", *_labels("groups", "is_groups", "open_groups")),
+    Format("table", *_labels("table", "is_table", "open_tables"), *_trees_and_matrices("from_text")),
 )
 # fmt: on
 LABEL_FORMATS = {entry.name: entry for entry in FORMATS if entry.open}
