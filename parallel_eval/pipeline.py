@@ -14,7 +14,6 @@ from parallel_eval.count.summed import summed_matrices
 from parallel_eval.plan.estimate import check_scratch, library_bytes, workload_of
 from parallel_eval.plan.make import make_plan
 from parallel_eval.plan.model import Plan
-from parallel_eval.plan.partitions import check_no_label_is_in_folders
 from parallel_eval.read.footprint import reader_bytes
 from parallel_eval.read.io.keeping import readers_within
 from parallel_eval.read.spooling import with_pipes_spooled
@@ -90,8 +89,6 @@ def prepared(ranks: Ranks, request: Request, activity: Activity, *, start_only: 
             plan = make_plan(planning, request, start_only=start_only)
             for file in plan.files():
                 stack.callback(file.close)
-            if ranks.is_master:
-                check_no_label_is_in_folders(request, plan)
             outputs.refuse_inputs([file.path for file in plan.files()])
             needed = library_bytes(plan, request.outputs)
             for_reader = ranks.from_master(lambda: reader_bytes(plan.sources(), needed))

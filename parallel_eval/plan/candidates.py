@@ -23,6 +23,7 @@ from parallel_eval.data.columns import (
     whole_numbers,
 )
 from parallel_eval.kernels.values import most_of_byte
+from parallel_eval.plan.first_columns import FirstColumns
 from parallel_eval.read.parts import Part, as_one_id
 from parallel_eval.read.sniff.columns import find_column
 from parallel_eval.read.sniff.likeness import has_digit
@@ -101,11 +102,12 @@ def _is_index_name(name: str, column: int) -> bool:
     return plain(name) in ROW_NAMES and (bool(plain(name)) or column == 0)
 
 
-def candidates_of(part: Part, side: Side, trim_at: bytes) -> list[Candidate]:
+def candidates_of(start: FirstColumns, side: Side, trim_at: bytes) -> list[Candidate]:
     """For a table whose columns are not fixed by its format."""
+    part = start.part
     named = NamedColumns.of(part, side)
     if named.ids:
-        return [_FirstRows(part, list(named.ids), trim_at).candidate(named.ids, Proposal.GIVEN)]
+        return [_FirstRows(start, list(named.ids), trim_at).candidate(named.ids, Proposal.GIVEN)]
     # Where the labels must be guessed, a column must be left for them.
     if len(named.free) <= named.values.count(None):
         return []
@@ -119,7 +121,7 @@ def candidates_of(part: Part, side: Side, trim_at: bytes) -> list[Candidate]:
         or merit(names[column], IDS)
         or names[column] in TWO_COLUMN_ID
     ]
-    rows = _FirstRows(part, looked_at + [column for column in named.values if column is not None], trim_at)
+    rows = _FirstRows(start, looked_at + [column for column in named.values if column is not None], trim_at)
     found = [rows.candidate((column,), _proposal_by_name(names[column], column in indexes)) for column in looked_at]
     if all(name in names for name in TWO_COLUMN_ID):
         together = tuple(map(names.index, TWO_COLUMN_ID))
@@ -185,12 +187,13 @@ def _eligible(found: list[Candidate], rows: _FirstRows, *, is_plain_pair: bool) 
 class _FirstRows:
     """Some columns of a part's first rows."""
 
-    def __init__(self, part: Part, columns: list[int], trim_at: bytes) -> None:
+    def __init__(self, start: FirstColumns, columns: list[int], trim_at: bytes) -> None:
+        part = start.part
         self._names = [plain(name) for name in part.schema.names or [""] * part.schema.width]
         self._indexes = index_columns(part)
         self._trim_at = trim_at
         columns = sorted(set(columns))
-        values = part.first_columns(columns)
+        values = start.of(columns)
         rows = min(map(len, values))
         self._values = {column: own[:rows] for column, own in zip(columns, values, strict=True)}
         self._fingerprints = {column: short_fingerprints(own) for column, own in self._values.items()}

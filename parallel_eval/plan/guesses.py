@@ -7,8 +7,7 @@ import numpy as np
 from parallel_eval.data.columns import Text, distinct, real_numbers, short_fingerprints
 from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import NEARLY_UNIQUE, NamedColumns, index_columns
-from parallel_eval.read.formats.frames import partition_keys
-from parallel_eval.read.parts import Part
+from parallel_eval.plan.first_columns import FirstColumns
 from parallel_eval.read.sniff.columns import list_columns
 from parallel_eval.read.sniff.names import (
     LABELS,
@@ -26,15 +25,16 @@ _LEAST_ROWS = 11  # fewer may all differ by chance
 _LOOKED_AT_NUMBERS = 256
 
 
-def guess_values(part: Part, side: Side, named: NamedColumns, ids: tuple[int, ...], option: str) -> int:
+def guess_values(start: FirstColumns, side: Side, named: NamedColumns, ids: tuple[int, ...], option: str) -> int:
     """The only column that is left, or the only one with such a name."""
+    part = start.part
     names = part.schema.names or ("",) * part.schema.width
     left = [column for column in named.free if column not in ids]
     if len(left) > 1:
         indexes = index_columns(part)
-        left = [column for column in left if column not in indexes and not _is_spare_id(part, column, names[column])]
+        left = [column for column in left if column not in indexes and not _is_spare_id(start, column, names[column])]
     found = left if len(left) == 1 else best_named(names, LABELS if side.labels else WEIGHTS, left)
-    if len(found) != 1 or (side.labels and _is_doubtful_label(part, side, found[0], left)):
+    if len(found) != 1 or (side.labels and _is_doubtful_label(start, side, found[0], left)):
         raise InputError(
             f"{part.name}: cannot tell which column holds the {'labels' if side.labels else 'weights'}. "
             f"{list_columns(part.schema)}. Choose one with {option}."
@@ -42,12 +42,13 @@ def guess_values(part: Part, side: Side, named: NamedColumns, ids: tuple[int, ..
     return found[0]
 
 
-def _is_spare_id(part: Part, column: int, name: str) -> bool:
+def _is_spare_id(start: FirstColumns, column: int, name: str) -> bool:
     """One that repeats, such as a family's `accession`, may well hold the labels."""
-    return plain(name) in TWO_COLUMN_ID or (is_id_name(name) and _uniqueness(part, column) >= NEARLY_UNIQUE)
+    return plain(name) in TWO_COLUMN_ID or (is_id_name(name) and _uniqueness(start, column) >= NEARLY_UNIQUE)
 
 
-def _is_doubtful_label(part: Part, side: Side, column: int, left: list[int]) -> bool:
+def _is_doubtful_label(start: FirstColumns, side: Side, column: int, left: list[int]) -> bool:
+    part = start.part
     names = part.schema.names or ("",) * part.schema.width
     of_side = [each for each in left if is_name_of_side(names[each], is_gold=side.role is Role.GOLD)]
     if of_side:
@@ -55,20 +56,18 @@ def _is_doubtful_label(part: Part, side: Side, column: int, left: list[int]) -> 
     if merit(names[column], LABELS):
         # Gephi's `Label` is a node's caption.
         is_caption = plain(names[column]) == "label" and len(left) > 1 and part.estimated_rows >= _LEAST_ROWS
-        return is_caption and _uniqueness(part, column) == 1
-    # Where folders may hold the labels, plan/partitions.py has the better advice.
-    is_weight = bool(merit(names[column], WEIGHTS)) and not (part.file and partition_keys([part.file]))
-    return part.schema.width > 1 and (is_weight or _holds_measurements(part, column))
+        return is_caption and _uniqueness(start, column) == 1
+    return part.schema.width > 1 and (merit(names[column], WEIGHTS) > 0 or _holds_measurements(start, column))
 
 
-def _uniqueness(part: Part, column: int) -> float:
-    fingerprints = short_fingerprints(part.first_columns([column])[0])
+def _uniqueness(start: FirstColumns, column: int) -> float:
+    fingerprints = short_fingerprints(start.of([column])[0])
     return len(distinct(fingerprints)) / max(len(fingerprints), 1)
 
 
-def _holds_measurements(part: Part, column: int) -> bool:
+def _holds_measurements(start: FirstColumns, column: int) -> bool:
     """Probabilities, or fractions that mostly differ. Subclusters such as 2.1 are neither."""
-    values = part.first_columns([column])[0][:_LOOKED_AT_NUMBERS]
+    values = start.of([column])[0][:_LOOKED_AT_NUMBERS]
     if not isinstance(values, Text) or len(values) < _LEAST_ROWS:
         return False  # fractions in a binary file are refused as they are read
     numbers = real_numbers(values[values.lengths() > 0])

@@ -111,7 +111,7 @@ class IdChooser:
     def _candidates_here(self, opened: OpenedInput) -> list[Candidate]:
         part, schema, trim_at = opened.first, opened.first.schema, self._pairing.trim_at
         if schema.fixed is None:
-            return candidates_of(part, opened.side, trim_at)
+            return candidates_of(opened.first_columns, opened.side, trim_at)
         if schema.fixed.id is None:
             return []
         is_index = schema.fixed.id == schema.row_names

@@ -35,7 +35,7 @@ def plan_one_table(job: Job, request: ObjectsRequest, *, start_only: bool) -> Pl
     gold, clustered, pairing = request.gold.side, request.scored()[0].side, request.pairing
     both = _both_sides(gold, clustered)
     opened = open_input(job.ranks, Input(request.gold.data, both), start_only=start_only)
-    check_layout_options([opened._replace(side=gold), opened._replace(side=clustered)])
+    check_layout_options([replace(opened, side=gold), replace(opened, side=clustered)])
     ids = IdChooser(job, pairing, opened, start_only=start_only).gold_ids()
     if ids and ids.is_row_numbers and pairing.by_row is not False:
         ids = None

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from importlib import import_module
 from itertools import groupby
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from parallel_eval.errors import InputError, NoRows
+from parallel_eval.plan.first_columns import FirstColumns
 from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.listing import input_name, open_files
@@ -21,7 +23,8 @@ from parallel_eval.runtime.ranks.base import Ranks
 T = TypeVar("T")
 
 
-class OpenedInput(NamedTuple):
+@dataclass(frozen=True)
+class OpenedInput:
     """An input whose parts are known, but not yet which of their columns to read."""
 
     name: str
@@ -32,6 +35,10 @@ class OpenedInput(NamedTuple):
     @property
     def first(self) -> Part:
         return self.parts[0]
+
+    @cached_property
+    def first_columns(self) -> FirstColumns:
+        return FirstColumns(self.first)
 
 
 def same_data(ranks: Ranks, first: Data, second: Data) -> bool:

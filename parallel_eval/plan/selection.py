@@ -11,8 +11,10 @@ from parallel_eval.data.columns import whole_numbers
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import Candidate, NamedColumns, candidates_of
+from parallel_eval.plan.first_columns import FirstColumns
 from parallel_eval.plan.guesses import guess_values
 from parallel_eval.plan.opened import OpenedInput
+from parallel_eval.plan.partitions import check_no_label_is_in_folders
 from parallel_eval.plan.suspects import suspects_of
 from parallel_eval.read.parts import ID_AND_LABEL, Part, Selection
 from parallel_eval.read.sniff.names import (
@@ -81,15 +83,18 @@ def _selections(opened: OpenedInput, ids: Candidate | None, ids_only: bool) -> l
     first, *others = opened.parts
     id_columns = ids.columns if ids else ()
     if ids and not ids_only:
-        _check_is_no_list_of_matches(first, opened.side)
-    selections = [_selection(first, opened.side, id_columns, ids_only)]
+        _check_is_no_list_of_matches(opened.first_columns, opened.side)
+    if not ids_only:
+        check_no_label_is_in_folders(opened, id_columns)
+    selections = [_selection(opened.first_columns, opened.side, id_columns, ids_only)]
     for part in others:
         is_alike = part.schema.width == first.schema.width and part.schema.names in (None, first.schema.names)
         if is_alike and not part.schema.fixed and not first.schema.fixed:
             selections.append(selections[0])
         else:
             side = _side_for_shard(part, opened, selections[0])
-            selections.append(_selection(part, side, _ids_in_shard(part, opened, id_columns), ids_only))
+            start = FirstColumns(part)
+            selections.append(_selection(start, side, _ids_in_shard(start, opened, id_columns), ids_only))
         _check_are_shards(Shard(first, selections[0]), Shard(part, selections[-1]))
     return selections
 
@@ -105,24 +110,26 @@ def _side_for_shard(part: Part, opened: OpenedInput, in_first: Selection) -> Sid
     return replace(side, labels=(side.labels[0]._replace(name=name),))
 
 
-def _ids_in_shard(part: Part, opened: OpenedInput, ids_in_first: tuple[int, ...]) -> tuple[int, ...]:
+def _ids_in_shard(start: FirstColumns, opened: OpenedInput, ids_in_first: tuple[int, ...]) -> tuple[int, ...]:
+    part = start.part
     if part.schema.fixed:
         return part.schema.fixed.ids
     names, first_names = part.schema.names or (), opened.first.schema.names
     if ids_in_first and first_names and all(first_names[column] in names for column in ids_in_first):
         return tuple(names.index(first_names[column]) for column in ids_in_first)
-    proposed = [each for each in candidates_of(part, opened.side, b"") if each.proposal and not each.is_row_numbers]
+    proposed = [each for each in candidates_of(start, opened.side, b"") if each.proposal and not each.is_row_numbers]
     return max(proposed, key=lambda each: each.proposal).columns if proposed else ()
 
 
-def _selection(part: Part, side: Side, ids: tuple[int, ...], ids_only: bool) -> Selection:
+def _selection(start: FirstColumns, side: Side, ids: tuple[int, ...], ids_only: bool) -> Selection:
+    part = start.part
     if part.schema.fixed:
         return part.schema.fixed.with_ids(ids) if ids else part.schema.fixed
     if ids_only:
         return Selection().with_ids(ids)
     named = NamedColumns.of(part, side)
     values = [
-        guess_values(part, side, named, ids, wanted.option) if column is None else column
+        guess_values(start, side, named, ids, wanted.option) if column is None else column
         for wanted, column in zip(side.values, named.values, strict=True)
     ]
     if side.labels:
@@ -130,8 +137,9 @@ def _selection(part: Part, side: Side, ids: tuple[int, ...], ids_only: bool) -> 
     return Selection(weight=values[0]).with_ids(ids)
 
 
-def _check_is_no_list_of_matches(part: Part, side: Side) -> None:
+def _check_is_no_list_of_matches(start: FirstColumns, side: Side) -> None:
     """Pairs of matching ids, read as ids and labels, are all singletons, and would score 1 against any other such."""
+    part = start.part
     names = part.schema.names or ()
     if len(names) != 2 or side.named_columns or not side.labels or part.schema.fixed:
         return
@@ -139,7 +147,7 @@ def _check_is_no_list_of_matches(part: Part, side: Side) -> None:
         (plain(name).startswith("id") or plain(name).endswith("id")) and not merit(name, LABELS) for name in names
     ):
         return
-    candidates = candidates_of(part, side, b"")
+    candidates = candidates_of(start, side, b"")
     if len(candidates) == 2 and all(each.uniqueness == 1 for each in candidates):
         raise InputError(
             f"{part.name} looks like a list of matches between {quoted(names[0])} and {quoted(names[1])}, since "
