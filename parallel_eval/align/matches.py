@@ -215,7 +215,8 @@ def _likely_reason(clustering: Source, gold: Source, own: bytes, other: bytes) -
     for source, name, rival in ((clustering, own, other), (gold, other, own)):
         if hint := source.hint_about_id(name):
             return hint
-        if re.search(rb"\s", name) and not re.search(rb"\s", rival):
+        first_word, *description = re.split(rb"[ \t]", name, maxsplit=1)
+        if description and shape(first_word) == shape(rival):
             return "One side seems to keep FASTA descriptions; --trim-ids space cuts them off."
         if re.fullmatch(rb"\d(\.\d+)?[eE]\+\d+", name) and rival.isdigit():
             return "One side's ids were rounded as floating-point numbers; save them as integers or text."
