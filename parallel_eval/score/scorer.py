@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator
 from parallel_eval.count.summed import Summed
 from parallel_eval.data.wording import printable, quoted
 from parallel_eval.errors import InputError
+from parallel_eval.plan.copies import check_is_no_copied_column
 from parallel_eval.plan.describe import describe_input, sources_by_input
 from parallel_eval.plan.model import Plan
 from parallel_eval.read.source import Source, SourceKey
@@ -152,3 +153,5 @@ def _check_labels_say_something(scores: Scores, clustering: Source, gold: Source
             f"its own in {gold.name}. Any two such columns score 1. Name the columns that hold the labels; "
             f"if it is these, {options}."
         )
+    if counts["clusters"] == counts["classes"] == counts["cells"]:
+        check_is_no_copied_column(clustering, gold)
