@@ -43,6 +43,9 @@ def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool)
     if weights:
         golds = [gold.without_weights() for gold in golds]
     if leaves and isinstance(request, TreeRequest):
+        if not start_only and (line := trees.first_dropped_leaf(job, request, tree, golds[0])):
+            tree = leaves = None  # to make room for the second reading
+            tree, leaves = trees.read_tree(job, request, line)
         tree, leaves = trees.match_leaves(job, request, tree, leaves, golds[0], start_only=start_only)
         clusterings: Sequence[list[NamedSource] | str] = [[NamedSource(leaves.name, leaves)]]
     else:

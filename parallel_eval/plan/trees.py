@@ -17,7 +17,7 @@ from parallel_eval.read.registry import TREE_FORMATS, recognise
 from parallel_eval.read.source import RowNumbers, Shard, Source
 from parallel_eval.read.trees.budget import require_room_to_score
 from parallel_eval.read.trees.dendrogram import Dendrogram
-from parallel_eval.read.trees.files import from_object
+from parallel_eval.read.trees.files import from_object, from_text
 from parallel_eval.read.trees.names import are_among, copied, fingerprints_of
 from parallel_eval.read.trees.rooting import rooted
 from parallel_eval.request.inputs import Data, InMemory
@@ -28,12 +28,12 @@ from parallel_eval.runtime.memory.allocation import MasterBudget
 _SHOWN_ROWS = 3
 
 
-def read_tree(job: Job, request: TreeRequest) -> tuple[Dendrogram | None, Source]:
+def read_tree(job: Job, request: TreeRequest, object_line: int | None = None) -> tuple[Dendrogram | None, Source]:
     """The tree on the master, and on all ranks its leaves as the file writes them."""
     tree = leaves = None
     if job.ranks.is_master:
         memory = request.resources.memory
-        tree, file = _read(request.tree.data, memory)
+        tree, file = _read(request.tree.data, memory, object_line)
         tree = rooted(tree, request.root)
         require_room_to_score(MasterBudget(tree.name, memory), tree)
         leaves = tree.leaf_source(file)
@@ -42,12 +42,14 @@ def read_tree(job: Job, request: TreeRequest) -> tuple[Dendrogram | None, Source
     return tree, leaves
 
 
-def _read(data: Data, memory: int | None) -> tuple[Dendrogram, File | None]:
+def _read(data: Data, memory: int | None, object_line: int | None) -> tuple[Dendrogram, File | None]:
     if isinstance(data, InMemory):
         return from_object(data.name, data.value, MasterBudget(data.name, memory)), None
     if len(data.paths) > 1:
         raise InputError("--tree takes one file.")
     file = File.open(data.paths[0])
+    if object_line:
+        return from_text(file, MasterBudget(file.name, memory), object_line), file
     read_file = recognise(file, TREE_FORMATS).read_tree
     assert read_file is not None
     return read_file(file, MasterBudget(file.name, memory)), file
@@ -66,6 +68,17 @@ def spellings(job: Job, tree: Dendrogram | None, leaves: Source) -> list[Source]
         return [replace(leaves, shards=(Shard(part, leaves.selection),))]
 
     return [leaves, *job.ranks.from_master(with_blanks)]
+
+
+def first_dropped_leaf(job: Job, request: TreeRequest, tree: Dendrogram | None, gold: Source) -> int | None:
+    """The line of a row that was taken for a header or a comment, but starts with a gold id. All ranks call it."""
+    rows = job.ranks.broadcast(tree.dropped_rows if tree else ())
+    if not rows or not gold.has_ids or request.pairing.by_row:
+        return None
+    trim_at = request.pairing.trim_at
+    names = Text.of([row.fields[0] for row in rows]).cut_at(trim_at)
+    is_id = ids_found(job, replace(gold, trim_at=trim_at), fingerprints_of(names))
+    return rows[int(is_id.argmax())].line if is_id.any() else None
 
 
 def match_leaves(

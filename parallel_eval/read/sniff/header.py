@@ -40,6 +40,10 @@ class Hints(NamedTuple):
     guess_header: bool = True  # from the look of a row, without a known name
     object_line: int | None = None  # counted from 1: a row that is known to be data
 
+    def is_data(self, line: int) -> bool:
+        """`line` counts from 0, as a row's does."""
+        return line + 1 == self.object_line
+
 
 class Row(NamedTuple):
     start: int
@@ -110,7 +114,17 @@ class FirstRows:
             dropped = [row for row in dropped if header and row.line > header.line]
         else:
             doubtful = [self.rows[at] for at in range(start, len(verdicts)) if verdicts[at] is _Verdict.DOUBTFUL]
-        return Preamble(header, names, self._first_data_row(start, header), dropped, doubtful)
+        first_data = self._first_data_row(start, header)
+        dropped = sorted(dropped + self._comments_like_data(header, first_data))
+        return Preamble(header, names, first_data, dropped, doubtful)
+
+    def _comments_like_data(self, header: Row | None, first_data: Row | None) -> list[Row]:
+        """The `#` rows above the data that have its width. An id may start with that sign too."""
+        if first_data is None or self.width == 1:
+            return []
+        after = header.line if header else -1
+        rows = [row for row in self._all_rows if after < row.line < first_data.line and row.fields[0].startswith(b"#")]
+        return [row for row in rows if row.is_comment and self.fits(row)][-_MOST_PREAMBLE_ROWS:]
 
     def _verdicts(self) -> list[_Verdict]:
         """For the rows above the first that is plainly data."""
@@ -124,7 +138,7 @@ class FirstRows:
 
     def _verdict(self, at: int) -> _Verdict:
         row, columns = self.rows[at], self._columns_below(at)
-        if row.line + 1 == self._hints.object_line:
+        if self._hints.is_data(row.line):
             return _Verdict.DATA
         if not self.fits(row):
             return _Verdict.DATA if at > self.first or self._is_faulty_data(row, columns[0]) else _Verdict.UNLIKE

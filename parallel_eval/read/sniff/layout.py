@@ -111,9 +111,8 @@ class _Sample:
                     filled -= 1
                 is_quoted = self._text.startswith(b'"', start)
                 if filled or (is_quoted and not self.separator):
-                    rows.append(
-                        Row(start, stop, line, fields, filled, _is_remark(self._text[start:stop], fields), is_quoted)
-                    )
+                    is_remark = _is_remark(self._text[start:stop], fields) and not self._hints.is_data(line)
+                    rows.append(Row(start, stop, line, fields, filled, is_remark, is_quoted))
             if len(found) < most or sum(not row.is_comment for row in rows) >= _SAMPLE_ROWS // 4:
                 return rows
             most *= 8

@@ -10,7 +10,7 @@ from parallel_eval.data.columns import Array, Column, Text
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.io.files import File
-from parallel_eval.read.parts import ID_AND_LABEL, Schema
+from parallel_eval.read.parts import ID_AND_LABEL, EdgeRow, Schema
 from parallel_eval.read.source import Shard, Source
 from parallel_eval.request.inputs import Role
 
@@ -50,6 +50,7 @@ class Dendrogram(NamedTuple):
     branches: Branches | None = None  # until the root is settled
     underscored: Array | None = None  # the leaves whose underscores may stand for blanks
     strays: Strays | None = None
+    dropped_rows: tuple[EdgeRow, ...] = ()  # of a parent table: taken for a header, a title or a comment
 
     @property
     def leaves(self) -> int:

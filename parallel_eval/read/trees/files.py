@@ -13,9 +13,9 @@ from parallel_eval.read.formats.columnar import ColumnarPart
 from parallel_eval.read.formats.ipc import IpcPart
 from parallel_eval.read.formats.npy import NpyPart
 from parallel_eval.read.formats.parquet import ParquetPart
-from parallel_eval.read.formats.table import open_table
+from parallel_eval.read.formats.table import TablePart, open_table
 from parallel_eval.read.io.files import File
-from parallel_eval.read.parts import Schema
+from parallel_eval.read.parts import EdgeRow
 from parallel_eval.read.sniff.header import Hints
 from parallel_eval.read.sniff.names import plain
 from parallel_eval.read.trees.budget import Need, measured, require_room
@@ -135,21 +135,38 @@ def _need_of_rest(part: ColumnarPart, rows_read: int, held: int) -> Need:
     return Need(reading, rows, text // part.schema.width + _ARROW_WORKING_BYTES)
 
 
-def from_text(file: File, budget: MasterBudget) -> Dendrogram:
-    schema, columns = _text_table(file, _HINTS, budget)
-    if schema.names and _are_nodes(schema.names, columns):
+def from_text(file: File, budget: MasterBudget, object_line: int | None = None) -> Dendrogram:
+    """`object_line` is that of a row which is known to be a node's, whatever it looks like."""
+    hints = _HINTS._replace(object_line=object_line)
+    table, columns = _text_table(file, hints, budget)
+    if table.schema.names and _are_nodes(table.schema.names, columns):
         columns.clear()  # to make room for the second reading
-        schema, columns = _text_table(file, _HINTS._replace(header=False), budget)
-    names = schema.names
-    if names is None and _opens_with_names(columns):
-        names = tuple(value_at(column, 0).decode(errors="replace") for column in columns)
+        hints = hints._replace(header=False)
+        table, columns = _text_table(file, hints, budget)
+    if line := _first_dropped_parent(table.dropped_rows, columns):
+        columns.clear()
+        table, columns = _text_table(file, hints._replace(object_line=line), budget)
+    names, details, dropped = table.schema.names, table.schema.details, table.dropped_rows
+    if names is None and table.first_place != object_line and _opens_with_names(columns):
+        top = [value_at(column, 0) for column in columns]
+        names, details = tuple(name.decode(errors="replace") for name in top), ("header row",)
+        dropped += (EdgeRow(table.first_place, top),)
         columns = [column[1:] for column in columns]
-        schema = schema._replace(details=("header row",))
     tree = from_table(file.name, names, columns)
-    return tree._replace(details=(*schema.details, *tree.details))
+    dropped = dropped if isinstance(tree.ids, Text) else ()
+    return tree._replace(details=(*details, *tree.details), dropped_rows=dropped)
 
 
-def _text_table(file: File, hints: Hints, budget: MasterBudget) -> tuple[Schema, list[Text]]:
+def _first_dropped_parent(dropped: tuple[EdgeRow, ...], columns: list[Text]) -> int | None:
+    """The line of a `#` row that was taken for a comment, though other rows name it as their parent."""
+    comments = [row for row in dropped if row.fields[0].startswith(b"#")]
+    if not comments:
+        return None
+    is_parent = are_among(fingerprints_of(Text.of([row.fields[0] for row in comments])), columns[1])
+    return comments[int(is_parent.argmax())].line if is_parent.any() else None
+
+
+def _text_table(file: File, hints: Hints, budget: MasterBudget) -> tuple[TablePart, list[Text]]:
     table = open_table(file, hints, Role.TREE)
     if table is None:
         raise InputError(f"{file.name} has no rows.")
@@ -159,7 +176,7 @@ def _text_table(file: File, hints: Hints, budget: MasterBudget) -> tuple[Schema,
         held = length + _SPAN_BYTES * rows * (table.schema.width + 1)
         reading = held + max((_TEXT_COPIES - 1) * length, length // 2 + working_bytes(table.schema.names, rows))
         require_room(budget, Need(reading, rows, length))
-    return table.schema, table.read_whole()
+    return table, table.read_whole()
 
 
 def _are_nodes(names: tuple[str, ...], columns: list[Text]) -> bool:
