@@ -91,7 +91,8 @@ class IdChooser:
             return max(proposed, key=lambda each: (each.uniqueness == 1, each.proposal))
         # After reset_index, the fresh index counts the rows, and the earlier one tells which objects they are.
         indexes = [each for each in candidates if each.is_index]
-        return min(indexes, key=lambda each: each.counts_from is not None, default=None)
+        # It may count the first rows too, so its name must tell as well.
+        return min(indexes, key=lambda each: (each.counts_from is not None, not each.name), default=None)
 
     def candidates(self, opened: OpenedInput) -> list[Candidate]:
         """From the master's first rows, or for data in memory from those of the first rank that holds any."""

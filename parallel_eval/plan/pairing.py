@@ -4,14 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from parallel_eval.errors import InputError
+from parallel_eval.plan.counting import with_index_checked
 from parallel_eval.plan.model import Group
 from parallel_eval.plan.rows import check_are_partitioned_alike, check_rows_pair_up, has_spare_columns, zipped
 from parallel_eval.read.formats.objects.clusters import SETS_OF_IDS
 from parallel_eval.read.source import Source
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Pairing
+from parallel_eval.runtime.job import Job
+
+
+def with_indexes_checked(job: Job, group: Group, pairing: Pairing) -> Group:
+    """A join tests an index by itself. One that is about to be ignored must be read first. All ranks call it."""
+    if pairing.by_row or pairing.share_index or not _goes_by_row(group, pairing):
+        return group
+    return _with_sources(group, partial(with_index_checked, job))
 
 
 def pair_up(group: Group, pairing: Pairing, warnings: list[str]) -> Group:

@@ -10,7 +10,7 @@ from parallel_eval.plan.candidates import Candidate
 from parallel_eval.plan.ids import IdChooser
 from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.plan.opened import OpenedInput, open_input
-from parallel_eval.plan.pairing import pair_up
+from parallel_eval.plan.pairing import pair_up, with_indexes_checked
 from parallel_eval.plan.samples import NamedSource, match_samples, result_columns
 from parallel_eval.plan.selection import sources_of
 from parallel_eval.plan.suspects import first_dropped_object
@@ -60,6 +60,8 @@ def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool)
             else:
                 comparisons += match_samples(gold, golds, position, samples, warnings)
         group = Group(gold, tuple(comparisons), weights, None, request.min_length, request.pairing.duplicates)
+        if not start_only:
+            group = with_indexes_checked(job, group, request.pairing)
         groups.append(pair_up(group, request.pairing, warnings))
     return Plan(tuple(groups), tuple(dict.fromkeys(warnings)), tree)
 
