@@ -13,13 +13,13 @@ from collections import Counter
 from dataclasses import replace
 from enum import Enum, auto
 from functools import cached_property
-from itertools import compress
+from itertools import compress, starmap
 from typing import NamedTuple
 
 from parallel_eval.data.codes import LabelRules
 from parallel_eval.data.columns import Text
 from parallel_eval.data.meaning import lacks_label
-from parallel_eval.read.sniff.likeness import Likeness, is_numeral, likeness, shape
+from parallel_eval.read.sniff.likeness import Likeness, is_numeral, likeness, shape, stands_apart
 from parallel_eval.read.sniff.names import is_id_name, is_usual
 
 _MOST_PREAMBLE_ROWS = 10  # of the table's own width
@@ -159,7 +159,8 @@ class FirstRows:
         if Likeness.UNLIKE in found:
             return _Verdict.UNLIKE if found[Likeness.UNLIKE] > found[Likeness.BY_CHANCE] else _Verdict.DOUBTFUL
         if Likeness.BY_CHANCE in found:
-            return _Verdict.DATA
+            may_be_names = at == 0 and self._numbers_columns(row) and any(starmap(stands_apart, enumerate(columns)))
+            return _Verdict.DOUBTFUL if may_be_names else _Verdict.DATA
         return _Verdict.DOUBTFUL if Likeness.RARE in found else _Verdict.NO_TELLING
 
     def _is_faulty_data(self, row: Row, first_column: list[bytes]) -> bool:
@@ -200,10 +201,13 @@ class FirstRows:
         """Names that no title or data row has by chance."""
         return self._is_asked(fields) or (self._usual_names(fields) > 1 and any(map(names_ids, fields)))
 
+    def _numbers_columns(self, row: Row) -> bool:
+        return row.fields[: self.width] == [b"%d" % column for column in range(self.width)]
+
     def _are_made_up_names(self, row: Row, columns: list[list[bytes]]) -> bool:
         """What pandas and R write above columns that have no names."""
         fields = row.fields[: self.width]
-        if fields == [b"%d" % column for column in range(self.width)]:
+        if self._numbers_columns(row):
             return any(column and not any(map(is_numeral, column)) for column in columns)
         if fields == [b"V%d" % (column + 1) for column in range(self.width)] or (row.is_quoted and fields == [b"x"]):
             return shape(fields[0]) not in map(shape, columns[0])

@@ -6,10 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from enum import Enum, auto
+from itertools import pairwise
 
 _DIGITS = re.compile(rb"\d+")
 _NUMERAL = re.compile(rb"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 _LEAST_VALUES_FOR_A_HABIT = 10
+_FAR = 10  # times the widest gap between the ids of a column
 _HABIT = 0.9  # the share of a column's values that must have a shape in common with another
 
 
@@ -37,6 +39,23 @@ class Likeness(Enum):
     NO_TELLING = auto()
     RARE = auto()  # the values mostly come again, at least in shape, but it does not
     UNLIKE = auto()  # all values are numbers, or hold digits, or are single characters, or lack blanks; it does not
+
+
+def stands_apart(number: int, values: list[bytes]) -> bool:
+    """Whether a whole number is hardly one of the numbers below it, by its spelling or its value."""
+    if len(values) < _LEAST_VALUES_FOR_A_HABIT or not all(map(is_numeral, values)):
+        return False
+    if not any(value.lstrip(b"-").isdigit() for value in values):
+        return True  # all are written like 1.0
+    counts = Counter(int(value) for value in values if value.isdigit())
+    if number in counts or not counts:
+        return False
+    if len(counts) < len(values) / 2:
+        # Labels. In sorted ones, a small first cluster is nothing strange.
+        changes = sum(above != below for above, below in pairwise(values))
+        return min(counts.values()) > 1 and changes > len(counts)
+    ids = sorted(counts)
+    return ids[0] - number > _FAR * max((above - below for below, above in pairwise(ids)), default=1)
 
 
 def likeness(cell: bytes, values: list[bytes]) -> Likeness:
