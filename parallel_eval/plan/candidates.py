@@ -58,6 +58,7 @@ class Candidate(NamedTuple):
     counts_from: int | None  # 0 or 1, where it counts the rows in order
     is_index: bool  # a data frame's, named or not
     are_numbered: bool  # all hold digits, so that a word among them stands out
+    numbers: Array | None  # the first rows, where they are whole numbers
     is_reversal: bool = False  # it would make the proposed ids the labels
 
     @property
@@ -228,14 +229,14 @@ def describe(
     """A candidate from its first values, taken to be free of repeats."""
     trimmed = as_text(ids).cut_at(trim_at) if trim_at else ids
     is_integer = bool(len(ids)) and bool((whole_numbers(ids[:_LOOKED_AT_VALUES]) >= 0).all())
-    counts_from = _counts_from(ids) if is_integer else None
+    numbers = whole_numbers(ids) if is_integer else None
+    counts_from = None if numbers is None else _counts_from(numbers)
     are_numbered = all(has_digit(value_at(ids, row)) for row in range(min(len(ids) - 1, _LOOKED_AT_IDS)))
     fingerprints = short_fingerprints(trimmed)
-    return Candidate(columns, name, proposal, fingerprints, 1.0, is_integer, counts_from, is_index, are_numbered)
+    return Candidate(
+        columns, name, proposal, fingerprints, 1.0, is_integer, counts_from, is_index, are_numbered, numbers
+    )
 
 
-def _counts_from(values: Column) -> int | None:
-    if not len(values) or whole_numbers(values[:1])[0] not in (0, 1):
-        return None
-    numbers = whole_numbers(values)
-    return int(numbers[0]) if (np.diff(numbers) == 1).all() else None
+def _counts_from(numbers: Array) -> int | None:
+    return int(numbers[0]) if numbers[0] in (0, 1) and (np.diff(numbers) == 1).all() else None

@@ -14,6 +14,7 @@ from parallel_eval.plan.evidence import Ambiguous, Match, best_match, contradict
 from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.plan.probe import ids_found
 from parallel_eval.plan.selection import sources_of
+from parallel_eval.plan.shifts import check_ids_are_in_step
 from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.parts import BadRow, Misplaced, Part, Progress
 from parallel_eval.read.sniff.names import plain
@@ -41,6 +42,8 @@ class IdChooser:
         match = None if self._pairing.by_row else self._match(other, own, self._gold_candidates)
         if match is None:
             return self.by_itself(other, own)
+        if self._pairing.shift is None and other.side.labels:
+            check_ids_are_in_step(match, other.name, self._gold.name)
         self._settled = self._settled or (other, match)
         first, settled = self._settled
         if match.gold.columns == settled.gold.columns:
