@@ -29,10 +29,9 @@ def suspects_of(shards: Sequence[Shard], side: Side, ids: Candidate | None) -> t
         suspect(row, False, f"Say whether it is a header with {option} yes or no.") for row in part.doubtful_rows
     ]
     if ids:
+        declare_it = f"If it is an object, give {option} no; if not, yes."
         suspects += [
-            suspect(
-                row, True, _MOVE_IT if row.is_below_header else f"If it is an object, give {option} no; if not, yes."
-            )
+            suspect(row, True, _MOVE_IT if row.is_below_header or row.fields[0].startswith(b"#") else declare_it)
             for row in part.dropped_rows
             if row.fields[selection.ids[0]]
         ]
