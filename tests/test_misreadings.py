@@ -53,6 +53,14 @@ def test_a_first_id_may_start_like_a_comment():
     assert objects() == 4
 
 
+def test_both_inputs_may_open_with_such_an_id():
+    write("t.csv", f"#e,x\n{LEAVES}")
+    write("c.csv", "#e,1\na,1\nb,2\nc,2\nd,2\n")
+    write("g.csv", "#e,p\na,p\nb,q\nc,q\nd,q\n")
+    assert objects() == 5
+    assert evaluate(tree="t.csv", goldstandard="g.csv", cuts=[2]).results[0].counts["objects"] == 5
+
+
 def write_indexed(index):
     write("c.csv", ",cluster\n" + "".join(f"{at},c{at % 3}\n" for at in index))
     np.save("g.npy", np.arange(len(index)) % 3)

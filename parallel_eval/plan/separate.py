@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from parallel_eval.errors import InputError, NoRows
@@ -13,7 +14,7 @@ from parallel_eval.plan.opened import OpenedInput, open_input
 from parallel_eval.plan.pairing import pair_up, with_indexes_checked
 from parallel_eval.plan.samples import NamedSource, match_samples, result_columns
 from parallel_eval.plan.selection import sources_of
-from parallel_eval.plan.suspects import first_dropped_object
+from parallel_eval.plan.suspects import first_commented_object, first_dropped_object
 from parallel_eval.plan.validity import check_layout_options
 from parallel_eval.read.io.listing import input_name
 from parallel_eval.read.source import Source
@@ -77,7 +78,12 @@ def _choose_columns(
     gold, is_misread = chosen[request.gold], False
     for given, own in chosen.items():
         others = [other for other in chosen.values() if other is not gold] if own is gold else [gold]
-        if line := first_dropped_object(own.samples[0].suspects, [other.ids for other in others if other.ids]):
+        line = first_dropped_object(own.samples[0].suspects, [other.ids for other in others if other.ids])
+        elsewhere = [*leaves, *(other.samples[0] for other in others)]
+        dropped = {suspect.id for source in elsewhere for suspect in source.suspects if suspect.is_dropped}
+        if dropped and not line:
+            line = job.ranks.from_master(partial(first_commented_object, own.samples[0], dropped))
+        if line:
             opened[given] = open_input(job.ranks, given, start_only=start_only, object_line=line)
             is_misread = True
     return _choose_together(job, request, opened, leaves, start_only) if is_misread else chosen

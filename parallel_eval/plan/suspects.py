@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from parallel_eval.data.columns import Text, short_fingerprints
 from parallel_eval.plan.candidates import Candidate
 from parallel_eval.read.parts import ID_SEPARATOR, EdgeRow
-from parallel_eval.read.source import Shard, Suspect
+from parallel_eval.read.source import Shard, Source, Suspect
 from parallel_eval.request.inputs import Side
 
 _TOTALS = (b"Total", b"TOTAL", b"total", b"Totals", b"Grand Total", b"Sum", b"SUM", b"All")
@@ -46,4 +46,21 @@ def first_dropped_object(suspects: Sequence[Suspect], others: Sequence[Candidate
         fingerprint = short_fingerprints(Text.of([suspect.id]))[0]
         if suspect.is_dropped and any(fingerprint in other.fingerprints for other in others):
             return suspect.line
+    return None
+
+
+def first_commented_object(source: Source, dropped_elsewhere: set[bytes]) -> int | None:
+    """The line of a `#` row whose id another input has dropped too, and whose label is one of the first rows'.
+
+    Such ids sort first, so neither input may show them as data. On the master only.
+    """
+    part, selection = source.shards[0]
+    if not (selection.ids and selection.labels):
+        return None
+    for row in part.dropped_rows:
+        name = ID_SEPARATOR.join(row.fields[column] for column in selection.ids)
+        if name.startswith(b"#") and name in dropped_elsewhere:
+            label = short_fingerprints(Text.of([row.fields[selection.labels[0]]]))[0]
+            if label in short_fingerprints(part.first_columns([selection.labels[0]])[0]):
+                return row.line
     return None

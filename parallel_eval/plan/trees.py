@@ -14,7 +14,7 @@ from parallel_eval.plan.probe import ids_found
 from parallel_eval.read.formats.columnar import SAMPLE_ROWS, MemoryPart
 from parallel_eval.read.io.files import File
 from parallel_eval.read.registry import TREE_FORMATS, recognise
-from parallel_eval.read.source import RowNumbers, Shard, Source
+from parallel_eval.read.source import RowNumbers, Shard, Source, Suspect
 from parallel_eval.read.trees.budget import require_room_to_score
 from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.read.trees.files import from_object, from_text
@@ -36,7 +36,9 @@ def read_tree(job: Job, request: TreeRequest, object_line: int | None = None) ->
         tree, file = _read(request.tree.data, memory, object_line)
         tree = rooted(tree, request.root)
         require_room_to_score(MasterBudget(tree.name, memory), tree)
-        leaves = tree.leaf_source(file)
+        # Only for the choice of the gold standard's rows: `first_dropped_leaf` settles them before the join.
+        dropped = tuple(Suspect(row.fields[0], tree.name, True, "", row.line) for row in tree.dropped_rows)
+        leaves = replace(tree.leaf_source(file), suspects=dropped)
     leaves = job.ranks.broadcast(leaves)
     assert leaves is not None
     return tree, leaves
