@@ -112,7 +112,7 @@ def _files_and_formats(data: Paths, side: Side) -> list[tuple[File, str]]:
 
 
 def _open_in_memory(ranks: Ranks, data: InMemory, side: Side) -> Part:
-    from parallel_eval.read.formats.objects import open_object  # only now: start-up is paid on every rank
+    from parallel_eval.read.formats.objects.opening import open_object  # only now: start-up is paid on every rank
 
     own = open_object(data, side)
     everyone = ranks.allgather((own.estimated_rows, own.schema))

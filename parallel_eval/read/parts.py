@@ -13,6 +13,7 @@ from parallel_eval.runtime.tuning import Tuning
 
 # Stands between the parts of an id of several columns.
 ID_SEPARATOR = b"\x1f"
+SETS_OF_IDS = "sets of ids"  # the detail in the schema of such an input
 
 
 class EdgeRow(NamedTuple):

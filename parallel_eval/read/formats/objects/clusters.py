@@ -12,7 +12,6 @@ from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.objects.lazy import LazyColumn
 
-SETS_OF_IDS = "sets of ids"  # as the summary describes such an input
 _SETS = (set, frozenset)
 
 

@@ -14,12 +14,12 @@ from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.formats.frames import described
 from parallel_eval.read.formats.objects import one_hot
 from parallel_eval.read.formats.objects.arrays import Elements, elements_of, is_array
-from parallel_eval.read.formats.objects.clusters import SETS_OF_IDS, Clusters, ids_and_labels
+from parallel_eval.read.formats.objects.clusters import Clusters, ids_and_labels
 from parallel_eval.read.formats.objects.frames import Frame, indexed, open_frame
 from parallel_eval.read.formats.objects.graphs import is_dask
 from parallel_eval.read.formats.objects.lazy import LazyColumn
 from parallel_eval.read.formats.objects.values import is_from
-from parallel_eval.read.parts import Schema, Selection
+from parallel_eval.read.parts import SETS_OF_IDS, Schema, Selection
 from parallel_eval.request.inputs import InMemory, Side
 
 _FORMAT = "memory"
