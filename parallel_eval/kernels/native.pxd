@@ -28,6 +28,9 @@ cdef extern from "native.h" nogil:
     double to_double "pe_to_double"(wide value)
     Py_ssize_t line_end "pe_line_end"(const u8* data, Py_ssize_t start, Py_ssize_t end)
 
+cdef extern from *:
+    bint unlikely(bint condition) nogil  # Cython's own branch hint
+
 # Unsigned constants, which an enum cannot hold.
 cdef extern from *:
     # The label codes mirror parallel_eval.data.codes, which explains them.
