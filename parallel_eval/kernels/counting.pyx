@@ -6,6 +6,7 @@ from parallel_eval.kernels.native cimport *
 
 cdef enum:
     AHEAD = 16  # pairs between a prefetch and its use
+    BATCH = 256  # pairs whose places are worked out before any is counted
 
     # CellCounter.unlabelled has these two rows, and a column for each low byte of a missing code.
     WITHOUT_CLASS = 0
@@ -57,6 +58,32 @@ cdef inline void count_densely(Tables* tables, u64 row, u32 column, u64 count, u
     planes[COUNT_PLANE] += count
     if has_weight(tables.width):
         planes[WEIGHT_PLANE] += weight
+
+
+cdef inline void count_plain_pairs(u64* dense, u32 columns, const u32* clusters, const u32* classes,
+                                   Py_ssize_t pairs) noexcept nogil:
+    """Adds 1 to a dense table without weights for each pair that has both labels, and passes over the others."""
+    cdef u32 offsets[BATCH]
+    cdef u32 amounts[BATCH]
+    cdef u32 group[GROUP]
+    cdef Py_ssize_t done = 0, length, i, k
+    while done < pairs:
+        length = min(<Py_ssize_t>BATCH, pairs - done)
+        # The others add 0 to the first cell. Without a branch, this loop vectorises.
+        for i in range(length):
+            amounts[i] = both_labelled(clusters[done + i], classes[done + i])
+            offsets[i] = ((clusters[done + i] + 1) * columns + classes[done + i]) & (0 - amounts[i])
+        for i in range(length):
+            prefetch(dense + offsets[i])
+        for i in range(length // GROUP):
+            for k in range(GROUP):
+                group[k] = offsets[i * GROUP + k]
+                load_now(group[k])
+            for k in range(GROUP):
+                dense[group[k]] += amounts[i * GROUP + k]
+        for i in range(length - length % GROUP, length):
+            dense[offsets[i]] += amounts[i]
+        done += length
 
 
 cdef inline void count_in_cache(Tables* tables, u64 key, u64 count, u64 weight) noexcept nogil:
@@ -121,13 +148,21 @@ cdef class CellCounter:
         cdef u32 first_class_column = 1 if self.keep_classless else 0
         cdef u64 dense_row, count = 1, weight = 0
         cdef bint has_counts = counts is not None
+        cdef bint is_plain = self.is_dense and not has_counts and not has_weight(tables.width)
         cdef i64 objects = 0, one_sided = 0
         with nogil:
+            if is_plain:
+                count_plain_pairs(tables.dense + first_class_column, tables.dense_columns, &clusters[0], &classes[0],
+                                  pairs)
             for i in range(pairs):
-                if i + AHEAD < pairs:
-                    prefetch_cell(&tables, clusters[i + AHEAD], classes[i + AHEAD])
                 cluster = clusters[i]
                 gold = classes[i]
+                if is_plain:
+                    if both_labelled(cluster, gold):
+                        objects += 1
+                        continue
+                elif i + AHEAD < pairs:
+                    prefetch_cell(&tables, clusters[i + AHEAD], classes[i + AHEAD])
                 if has_counts:
                     count = counts[i]
                     if count == 0:
