@@ -20,6 +20,7 @@ cdef enum:
     SHORT = 16  # bytes in a label that is recognised without hashing
     SHORT_SLOT_BITS = 15
     FEW_LABELS = 8192  # with more, short labels would keep displacing each other
+    SAMPLED_ROWS = 256  # that show whether a batch is sorted by label
 
 cdef extern from *:
     const u32 IS_NEW "0x80000000u"  # the flag in the results of KeyTable.number
@@ -58,6 +59,37 @@ cdef inline ShortLabel* short_slot(ShortLabel* table, const u8* text, u64 span, 
 
 cdef inline bint is_same(const ShortLabel* slot, const ShortLabel* label) noexcept nogil:
     return slot.head == label.head and slot.tail == label.tail and slot.form == label.form and slot.number
+
+
+cdef inline bint are_same(const u8* text, Py_ssize_t data_length, u64 span, u64 other) noexcept nogil:
+    """Whether two spans hold the same spelling."""
+    cdef u64 words[2]
+    cdef u64 other_words[2]
+    cdef Py_ssize_t length = span_length(span)
+    if not is_short(span, data_length) or not is_short(other, data_length):
+        if span_form(span) != span_form(other):
+            return False
+        return memcmp(text + span_start(span), text + span_start(other), length) == 0
+    memcpy(words, text + span_start(span), SHORT)
+    memcpy(other_words, text + span_start(other), SHORT)
+    # Without a branch, which would be mispredicted at the end of every run.
+    return not ((words[0] ^ other_words[0]) & SHORT_MASKS[length].head
+                | (words[1] ^ other_words[1]) & SHORT_MASKS[length].tail
+                | span_form(span ^ other))
+
+
+cdef Py_ssize_t mark_changes(const u8[::1] data, const u64[::1] spans, u8* is_change) noexcept nogil:
+    """Marks the rows whose label is not that of the row before, and returns how many there are."""
+    cdef const u8* text = &data[0]
+    cdef const u64* span_of = &spans[0]
+    cdef Py_ssize_t i, changes = 1, data_length = data.shape[0]
+    cdef u8 differs
+    is_change[0] = True
+    for i in range(1, spans.shape[0]):
+        differs = not are_same(text, data_length, span_of[i], span_of[i - 1])
+        is_change[i] = differs
+        changes += differs
+    return changes
 
 
 cdef inline Key* slot_for(Key* table, u64 size, Key key) noexcept nogil:
@@ -185,10 +217,32 @@ cdef class LabelCache(KeyTable):
 
     def encode_text(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
         """Writes each text's local number to `numbers`."""
-        if 0 < self.count <= FEW_LABELS:
+        cdef u8 is_change[SAMPLED_ROWS]
+        if spans.shape[0] >= SAMPLED_ROWS and 2 * mark_changes(data, spans[:SAMPLED_ROWS], is_change) < SAMPLED_ROWS:
+            self.encode_by_runs(data, spans, numbers)
+        elif 0 < self.count <= FEW_LABELS:
             self.encode_by_bytes(data, spans, numbers)
         else:
             self.encode_by_hash(data, spans, numbers)
+
+    cdef encode_by_runs(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
+        """For a file that is sorted by label: looks up only the first of each run of equal labels."""
+        cdef Py_ssize_t i, run = 0, runs, rows = spans.shape[0]
+        cdef u8[::1] is_change = np.empty(rows, np.uint8)
+        cdef u64[::1] first_spans = np.empty(rows + 1, np.uint64)
+        cdef u32[::1] run_numbers = np.empty(rows, np.uint32)
+        with nogil:
+            runs = mark_changes(data, spans, &is_change[0])
+            for i in range(rows):
+                # Written always and kept only at a change, since that is too mixed to branch on.
+                first_spans[run] = spans[i]
+                run += is_change[i]
+        self.encode_by_hash(data, first_spans[:runs], run_numbers)
+        with nogil:
+            run = -1
+            for i in range(rows):
+                run += is_change[i]
+                numbers[i] = run_numbers[run]
 
     cdef encode_by_bytes(self, const u8[::1] data, const u64[::1] spans, u32[:] numbers):
         """Looks short labels up by their own bytes, at a third of the cost, and hashes only the misses."""
