@@ -29,7 +29,7 @@ __attribute__((flatten, noinline, unused)) static ptrdiff_t pe_fingerprint_until
     for (ptrdiff_t i = 0; i < count; i++, out += stride) {
         const uint8_t *text = data + (spans[i] >> PE_SPAN_START_SHIFT);
         size_t length = spans[i] & PE_SPAN_LENGTH_MASK;
-        if (__builtin_expect(pe_may_be_float(text, length), 0) && text[0] <= '9') return i;
+        if (length && text[0] <= '9' && pe_may_be_float(text, length)) return i;
         pe_key key = pe_fingerprint(text, length);
         out[0] = key.high;
         out[1] = key.low;

@@ -9,7 +9,6 @@ from parallel_eval.kernels.native cimport *
 cdef enum:
     AHEAD = 16  # records between a prefetch and its use
     CACHE_LINE_WORDS = 8
-    TALLIES = 4  # for each rank, used in turn: with few ranks, a single one would wait for its own last store
     SLOTS_PER_ID = 4
 
 # The inputs of a join.
@@ -50,7 +49,7 @@ cdef inline void tally_group(const u64* source, Py_ssize_t count, Py_ssize_t wid
     for k in range(count):
         owners[k] = owner_of(source + k * width, ranks)
     for k in range(count):
-        tallies[TALLIES * owners[k] + k % TALLIES] += 1
+        tallies[GROUP * owners[k] + k] += 1
 
 
 cdef inline void route_group(const u64* source, Py_ssize_t count, Py_ssize_t width, u64** next_place,
@@ -66,8 +65,9 @@ cdef inline void route_group(const u64* source, Py_ssize_t count, Py_ssize_t wid
         if code_of != NULL:
             codes[k] = code_of[codes[k]]
     for k in range(count):
-        targets[k] = next_place[owners[k]]
-        next_place[owners[k]] = targets[k] + width
+        targets[k] = next_place[GROUP * owners[k] + k]
+    for k in range(count):
+        next_place[GROUP * owners[k] + k] = targets[k] + width
     copy_records(targets, source, count, width)
     for k in range(count):
         (<Key*>targets[k]).code = codes[k]
@@ -83,12 +83,13 @@ def route(const u64[:, ::1] records, const u32[::1] codes, u64[:, ::1] outbox, P
     cdef const u64* source = &records[0, 0]
     cdef const u64* last_group = source + (rows - left_over) * width
     cdef const u32* code_of = &codes[0] if codes is not None else NULL
-    cdef i64[:, ::1] tallies = np.zeros((ranks, TALLIES), np.int64)
+    # A rank has a stretch of the outbox for each place in a group, so that no record waits for the one before it.
+    cdef i64[::1] tallies = np.zeros(ranks * GROUP, np.int64)
     with nogil:
         for i in range(rows // GROUP):
-            tally_group(source + i * GROUP * width, GROUP, width, &tallies[0, 0], ranks)
-        tally_group(last_group, left_over, width, &tallies[0, 0], ranks)
-    counts = np.sum(tallies, axis=1)
+            tally_group(source + i * GROUP * width, GROUP, width, &tallies[0], ranks)
+        tally_group(last_group, left_over, width, &tallies[0], ranks)
+    counts = np.asarray(tallies)
     first_rows = np.cumsum(counts) - counts
     cdef i64[::1] addresses = first_rows * (width * <Py_ssize_t>sizeof(u64)) + <i64>&outbox[0, 0]
     cdef u64** next_place = <u64**>&addresses[0]
@@ -96,7 +97,7 @@ def route(const u64[:, ::1] records, const u32[::1] codes, u64[:, ::1] outbox, P
         for i in range(rows // GROUP):
             route_group(source + i * GROUP * width, GROUP, width, next_place, ranks, code_of)
         route_group(last_group, left_over, width, next_place, ranks, code_of)
-    return counts
+    return counts.reshape(ranks, GROUP).sum(axis=1)
 
 
 # The arguments of `scatter`.
