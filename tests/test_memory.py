@@ -96,6 +96,7 @@ def test_a_file_that_compresses_better_towards_its_end(columns):
         file.writelines(f"r{at},a,{rng.bytes(4000).hex()}\n" for at in range(200))
         file.writelines(f"s{at % 3000 if columns else at},b{at % 1999},\n" for at in range(rows))
     Path("copy.csv.gz").write_bytes(Path("t.csv.gz").read_bytes())
-    found = scored("-c", "t.csv.gz", "-g", "t.csv.gz" if columns else "copy.csv.gz", *columns, "--memory", "150M")
+    named = columns or ["--clustered-label", "label", "--gold-label", "label"]
+    found = scored("-c", "t.csv.gz", "-g", "t.csv.gz" if columns else "copy.csv.gz", *named, "--memory", "150M")
     assert found["results"][0]["counts"]["objects"] == rows + 200
     assert found["run"]["peak_memory_bytes"] <= 150 * MIB
