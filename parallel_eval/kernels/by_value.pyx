@@ -43,8 +43,8 @@ def count_values(const integer[::1] clusters, const other_integer[::1] classes, 
                 break
             if add_axis(offsets, &classes[done], length, left, columns):
                 break
-            next_wrapped = increment_all(&table[0, 0], offsets, length, next_wrapped)
             done += length
+            next_wrapped = increment_all(&table[0, 0], offsets, length, next_wrapped, &clusters[done], &classes[done])
     return done, next_wrapped - &wrapped[0]
 
 
@@ -62,10 +62,14 @@ cdef inline bint window_fits(integer narrowed, i64 first, i64 length) noexcept:
     return narrowed == first and <integer>last == last
 
 
-cdef inline u32* increment_all(u16* counts, const u32* offsets, Py_ssize_t length, u32* wrapped) noexcept nogil:
+cdef inline u32* increment_all(u16* counts, const u32* offsets, Py_ssize_t length, u32* wrapped,
+                               const integer* next_clusters, const other_integer* next_classes) noexcept nogil:
+    """Meanwhile, it fetches the next batch."""
     cdef u32 group[GROUP]
     cdef Py_ssize_t i, k
     for i in range(length // GROUP):
+        prefetch(next_clusters + i * GROUP)
+        prefetch(next_classes + i * GROUP)
         for k in range(GROUP):
             group[k] = offsets[i * GROUP + k]
             load_now(group[k])
