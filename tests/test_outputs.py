@@ -5,7 +5,6 @@ import json
 import math
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
@@ -15,7 +14,7 @@ from hypothesis import strategies as st
 
 from parallel_eval import ConfusionMatrix, evaluate
 from parallel_eval.data.columns import Text
-from parallel_eval.kernels.ordering import sort_ranks
+from parallel_eval.kernels.ordering import byte_order
 
 
 def table(path):
@@ -210,4 +209,4 @@ def test_refused_matrices(text, words):
 def test_labels_are_put_in_byte_order(parts, start):
     labels = [b"", *(start + first + second for first in parts for second in parts)]
     text = Text.of(labels)
-    assert [labels[row] for row in np.argsort(sort_ranks(text.data, text.spans))] == sorted(labels)
+    assert [labels[row] for row in byte_order(text.data, text.spans)] == sorted(labels)

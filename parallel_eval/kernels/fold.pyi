@@ -14,13 +14,3 @@ class Fold:
     def add_rows(self, block: _Array) -> None: ...
     def add_columns(self, block: _Array) -> None: ...
     def finish(self) -> dict[str, Any]: ...
-
-def add_matches(
-    block: _Array,
-    measure: int,
-    clusters: _Array,
-    classes: _Array,
-    entropy: _Array,
-    cluster_order: _Array,
-    class_order: _Array,
-) -> None: ...

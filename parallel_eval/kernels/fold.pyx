@@ -14,7 +14,7 @@ cdef enum:
     SMALL_LINE = 64
     SMALL_CELL = 4096
 
-    MOST_WAITING = 1 << 18  # sizes of large lines that are gathered before they are tallied
+    MOST_WAITING = 1 << 16  # sizes of large lines that are gathered before they are tallied
 
 
 cdef struct Line:
@@ -53,16 +53,18 @@ cdef class Margin:
 
     cdef tally_waiting(self):
         """Only the distinct sizes are kept, of which there are at most the root of twice the total."""
+        if not self.waiting_count:
+            return
         sizes, repeats = np.unique(self.waiting[:self.waiting_count], return_counts=True)
         self.sizes, places = np.unique(np.concatenate([self.sizes, sizes]), return_inverse=True)
         self.repeats = np.bincount(places, np.concatenate([self.repeats, repeats])).astype(np.int64)
         self.waiting_count = 0
 
-    cdef void add_singletons(self, i64 count) noexcept:
+    cdef void add_singletons(self, i64 count) noexcept nogil:
         self.small_lines[1][1] += count
         self.small_squares[1] += count
 
-    cdef inline int add(self, Line line) except -1:
+    cdef inline int add(self, Line line) except -1 nogil:
         if line.size < SMALL_LINE:
             self.small_lines[line.size][line.largest] += 1
             self.small_squares[line.size] += <i64>line.squares
@@ -70,13 +72,14 @@ cdef class Margin:
         self.cell_squares += line.squares
         self.b_cubed += fixed(to_double(line.squares) / line.size)
         if self.waiting_count == MOST_WAITING:
-            self.tally_waiting()
+            with gil:
+                self.tally_waiting()
         self.waiting_view[self.waiting_count] = line.size
         self.waiting_count += 1
         self.add_size_terms(line.size, line.largest, 1)
         return 0
 
-    cdef void add_size_terms(self, i64 size, i64 largest, i64 times) noexcept:
+    cdef void add_size_terms(self, i64 size, i64 largest, i64 times) noexcept nogil:
         """Adds to the sums that depend only on a line's size and largest cell, for `times` such lines."""
         self.squares += <wide>size * size * times
         self.largest_cells += <wide>largest * times
@@ -141,9 +144,11 @@ cdef class Fold:
 
     def add_rows(self, const u64[:, ::1] block):
         """Takes summed cells, each row's together."""
-        cdef Py_ssize_t width = block.shape[1], measure = self.measure
-        cdef const u64* cell = &block[0, 0]
-        cdef const u64* end = cell + block.shape[0] * width
+        with nogil:
+            self.fold_rows(&block[0, 0], &block[0, 0] + block.shape[0] * block.shape[1], block.shape[1])
+
+    cdef int fold_rows(self, const u64* cell, const u64* end, Py_ssize_t width) except -1 nogil:
+        cdef Py_ssize_t measure = self.measure
         cdef u32 row
         cdef i64 amount
         cdef Line line
@@ -166,14 +171,15 @@ cdef class Fold:
                 self.clusters.add(line)
             elif self.as_singletons:
                 self.clusters.add_singletons(line.size)
+        return 0
 
-    cdef inline void add_cell_log(self, i64 amount) noexcept:
+    cdef inline void add_cell_log(self, i64 amount) noexcept nogil:
         if amount < SMALL_CELL:
             self.small_cells[amount] += 1
         else:
             self.cell_logs += x_log_x(amount)
 
-    cdef inline void note_largest(self, u32 row, i64 size) noexcept:
+    cdef inline void note_largest(self, u32 row, i64 size) noexcept nogil:
         if size == self.largest_size:
             self.largest_ties += 1
         else:
@@ -183,8 +189,10 @@ cdef class Fold:
 
     def add_columns(self, const u64[:, ::1] block):
         """Takes cells as summing.transposed gives them, each column's together."""
-        cdef const u64* cell = &block[0, 0]
-        cdef const u64* end = cell + block.shape[0] * TRANSPOSED_WIDTH
+        with nogil:
+            self.fold_columns(&block[0, 0], &block[0, 0] + block.shape[0] * TRANSPOSED_WIDTH)
+
+    cdef int fold_columns(self, const u64* cell, const u64* end) except -1 nogil:
         cdef const u64* first
         cdef i64 set_apart, cells = 0
         cdef Line line
@@ -217,6 +225,7 @@ cdef class Fold:
                 self.classes.add(line)
                 self.f_sum += fixed(best_f * line.size)
         self.cells += cells
+        return 0
 
     def finish(self):
         """The sums by name. Call it once, after all rows and columns."""
@@ -245,77 +254,3 @@ cdef inline double best_f_among(const u64* cell, const u64* end, u64 first_key_a
             best = max(best, <i64>cell[TRANSPOSED_AMOUNT] / <double>both_sizes)
         cell += TRANSPOSED_WIDTH
     return 2 * best
-
-
-# The words of a line in add_matches, which fill one cache line; parallel_eval.score.matches.Lines names them.
-cdef enum:
-    SIZE
-    OBJECTS
-    PARTS
-    BEST
-    BEST_SIZE
-    BEST_OBJECTS
-    UNCLUSTERED_SIZE
-    UNCLUSTERED_OBJECTS
-
-cdef enum:
-    MATCHES_AHEAD = 16  # cells between a prefetch and its use
-
-
-cdef inline void add_overlap(i64[:, ::1] lines, u32 line, u32 other, i64 size, i64 objects,
-                             const i64[::1] other_order) noexcept nogil:
-    """Adds the cell that `line` shares with the line `other` of the other side."""
-    cdef i64 best_size = lines[line, BEST_SIZE]
-    if (lines[line, PARTS] == 0
-            or size > best_size
-            or (size == best_size and other_order[other] < other_order[lines[line, BEST]])):
-        lines[line, BEST] = other
-        lines[line, BEST_SIZE] = size
-        lines[line, BEST_OBJECTS] = objects
-    lines[line, SIZE] += size
-    lines[line, OBJECTS] += objects
-    lines[line, PARTS] += 1
-
-
-cdef inline double row_entropy(const u64[:, ::1] block, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t measure,
-                               i64 size) noexcept nogil:
-    """In nats, for the row of this size whose cells are block[start:stop]."""
-    cdef wide spread = 0
-    cdef i64 amount
-    cdef Py_ssize_t i
-    for i in range(start, stop):
-        amount = block[i, measure]
-        if amount:
-            spread += fixed(amount * log1p(<double>(size - amount) / amount))
-    return unfixed(spread) / size
-
-
-def add_matches(const u64[:, ::1] block, Py_ssize_t measure, i64[:, ::1] clusters, i64[:, ::1] classes,
-                double[::1] entropy, const i64[::1] cluster_order, const i64[::1] class_order):
-    """Each line's size and best match, a tie going to the label that sorts first; each cluster's entropy in nats."""
-    cdef Py_ssize_t start = 0, stop
-    cdef u32 row, column
-    cdef u64 ahead
-    cdef i64 amount, objects
-    with nogil:
-        while start < block.shape[0]:
-            row = key_row(block[start, CELL_KEY])
-            stop = start
-            while stop < block.shape[0] and key_row(block[stop, CELL_KEY]) == row:
-                if stop + MATCHES_AHEAD < block.shape[0]:
-                    ahead = block[stop + MATCHES_AHEAD, CELL_KEY]
-                    prefetch(&classes[key_column(ahead), 0])
-                    prefetch(&clusters[0, 0] + key_row(ahead) * clusters.shape[1])
-                column = key_column(block[stop, CELL_KEY])
-                amount = block[stop, measure]
-                objects = block[stop, CELL_COUNT]
-                if row >= UNLABELLED:
-                    classes[column, UNCLUSTERED_SIZE] += amount
-                    classes[column, UNCLUSTERED_OBJECTS] += objects
-                else:
-                    add_overlap(clusters, row, column, amount, objects, class_order)
-                    add_overlap(classes, column, row, amount, objects, cluster_order)
-                stop += 1
-            if row < UNLABELLED and stop - start > 1 and clusters[row, SIZE]:
-                entropy[row] = row_entropy(block, start, stop, measure, clusters[row, SIZE])
-            start = stop

@@ -9,6 +9,7 @@ from parallel_eval.kernels.native cimport *
 
 cdef enum:
     KEY_BYTES = 8
+    AHEAD = 16  # values between a prefetch and its use
 
 
 cdef struct Sortable:
@@ -16,21 +17,18 @@ cdef struct Sortable:
     u32 length, row
 
 
-def sort_ranks(const u8[::1] data, const u64[::1] spans):
-    """Each text's place in byte order."""
+def byte_order(const u8[::1] data, const u64[::1] spans):
+    """The rows in the order of their text."""
     keys = sorting_keys(data, spans, shared_start(data, spans))
-    cdef i64[::1] order = np.argsort(keys)
-    cdef const u64[::1] key_of = keys
+    result = np.argsort(keys)
+    cdef i64[::1] order = result
+    cdef const u64[::1] ordered_keys = keys.take(result)
     cdef Py_ssize_t i, start = 0, count = spans.shape[0]
     for i in range(1, count + 1):
-        if i == count or key_of[order[i]] != key_of[order[start]]:
+        if i == count or ordered_keys[i] != ordered_keys[start]:
             if i - start > 1:
                 sort_rows(data, spans, order[start:i])
             start = i
-    result = keys.view(np.int64)
-    cdef i64[::1] ranks = result
-    for i in range(count):
-        ranks[order[i]] = i
     return result
 
 
@@ -40,6 +38,8 @@ cdef Py_ssize_t shared_start(const u8[::1] data, const u64[::1] spans) noexcept:
     cdef const u8* text
     cdef Py_ssize_t i, shared = 0
     for i in range(spans.shape[0]):
+        if i + AHEAD < spans.shape[0]:
+            prefetch(&data[0] + span_start(spans[i + AHEAD]))
         if not span_length(spans[i]):
             continue
         text = &data[0] + span_start(spans[i])
@@ -58,6 +58,8 @@ cdef sorting_keys(const u8[::1] data, const u64[::1] spans, Py_ssize_t skipped):
     cdef Py_ssize_t i, at
     cdef u64 key
     for i in range(spans.shape[0]):
+        if i + AHEAD < spans.shape[0]:
+            prefetch(&data[0] + span_start(spans[i + AHEAD]) + skipped)
         key = 0
         for at in range(skipped, skipped + KEY_BYTES):
             key = key << 8 | (data[span_start(spans[i]) + at] if at < span_length(spans[i]) else 0)

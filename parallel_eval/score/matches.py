@@ -10,12 +10,14 @@ import numpy as np
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.columns import Array, Text
 from parallel_eval.data.layouts import Measure
-from parallel_eval.kernels.fold import add_matches
-from parallel_eval.kernels.ordering import sort_ranks
+from parallel_eval.kernels.matches import match_classes, match_clusters
+from parallel_eval.kernels.ordering import byte_order
 from parallel_eval.runtime.memory.workspace import Workspace
 
 _SORTING_BYTES_PER_LABEL = 40  # with the room for what the tables derive from the labels
 _ORDERING_BYTES_PER_LINE = 32
+_LARGE = (1 << 16) - 1  # sizes under this fit the keys that numpy sorts by radix
+_PURPOSE = "the tables of clusters and classes"
 
 
 class Lines(NamedTuple):
@@ -39,26 +41,67 @@ class Lines(NamedTuple):
         return np.asarray(self.objects + self.unclustered_objects)
 
 
-class Matches(NamedTuple):
-    clusters: Lines
-    classes: Lines
-    entropy: Array  # of each cluster, in nats
+class MatchedClusters(NamedTuple):
+    lines: Lines
+    entropy: Array  # in nats
+    class_sizes: Array  # with their unclustered objects
 
 
-class SortedLabels(NamedTuple):
-    """One side's labels by code, and their places in byte order, which break ties."""
+class Matches:
+    """Both sides in one measure. Each takes a pass over the matrix, when it is first asked for."""
 
-    text: Text
-    order: Array
+    def __init__(self, matrix: Matrix, measure: Measure, workspace: Workspace) -> None:
+        self._matrix = matrix
+        self._measure = measure
+        self._workspace = workspace
+
+    @cached_property
+    def of_clusters(self) -> MatchedClusters:
+        matrix, labels = self._matrix, self._matrix.class_labels()
+        entropy = self._workspace.zeros((matrix.cluster_limit,), np.float64, _PURPOSE)
+        class_sizes = self._workspace.zeros((matrix.class_limit,), np.int64, _PURPOSE)
+        lines = self._empty_lines(matrix.cluster_limit)
+        for block in matrix.row_blocks():
+            match_clusters(block, self._measure, lines, entropy, class_sizes, labels.data, labels.spans)
+        return MatchedClusters(Lines(*lines.T), entropy, class_sizes)
+
+    @property
+    def clusters(self) -> Lines:
+        return self.of_clusters.lines
+
+    @cached_property
+    def classes(self) -> Lines:
+        labels = self._matrix.cluster_labels()
+        lines = self._empty_lines(self._matrix.class_limit)
+        for block in self._matrix.row_blocks():
+            match_classes(block, self._measure, lines, labels.data, labels.spans)
+        return Lines(*lines.T)
+
+    def _empty_lines(self, count: int) -> Array:
+        lines = self._workspace.zeros((count, len(Lines._fields)), np.int64, _PURPOSE)
+        self._workspace.require(_ORDERING_BYTES_PER_LINE * count, "the order of the tables")
+        return lines
+
+
+class Labels:
+    """One side's labels by code."""
+
+    def __init__(self, text: Text, workspace: Workspace) -> None:
+        self.text = text
+        self._workspace = workspace
+
+    @cached_property
+    def _in_byte_order(self) -> Array:
+        self._workspace.require(_SORTING_BYTES_PER_LABEL * len(self.text), "the labels in order")
+        return byte_order(self.text.data, self.text.spans)
 
     def largest_first(self, sizes: Array) -> Array:
-        """The codes whose size is not 0."""
-        present = np.flatnonzero(sizes)
-        largest, labels = int(sizes.max(initial=0)), len(self.order)
-        if largest * labels >= 1 << 62:
-            return np.asarray(present[np.lexsort((self.order[present], -sizes[present]))])
-        # One key sorts many times as fast as two.
-        return np.asarray(present[np.argsort((largest - sizes[present]) * labels + self.order[present])])
+        """The codes whose size is not 0. Those of one size come in the order of their labels."""
+        shortfalls = (_LARGE - np.minimum(sizes, _LARGE)).astype(np.uint16).take(self._in_byte_order)
+        codes = self._in_byte_order.take(np.argsort(shortfalls, kind="stable"))
+        large = codes[: np.count_nonzero(shortfalls == 0)]
+        large[:] = large[np.argsort(-sizes[large], kind="stable")]
+        return codes[: np.count_nonzero(shortfalls < _LARGE)]
 
 
 class Details:
@@ -67,36 +110,18 @@ class Details:
     def __init__(self, matrix: Matrix, workspace: Workspace) -> None:
         self.matrix = matrix
         self.workspace = workspace
-        self._matches: dict[Measure, Matches] = {}
+        self._matches = {measure: Matches(matrix, measure, workspace) for measure in Measure}
 
     @cached_property
-    def clusters(self) -> SortedLabels:
-        return self._sorted(self.matrix.cluster_labels())
+    def clusters(self) -> Labels:
+        return Labels(self.matrix.cluster_labels(), self.workspace)
 
     @cached_property
-    def classes(self) -> SortedLabels:
-        return self._sorted(self.matrix.class_labels())
-
-    def _sorted(self, text: Text) -> SortedLabels:
-        self.workspace.require(_SORTING_BYTES_PER_LABEL * len(text), "the labels in order")
-        return SortedLabels(text, sort_ranks(text.data, text.spans))
+    def classes(self) -> Labels:
+        return Labels(self.matrix.class_labels(), self.workspace)
 
     def matches(self, measure: Measure) -> Matches:
-        if measure not in self._matches:
-            self._matches[measure] = self._find_matches(measure)
         return self._matches[measure]
-
-    def _find_matches(self, measure: Measure) -> Matches:
-        matrix, purpose = self.matrix, "the tables of clusters and classes"
-        cluster_order, class_order = self.clusters.order, self.classes.order
-        clusters = self.workspace.zeros((matrix.cluster_limit, len(Lines._fields)), np.int64, purpose)
-        classes = self.workspace.zeros((matrix.class_limit, len(Lines._fields)), np.int64, purpose)
-        entropy = self.workspace.zeros((matrix.cluster_limit,), np.float64, purpose)
-        most_lines = max(matrix.cluster_limit, matrix.class_limit)
-        self.workspace.require(_ORDERING_BYTES_PER_LINE * most_lines, "the order of the tables")
-        for block in matrix.row_blocks():
-            add_matches(block, measure, clusters, classes, entropy, cluster_order, class_order)
-        return Matches(Lines(*clusters.T), Lines(*classes.T), entropy)
 
 
 def shares(parts: Array, wholes: Array) -> Array:

@@ -9,7 +9,7 @@ from parallel_eval.data.columns import Array, value_at
 from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.data.wording import printable
 from parallel_eval.results.scores import Mistake, Overview
-from parallel_eval.score.matches import Details, Lines, SortedLabels
+from parallel_eval.score.matches import Details, Labels, Lines
 
 _SHOWN_LINES = 30
 _SHOWN_MISTAKES = 8
@@ -18,7 +18,8 @@ _LABEL_LENGTH = 300
 
 
 def overview(details: Details) -> Overview:
-    clusters, classes, _ = details.matches(Measure.COUNT)
+    matches = details.matches(Measure.COUNT)
+    clusters, classes = matches.clusters, matches.classes
     rows, columns = _along_diagonal(*_lines_to_show(details, clusters, classes), clusters, classes)
     return Overview(
         clusters=_names(details.clusters, rows),
@@ -78,7 +79,7 @@ def _shown_cells(details: Details, rows: Array, columns: Array) -> Array:
     return cells
 
 
-def _names(labels: SortedLabels, codes: Array) -> list[str]:
+def _names(labels: Labels, codes: Array) -> list[str]:
     return [printable(value_at(labels.text, code), _LABEL_LENGTH) for code in codes]
 
 
@@ -91,7 +92,7 @@ def _size_curve(sizes: Array) -> list[tuple[int, int]]:
     return [(int(rank), int(ordered[rank - 1])) for rank in ranks]
 
 
-def _worst(lines: Lines, own: SortedLabels, other: SortedLabels) -> list[Mistake]:
+def _worst(lines: Lines, own: Labels, other: Labels) -> list[Mistake]:
     """The lines with the most objects outside their main match."""
     codes = own.largest_first(lines.size - lines.best_size)[:_SHOWN_MISTAKES]
     return [

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from parallel_eval.data.columns import Array, Columns, Text
 from parallel_eval.data.layouts import Measure
 from parallel_eval.results.scores import Scores
-from parallel_eval.score.matches import Details, Matches, SortedLabels, shares
+from parallel_eval.score.matches import Details, Labels, Matches, shares
 
-_BATCH_ROWS = 1 << 15
+_BATCH_ROWS = 1 << 13
 
 
 def cluster_table(scores: Scores, details: Details) -> Iterator[Columns]:
-    sizes = details.matches(Measure.COUNT).clusters.full_size
+    sizes = details.matches(Measure.COUNT).clusters.size
     return _table("cluster", details.clusters, sizes, _cluster_columns, scores, details)
 
 
@@ -25,7 +25,7 @@ def class_table(scores: Scores, details: Details) -> Iterator[Columns]:
 
 def _table(
     title: str,
-    labels: SortedLabels,
+    labels: Labels,
     sizes: Array,
     describe: Callable[[Details, Matches, Array], Columns],
     scores: Scores,
@@ -45,14 +45,14 @@ def _table(
 
 
 def _cluster_columns(details: Details, matches: Matches, codes: Array) -> Columns:
-    clusters, classes = matches.clusters, matches.classes
-    main_class, shared = clusters.best[codes], clusters.best_size[codes]
+    clusters, entropy, class_sizes = matches.of_clusters
+    size, main_class, shared = clusters.size[codes], clusters.best[codes], clusters.best_size[codes]
     return {
-        "size": clusters.size[codes],
+        "size": size,
         "dominant_class": details.classes.text[main_class],
-        "purity": shares(shared, clusters.size[codes]),
-        "entropy_bits": matches.entropy[codes] / math.log(2),
-        "completeness": shares(shared, classes.size[main_class] + classes.unclustered_size[main_class]),
+        "purity": shares(shared, size),
+        "entropy_bits": entropy.take(codes) / math.log(2),
+        "completeness": shares(shared, class_sizes.take(main_class)),
     }
 
 

@@ -14,7 +14,7 @@ from parallel_eval.data.columns import Array, value_at
 from parallel_eval.data.layouts import PLAIN_WIDTH, Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
-from parallel_eval.kernels.ordering import sort_ranks
+from parallel_eval.kernels.ordering import byte_order
 from parallel_eval.kernels.values import exact_sum
 from parallel_eval.read.source import Source
 from parallel_eval.request.kinds import LevelsRequest, Unclustered
@@ -164,5 +164,5 @@ def _first_labels(level: Level, codes: Array, most: int) -> list[tuple[int, str]
     """The codes whose labels sort first, each with its label in quotes."""
     codes = np.unique(codes[codes < MISSING])
     texts = level.labels.all_text()[codes]
-    rows = np.argsort(sort_ranks(texts.data, texts.spans))[:most]
+    rows = byte_order(texts.data, texts.spans)[:most]
     return [(int(codes[row]), quoted(value_at(texts, row))) for row in rows]
