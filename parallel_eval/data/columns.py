@@ -168,7 +168,10 @@ def in_pieces(columns: Columns, most_bytes: int) -> Iterator[Columns]:
     """The rows again, cut where their text passes `most_bytes`. A long label may stand in every row."""
     rows = len(next(iter(columns.values())))
     lengths = (column.lengths() for column in columns.values() if isinstance(column, Text))
-    text_bytes = np.cumsum(sum(lengths, np.zeros(rows, np.uint64)))
-    cuts = np.flatnonzero(np.diff(text_bytes // most_bytes)) + 1
+    text_bytes = sum(lengths, np.zeros(rows, np.uint64))
+    if text_bytes.sum() < most_bytes:
+        yield columns
+        return
+    cuts = np.flatnonzero(np.diff(np.cumsum(text_bytes) // most_bytes)) + 1
     for start, stop in pairwise([0, *cuts.tolist(), rows]):
         yield {name: column[start:stop] for name, column in columns.items()}

@@ -8,14 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from parallel_eval.data.columns import Array, Column, Columns, Text, as_text, in_pieces
-from parallel_eval.kernels.values import join_text, pack_text
+from parallel_eval.kernels.delimited import as_lines, count_marks, has_formula, numbered_values
+from parallel_eval.kernels.values import pack_text
 from parallel_eval.write.pending import PendingFile
 from parallel_eval.write.rows import FORMULA, NUMERAL
 
 BATCH_TEXT_BYTES = 4 << 20
 _PAST_THE_END = 1 << 30  # of any value
-_MAY_NEED_QUOTES = b'"\r\n\t,;'
-_MAY_START_A_FORMULA = np.frombuffer(b"=+-@", np.uint8)
 
 
 def to_arrow(column: Column) -> Any:
@@ -58,7 +57,7 @@ class TableWriter:
         if not self._has_header:
             stream.write(f"{separator.join(columns)}\n".encode())
             self._has_header = True
-        stream.write(_lines([_as_fields(column, separator) for column in columns.values()], separator).data)
+        stream.write(as_delimited_rows(columns, separator).data)
 
     def close(self) -> None:
         if self._parquet:
@@ -76,23 +75,25 @@ def as_unicode(array: Any) -> Any:
         return pa.array(escaped, pa.large_string())
 
 
-def _as_fields(column: Column, separator: str) -> Text:
-    """Not by pyarrow's CSV writer, which quotes every label and refuses bytes that are not UTF-8."""
-    if not isinstance(column, Text):
-        return _as_numerals(column) if column.dtype.kind == "f" else as_text(column)
-    array = to_arrow(column)
-    labels = _from_arrow(array)
-    text = labels.data.tobytes()
-    if any(byte in text for byte in _MAY_NEED_QUOTES) or np.isin(labels.first_bytes(), _MAY_START_A_FORMULA).any():
-        return _from_arrow(_escaped(array, separator))
-    return labels
+def as_delimited_rows(columns: Columns, separator: str) -> Array:
+    """Their bytes. Not by pyarrow's CSV writer, which quotes every label and refuses bytes that are not UTF-8."""
+    fields = {name: _as_fields(column) for name, column in columns.items()}
+    labels = {name: column for name, column in columns.items() if isinstance(column, Text)}
+    text = _lines(fields, separator)
+    # Few tables need escaping, and the finished text shows most cheaply that one does.
+    are_marks_in_labels = count_marks(text, ord(separator)) > sum(map(len, fields.values()))
+    if are_marks_in_labels or any(has_formula(label.data, label.spans) for label in labels.values()):
+        escaped = {name: _from_arrow(_escaped(to_arrow(label), separator)) for name, label in labels.items()}
+        return _lines(fields | escaped, separator)
+    return text
 
 
-def _as_numerals(numbers: Array) -> Text:
-    """Each distinct number is written once: most are ratios of small counts, and writing is slow."""
-    coded = to_arrow(numbers).dictionary_encode(null_encoding="encode")
-    numerals = _from_arrow(coded.dictionary.cast(pa.large_string()))
-    return numerals[np.frombuffer(coded.indices.buffers()[1] or b"", np.int32, len(numbers))]
+def _as_fields(column: Column) -> Text:
+    if isinstance(column, Text) or column.dtype.kind != "f":
+        return as_text(column)
+    # Most are the same few ratios of small counts, and writing a fraction is slow.
+    values, places = numbered_values(np.ascontiguousarray(column, np.float64).view(np.uint64))
+    return _from_arrow(to_arrow(values.view(np.float64)).cast(pa.large_string()))[places]
 
 
 def _from_arrow(array: Any) -> Text:
@@ -124,8 +125,5 @@ def _enclosed(array: Any, before: str, after: str) -> Any:
     return array
 
 
-def _lines(fields: list[Text], separator: str) -> Array:
-    """The bytes of the rows."""
-    text, lengths = join_text([(field.data, field.spans) for field in fields], ord(separator), b"")
-    text[np.cumsum(lengths) - 1] = ord("\n")
-    return text
+def _lines(fields: dict[str, Text], separator: str) -> Array:
+    return as_lines([(field.data, field.spans) for field in fields.values()], ord(separator))
