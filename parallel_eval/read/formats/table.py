@@ -148,7 +148,7 @@ class TablePart(DelimitedPart):
         """Whole columns of `text`, which starts at the first data row. A fault in it is reported at once."""
         layout = self.layout
         data = np.frombuffer(bytearray(text + b"\n"), np.uint8)
-        most_rows = text.count(b"\n") + 2
+        most_rows = int(np.count_nonzero(data == ord("\n"))) + 1
         if b"\n" not in text[:4096]:
             most_rows += text.count(b"\r")
         scanner = TableScanner(layout.separator, layout.width, columns, most_rows, header=layout.header)

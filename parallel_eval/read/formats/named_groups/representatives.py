@@ -49,10 +49,8 @@ def _split_at(separator: bytes, file: File, lines: Sequence[bytes]) -> GroupLayo
     if max(widths, default=0) != 2:
         return None
     layout = GroupLayout("a representative and its members on each line", separator, lines_above=widths.index(2))
-    rows = [row for line in dict.fromkeys(lines[layout.lines_above :]) if (row := fields(line, separator))]
-    if max(map(len, rows)) > 2 or not all_differ([row[0] for row in rows]):
-        return None
-    if not all_differ([row[1] for row in rows if len(row) == 2]):
+    rows = _distinct_pairs(lines[layout.lines_above :], separator)
+    if not rows:
         return None
     if best_named([name.decode(errors="replace") for name in rows[0]], LABELS, [1]):
         return None  # the header says that the second column holds labels
@@ -68,6 +66,21 @@ def _split_at(separator: bytes, file: File, lines: Sequence[bytes]) -> GroupLayo
     # Without blanks, since an id with a description may well stand before its own first word.
     swapped = _checked(layout, b",", [row[::-1] for row in rows])
     return _LIST_FIRST if isinstance(swapped, GroupLayout) else None
+
+
+def _distinct_pairs(lines: Sequence[bytes], separator: bytes) -> list[list[bytes]]:
+    """The lines' fields; but none if a line has more than two, or a column repeats, as a table's labels soon do."""
+    rows = []
+    columns: tuple[set[bytes], set[bytes]] = (set(), set())
+    for row in filter(None, (fields(line, separator) for line in dict.fromkeys(lines))):
+        if len(row) > 2:
+            return []
+        for field, column in zip(row, columns, strict=False):
+            if field in column:
+                return []
+            column.add(field)
+        rows.append(row)
+    return rows
 
 
 def _is_header(first: list[bytes], others: Sequence[list[bytes]]) -> bool:
