@@ -8,6 +8,7 @@ from typing import Any, Literal
 from parallel_eval import pipeline
 from parallel_eval.api.arguments import ColumnName, MissingLabels, PathLike, wrong_type
 from parallel_eval.api.messages import Messages
+from parallel_eval.api.small import is_small_job, score_small_job
 from parallel_eval.api.values import to_request
 from parallel_eval.results.result import Result
 from parallel_eval.runtime.meter import Activity
@@ -169,12 +170,16 @@ def evaluate(
         For each of the result's `warnings`.
     """
     keywords = dict(locals())
+    given = {keyword: value for keyword, value in keywords.items() if value is not _DEFAULTS[keyword]}
     del keywords["comm"]
     with Messages(keywords) as messages:
-        result = _run(keywords, comm)
+        result = score_small_job(given) if is_small_job(given) else _run(keywords, comm)
         messages.warnings = result.warnings
     result.warnings = messages.warnings
     return result
+
+
+_DEFAULTS = evaluate.__kwdefaults__ or {}
 
 
 def _run(keywords: Mapping[str, Any], comm: Any) -> Result:

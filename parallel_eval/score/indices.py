@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.request.kinds import Unclustered
+from parallel_eval.results.findings import IndexNote
 from parallel_eval.score import costly, formulas
 from parallel_eval.score.arithmetic import Number, ratio
 from parallel_eval.score.statistics import Statistics
@@ -149,6 +150,10 @@ def chosen_indices(names: tuple[str, ...] | None) -> list[Index]:
     if "all" in wanted:
         return list(_INDICES)
     return [INDICES[name] for name in dict.fromkeys(wanted)]
+
+
+def legend_of(indices: list[Index]) -> dict[str, IndexNote]:
+    return {index.name: IndexNote(index.meaning, index.headline) for index in indices}
 
 
 def compute(index: Index, statistics: Statistics) -> Number:

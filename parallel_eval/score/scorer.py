@@ -15,7 +15,6 @@ from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import FlatRequest, LevelsRequest, MatrixRequest, Request, TreeRequest
 from parallel_eval.request.outputs import Output
-from parallel_eval.results.findings import IndexNote
 from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.results.provenance import RunRecord
 from parallel_eval.results.result import Result
@@ -23,7 +22,7 @@ from parallel_eval.results.scores import Scores
 from parallel_eval.runtime.job import Job
 from parallel_eval.score.flat import score_matrix
 from parallel_eval.score.hierarchy.regroup import Flat, ScoredHierarchy
-from parallel_eval.score.indices import chosen_indices
+from parallel_eval.score.indices import chosen_indices, legend_of
 from parallel_eval.score.matches import Details
 from parallel_eval.score.overview import overview
 from parallel_eval.score.products import Product, ScoredMatrix, TableRows
@@ -115,7 +114,7 @@ class Scorer:
             warnings=self._warnings + self._unused_missing_words(results),
             run=run,
             curve_outline=self._outline,
-            legend={index.name: IndexNote(index.meaning, index.headline) for index in self._indices},
+            legend=legend_of(self._indices),
             indices_are_named=self._request.indices is not None,
         )
 

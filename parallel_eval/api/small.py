@@ -1,0 +1,111 @@
+"""The short way for two small arrays of whole numbers, which loops over parameters score by the thousand.
+
+No rule on ids or missing labels can act on those, so there is nothing to plan, and no budget to draw up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from parallel_eval.api.arguments import option_value
+from parallel_eval.data.census import LeftOut
+from parallel_eval.data.columns import Array, Text, as_text
+from parallel_eval.data.layouts import PLAIN_WIDTH, Measure, cell_classes, cell_clusters
+from parallel_eval.data.wording import plural
+from parallel_eval.kernels.summing import CellSum, transposed
+from parallel_eval.request.inputs import Role
+from parallel_eval.request.kinds import Unclustered
+from parallel_eval.results.provenance import InputRecord, describe_run
+from parallel_eval.results.result import Result
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.allocation import MIB
+from parallel_eval.runtime.memory.workspace import Workspace
+from parallel_eval.runtime.meter import Activity, Meter
+from parallel_eval.runtime.ranks.base import Ranks
+from parallel_eval.runtime.tuning import Tuning
+from parallel_eval.score.flat import score_matrix
+from parallel_eval.score.indices import chosen_indices, legend_of
+from parallel_eval.score.matches import Details
+
+_MOST_LABELS = 1 << 13
+_LARGEST_LABEL = 1 << 16
+_BUDGET = 64 * MIB  # far more than that many take
+
+
+def is_small_job(given: Mapping[str, Any]) -> bool:
+    """`given` holds the keywords that differ from their defaults."""
+    if given.keys() - {"indices"} != {"clustered", "goldstandard"}:
+        return False
+    clusters, classes = given["clustered"], given["goldstandard"]
+    return _is_small(clusters) and _is_small(classes) and len(clusters) == len(classes) and clusters is not classes
+
+
+def _is_small(labels: Any) -> bool:
+    if type(labels) is not np.ndarray or labels.dtype.kind not in "iu" or labels.ndim != 1:
+        return False
+    return 1 < len(labels) <= _MOST_LABELS and labels.min() >= 0 and labels.max() < _LARGEST_LABEL
+
+
+def score_small_job(given: Mapping[str, Any]) -> Result:
+    ranks = Ranks()
+    job = Job(ranks, Workspace(_BUDGET, _BUDGET, "", _BUDGET), Tuning(), Meter(ranks), Activity())
+    names = option_value("indices", given["indices"]) if "indices" in given else None
+    indices = chosen_indices(names or None)
+    with job.meter.stage("score"):
+        details = Details(_SmallMatrix(given["clustered"], given["goldstandard"]), job.workspace)
+        scores = score_matrix("clustered", None, details, indices, Unclustered.DROP)
+    options = {"clustered": ["clustered"], "goldstandard": "goldstandard"} | ({"indices": list(names)} if names else {})
+    run = describe_run(job, options)
+    assert run is not None
+    inputs = [_described(Role.CLUSTERING, "clustered", given), _described(Role.GOLD, "goldstandard", given)]
+    return Result([scores], None, inputs, [], run, None, legend_of(indices), indices_are_named=bool(names))
+
+
+def _described(role: Role, name: str, given: Mapping[str, Any]) -> InputRecord:
+    rows = len(given[name])
+    return InputRecord(
+        role=role.value,
+        name=name,
+        paths=[],
+        bytes=0,
+        format="memory",
+        columns=None,
+        rows=rows,
+        splittable=True,
+        description=f"memory; paired by row; {plural(rows, 'row')}",
+    )
+
+
+class _SmallMatrix:
+    """A count.matrix.Matrix of one block, whose labels are their own codes."""
+
+    weighted = False
+    left_out = LeftOut()
+    cluster_limit = class_limit = _LARGEST_LABEL
+
+    def __init__(self, clusters: Array, classes: Array) -> None:
+        objects = np.ones((len(clusters), PLAIN_WIDTH), np.uint64)
+        cell_clusters(objects)[:] = clusters
+        cell_classes(objects)[:] = classes
+        total = CellSum(PLAIN_WIDTH, np.zeros)
+        total.add(objects)
+        self._block = total.take()
+        self.cells = len(self._block)
+
+    def row_blocks(self) -> Iterator[Array]:
+        yield self._block
+
+    def column_blocks(self, measure: Measure) -> Iterator[Array]:
+        cells = transposed(self._block, measure)
+        yield cells[np.argsort(cell_classes(self._block))]
+
+    def cluster_label(self, code: int) -> bytes:
+        return b"%d" % code
+
+    def cluster_labels(self) -> Text:
+        return as_text(np.arange(_LARGEST_LABEL))
+
+    class_labels = cluster_labels
