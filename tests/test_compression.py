@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from test_formats import MEMBERS, bgzf, bioboxes, clstr
 
 from parallel_eval import InputError, evaluate
+from parallel_eval.read.io.ahead import ReadAhead
 from parallel_eval.read.io.files import File
 
 if sys.version_info >= (3, 14):
@@ -136,3 +137,24 @@ def test_two_streams_are_read_at_once_as_in_turn(faulty):
     assert {(run.returncode, run.stdout, run.stderr) for run in runs} == {
         (2 * bool(faulty), runs[0].stdout, runs[0].stderr)
     }
+
+
+@pytest.mark.parametrize("kind", ["gzip", "xz", "zstd"])
+def test_a_spare_thread_inflates_ahead(kind, monkeypatch):
+    filled = []
+    fill = ReadAhead.fill
+    monkeypatch.setattr(ReadAhead, "fill", lambda self: filled.append(fill(self)))
+    packed = PACKERS[kind](TEXT)
+    with tuned(**TINY):
+        assert numbers(evaluate(clustered=write("c.z", packed), goldstandard=GOLD, threads=2)) == EXPECTED
+    assert filled
+
+
+def test_reading_ahead_reports_the_first_fault():
+    rows = [f"seq_{at},c{at % 7}\n" for at in range(200_000)]
+    cut_short = gzip.compress("".join(rows).encode(), 1)[:-9]
+    rows[150_000] = "a,ragged,row\n"
+    also_ragged = gzip.compress("".join(rows).encode(), 1)[:-9]
+    with tuned(block_bytes=1 << 16):
+        assert "truncated" in refusal(clustered=write("c.gz", cut_short), goldstandard=GOLD, threads=2)
+        assert "line 150001" in refusal(clustered=write("c.gz", also_ragged), goldstandard=GOLD, threads=2)

@@ -24,7 +24,8 @@ def align_by_row(
     job: Job, group: Group, new_sink: NewSink[AnySink], *, with_labels: bool
 ) -> Iterator[Alignment[AnySink]]:
     """All ranks read the group's paired table once, for all its clusterings. Its first label column is the class."""
-    job = job._replace(tuning=job.tuning.shared_by(len(group.comparisons), job.workspace.usable))
+    batches_at_once = min(part.batches_at_once for source in group.sources() for part in source.parts)
+    job = job._replace(tuning=job.tuning.shared_by(len(group.comparisons), job.workspace.usable, batches_at_once))
     table = group.paired
     assert table is not None
     # The ids serve only to name the object of a faulty weight.

@@ -151,6 +151,7 @@ class Part(ABC):
     needs_line_numbers = False
     has_quoted_newlines = False
     uses_arrow = False
+    batches_at_once = 1  # more where rows are so small and quick that Python's share of a batch would show
     is_bare_tsv = False  # tab-separated, without a header
     dropped_rows: tuple[EdgeRow, ...] = ()  # taken for a header or a title by their looks alone
     doubtful_rows: tuple[EdgeRow, ...] = ()  # kept, though they may be either

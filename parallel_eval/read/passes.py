@@ -6,10 +6,11 @@ import heapq
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from parallel_eval.errors import Failure, InputError
-from parallel_eval.read.parts import Batch, Chunk, Misplaced, Progress
+from parallel_eval.read.parts import Batch, Chunk, Misplaced, Part, Progress
 from parallel_eval.read.rounds import Consumer, Pass, run_together
 from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
@@ -34,7 +35,8 @@ def read(
     Chunks are first assumed to start outside quotes. If one turns out not to, all start again with a new consumer.
     With `number_rows`, the consumer is told each batch's place in the whole input.
     """
-    chunks = job.ranks.from_master(lambda: _deal(job, source, _no_loads(job)))
+    job = _with_spare_cores_used(job, [source])
+    chunks = job.ranks.from_master(lambda: _Dealer(job).deal(source))
     if not any(part.has_quoted_newlines for part in source.parts):
         try:
             return _read_chunks(job, source, chunks, new_consumer, number_rows)
@@ -52,8 +54,8 @@ def can_read_together(job: Job, sources: Sequence[Source]) -> bool:
 
 def read_together(job: Job, sources: Sequence[Source], consumers: Sequence[Consumer]) -> list[Reading]:
     """As `read`, for several sources at once. All ranks call it."""
-    loads = _no_loads(job)
-    dealt = job.ranks.from_master(lambda: [_deal(job, source, loads) for source in sources])
+    job = _with_spare_cores_used(job, sources)
+    dealt = job.ranks.from_master(lambda: list(map(_Dealer(job).deal, sources)))
     names = " and ".join(source.name for source in sources)
     job.activity.begin(f"reading {names}", sum(part.size for source in sources for part in source.parts), "B")
     passes = [Pass(job, source, chunks) for source, chunks in zip(sources, dealt, strict=True)]
@@ -61,31 +63,44 @@ def read_together(job: Job, sources: Sequence[Source], consumers: Sequence[Consu
     return [_verified(job, *each) for each in zip(sources, dealt, outcomes, strict=True)]
 
 
-def _no_loads(job: Job) -> list[tuple[int, int]]:
-    """A heap of the ranks by the bytes that they have been dealt."""
-    return [(0, rank) for rank in range(job.ranks.size)]
+def _with_spare_cores_used(job: Job, sources: Sequence[Source]) -> Job:
+    """Where a few streams leave threads with nothing to read, their cores can inflate."""
+    parts = [part for source in sources for part in source.parts]
+    if len(parts) < job.ranks.threads and all(part.is_streamed for part in parts):
+        return job._replace(tuning=replace(job.tuning, read_ahead=1))
+    return job
 
 
-def _deal(job: Job, source: Source, loads: list[tuple[int, int]]) -> list[Chunk]:
-    """The chunks in the order of the input, each given to the rank that has had least so far.
+class _Dealer:
+    """Gives each chunk to the rank that has had least. Those that only one process can read go round its threads."""
 
-    A chunk that only one process can read goes to its threads in turn.
-    """
-    ranks, threads, tuning = job.ranks.size, job.ranks.threads, job.tuning
-    total = sum(part.size for part in source.parts)
-    chunks_a_rank = min(math.ceil(total / (ranks * tuning.chunk_bytes)), _MOST_CHUNKS_A_RANK)
-    size = max(math.ceil(total / (ranks * max(chunks_a_rank, 1))), tuning.least_chunk_bytes)
-    dealt: list[Chunk] = []
-    for shard, part in enumerate(source.parts):
-        for chunk in part.chunks(size):
-            process = 0 if part.file and part.file.is_spooled else chunk.rank
-            if process is None:
-                load, rank = loads[0]
-                heapq.heapreplace(loads, (load + max(chunk.size, 1), rank))
-            else:
-                rank = process * threads + len(dealt) % threads
-            dealt.append(chunk._replace(shard=shard, rank=rank))
-    return dealt
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._loads = [(0, rank) for rank in range(job.ranks.size)]  # a heap, by the bytes that each has been dealt
+        self._bound_chunks = 0
+
+    def deal(self, source: Source) -> list[Chunk]:
+        """The chunks, in the order of the input."""
+        ranks, tuning = self._job.ranks.size, self._job.tuning
+        total = sum(part.size for part in source.parts)
+        chunks_a_rank = min(math.ceil(total / (ranks * tuning.chunk_bytes)), _MOST_CHUNKS_A_RANK)
+        size = max(math.ceil(total / (ranks * max(chunks_a_rank, 1))), tuning.least_chunk_bytes)
+        return [
+            chunk._replace(shard=shard, rank=self._reader(part, chunk))
+            for shard, part in enumerate(source.parts)
+            for chunk in part.chunks(size)
+        ]
+
+    def _reader(self, part: Part, chunk: Chunk) -> int:
+        process = 0 if part.file and part.file.is_spooled else chunk.rank
+        if process is None:
+            load, rank = self._loads[0]
+            heapq.heapreplace(self._loads, (load + max(chunk.size, 1), rank))
+            return rank
+        threads = self._job.ranks.threads
+        thread = self._bound_chunks % threads
+        self._bound_chunks += 1
+        return process * threads + thread
 
 
 def _read_chunks(

@@ -18,7 +18,7 @@ class Tuning:
     least_chunk_bytes: int = 256 << 10
     thread_rows: int = 1 << 18  # fewer are not worth a thread
     shared_sample_rows: int = 1 << 15  # the master counts a smaller sample by itself
-    block_bytes: int = 1 << 20  # text read at a time
+    block_bytes: int = 2 << 20  # text read at a time
     batch_rows: int = 1 << 17
     round_rows: int = 1 << 18  # records that a rank reads between exchanges
     message_bytes: int = 16 << 20  # the most that a rank receives in one step
@@ -31,6 +31,7 @@ class Tuning:
     spill_above: int = 1 << 62  # the most that records may take in memory, whatever the budget
     progress_after_ms: int = 10_000  # a run that is shorter leaves no progress lines in a log
     vector_scan: int = 1
+    read_ahead: int = 0  # whether a core is free to inflate a stream while its reader parses
 
     def within(self, working_bytes: int, usable_bytes: int, ranks: int) -> Tuning:
         """Scaled so that the buffers of a round fit `working_bytes`, and its messages stay worth sending."""
@@ -38,7 +39,7 @@ class Tuning:
         return replace(
             self,
             round_rows=rows,
-            block_bytes=min(self.block_bytes, working_bytes // 64),
+            block_bytes=min(self.block_bytes, working_bytes // 48),
             batch_rows=min(self.batch_rows, rows // 2),
             message_bytes=min(max(self.message_bytes, 64 * rows), working_bytes // 6),
             cached_labels=min(self.cached_labels, working_bytes // 512),
@@ -46,11 +47,12 @@ class Tuning:
             dense_cells=min(self.dense_cells, working_bytes // 16),
         )
 
-    def shared_by(self, columns: int, usable_bytes: int) -> Tuning:
+    def shared_by(self, columns: int, usable_bytes: int, batches_at_once: int) -> Tuning:
         """For one of several label columns that are counted side by side."""
-        shared = ("batch_rows", "round_rows", "cached_labels", "cache_cells", "foreseen_labels")
+        shared = ("round_rows", "cached_labels", "cache_cells", "foreseen_labels")
         return replace(
             self,
+            batch_rows=math.ceil(batches_at_once * self.batch_rows / columns),
             **{name: math.ceil(getattr(self, name) / columns) for name in shared},
             dense_cells=min(self.dense_cells, usable_bytes // (32 * columns)),
         )

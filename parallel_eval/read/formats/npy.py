@@ -77,6 +77,8 @@ class NpyPart(SlicedPart):
         self.estimated_rows = math.prod(shape)
         self.in_fortran_order = self._is_fortran and len(shape) > 1
         self.uses_arrow = self._dtype.kind not in "biuf"
+        if self._dtype.kind == "i" and not self._in_columns:
+            self.batches_at_once = 4
 
     def _check(self, shape: tuple[int, ...]) -> None:
         if self._dtype.hasobject:

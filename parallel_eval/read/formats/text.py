@@ -7,13 +7,14 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from enum import IntEnum
 
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.scanner import Scanner
 from parallel_eval.read.io import bgzf
+from parallel_eval.read.io.ahead import reading_ahead
 from parallel_eval.read.io.files import UTF8_BOM, File, Stream
 from parallel_eval.read.io.window import ENDLESS, RowTooLong, Window
 from parallel_eval.read.parts import (
@@ -117,8 +118,13 @@ class TextPart(Part):
         else:
             available = ENDLESS if self.file.is_encoded else self.file.size - chunk.start
         length = available if self._is_streamed else chunk.stop - chunk.start
-        with self.file.stream_from(chunk.start, keep=self.stop is not None) as stream:
-            yield Window(stream, length, available, tuning.block_bytes)
+        # A sample's stream must stop at its end, where the next sample carries on.
+        is_read_ahead = tuning.read_ahead and self.file.compression and self.stop is None
+        with (
+            self.file.stream_from(chunk.start, keep=self.stop is not None) as stream,
+            reading_ahead(stream, tuning.block_bytes) if is_read_ahead else nullcontext(stream) as text,
+        ):
+            yield Window(text, length, available, tuning.block_bytes)
 
     def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
         with self.window(chunk, tuning) as window:

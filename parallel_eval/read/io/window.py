@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from parallel_eval.kernels.scanner import find_line_end
+from parallel_eval.read.io.ahead import ReadAhead
 from parallel_eval.read.io.files import Stream
 
 MAX_ROW = 16 << 20
@@ -20,7 +21,7 @@ class RowTooLong(Exception):
 class Window:
     """The unread text is data[position:end]."""
 
-    def __init__(self, stream: Stream, length: int, available: int, block_bytes: int) -> None:
+    def __init__(self, stream: Stream | ReadAhead, length: int, available: int, block_bytes: int) -> None:
         """The chunk is `length` bytes long, and its last row may reach up to `available`."""
         self.stream = stream
         self.length = length
