@@ -9,6 +9,7 @@ import compileall
 import json
 import math
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -89,8 +90,13 @@ class Bench:
     def in_turn(self, folder, *processes):
         """Each process's median time, and the answer of its median run."""
         self.peer(folder, "read_bytes")()
-        rounds = [[once() for once in processes] for _ in range(self.repeats)]
-        return [sorted(runs, key=lambda run: run[0])[len(runs) // 2] for runs in zip(*rounds, strict=True)]
+        runs = [[] for _ in processes]
+        shuffler = random.Random(0)
+        for _ in range(self.repeats):
+            # What a process finds in the machine's memory depends on which one ran before it.
+            for at in shuffler.sample(range(len(processes)), len(processes)):
+                runs[at].append(processes[at]())
+        return [sorted(own, key=lambda run: run[0])[len(own) // 2] for own in runs]
 
     def race(self, name):
         race, folder = RACES[name], self.folder(name)
@@ -288,8 +294,8 @@ class Bench:
         rows = []
         for name in ("keyed", "families"):
             folder, counts = self.folder(name), (1, 2, 4, 8, 16, 32, 64)
-            commands = ([sys.executable, HERE / "simulate.py", str(ranks), *CSV] for ranks in counts)
-            answers = [answer for _, answer in self.in_turn(folder, *(self.process(folder, each) for each in commands))]
+            simulate = [sys.executable, HERE / "simulate.py"]
+            answers = [self.process(folder, [*simulate, str(ranks), str(self.repeats), *CSV])()[1] for ranks in counts]
             for ranks, answer in zip(counts, answers, strict=True):
                 assert answer["results"] == answers[0]["results"]
                 rows.append(

@@ -1,7 +1,9 @@
-"""Simulates a core for each rank: `simulate.py RANKS ARGUMENTS...` runs the command's job, and prints JSON.
+"""Simulates a core for each rank: `simulate.py RANKS REPEATS ARGUMENTS...` runs the command's job, and prints JSON.
 
-The ranks are threads, and only one runs at a time. The critical path is the planning, and then, for each step between
-two collective calls, the CPU time of the slowest rank. It leaves out start-up, the network and memory bandwidth.
+The ranks are threads, and only one runs at a time. The critical path adds up, for each step between two collective
+calls, the CPU time of the slowest rank. It leaves out start-up, the network and memory bandwidth.
+
+Each rank's step counts with its least time over the repeats. Otherwise the slowest of many would measure the noise.
 """
 
 import json
@@ -9,11 +11,12 @@ import os
 import sys
 import threading
 import time
-from collections import defaultdict
 
 from parallel_eval.__main__ import ENVIRONMENT
 
 os.environ.update(ENVIRONMENT)  # before numpy loads
+
+import numpy as np
 
 from parallel_eval import pipeline
 from parallel_eval.cli import arguments
@@ -23,39 +26,58 @@ from parallel_eval.runtime.meter import Activity
 from parallel_eval.runtime.ranks.base import Ranks
 from parallel_eval.runtime.ranks.threads import Team
 
-steps = defaultdict(list)  # by thread, the CPU seconds before each of its meetings
-turn, own = threading.Lock(), threading.local()
-meet = Team.meet
+
+class TakingTurns(Team):
+    """Notes each thread's CPU seconds from one meeting to the next."""
+
+    def __init__(self, size):
+        super().__init__(Ranks(), size)
+        self.steps = [[] for _ in range(size)]
+        self._turn = threading.Lock()
+        self._since = {}  # of the threads that are being timed
+
+    def timed(self, ranks, work):
+        self._start(ranks.thread)
+        try:
+            return work()
+        finally:
+            self._stop(ranks.thread)
+
+    def meet(self, thread, value):
+        if thread not in self._since:
+            return super().meet(thread, value)
+        self._stop(thread)
+        try:
+            return super().meet(thread, value)
+        finally:
+            self._start(thread)
+
+    def _start(self, thread):
+        self._turn.acquire()
+        self._since[thread] = time.thread_time()
+
+    def _stop(self, thread):
+        self.steps[thread].append(time.thread_time() - self._since.pop(thread))
+        self._turn.release()
 
 
-def timed_meet(team, thread, value):
-    steps[thread].append(time.thread_time() - getattr(own, "since", 0))
-    if getattr(own, "has_turn", False):
-        turn.release()
-    try:
-        return meet(team, thread, value)
-    finally:
-        # A thread's last meeting is followed by no other, so it must not keep the turn for ever.
-        own.has_turn = value is not LAST and turn.acquire()
-        own.since = time.thread_time()
+def simulate(size, request):
+    """The result, and the seconds by rank and step."""
+    team = TakingTurns(size)
+    result = team.run(lambda ranks: team.timed(ranks, lambda: pipeline.run(ranks, request, Activity())))
+    return result, team.steps
 
 
-def run_with_last_meeting(team, work):
-    def work_and_leave(ranks):
-        result = work(ranks)
-        ranks.meet(LAST)
-        ranks.meet = lambda value: None
-        return result
+def main(size, repeats, *options):
+    keep_freed_buffers()
+    request = to_request(arguments.parse([*options, "--threads", "1"]).uses)
+    runs = [simulate(int(size), request) for _ in range(int(repeats))]
+    # A round also ends after a second, so a run that was held up may have more steps.
+    fewest = min(len(steps[0]) for _, steps in runs)
+    seconds = np.min([steps for _, steps in runs if len(steps[0]) == fewest], axis=0)
+    path = {"critical_path": seconds.max(axis=0).sum(), "all_cpu": seconds.sum(), "steps": fewest}
+    print(json.dumps(runs[0][0].to_dict() | path))
 
-    return run(team, work_and_leave)
 
-
-LAST, run = object(), Team.run
-Team.meet, Team.run = timed_meet, run_with_last_meeting
-keep_freed_buffers()
-request = to_request(arguments.parse([*sys.argv[2:], "--threads", sys.argv[1]]).uses)
-own.since = started = time.thread_time()
-result = pipeline.run(Ranks(), request, Activity())
-by_step = list(zip(*steps.values(), strict=True)) or [(time.thread_time() - started,)]
-path = {"critical_path": sum(map(max, by_step)), "all_cpu": sum(map(sum, by_step)), "steps": len(by_step)}
-print(json.dumps(result.to_dict() | path))
+if __name__ == "__main__":
+    main(*sys.argv[1:])
