@@ -149,7 +149,7 @@ def test_matrices_that_cannot_be_summed():
     assert "only one has weights" in refusal(matrix=["plain.parquet", "weighted.parquet"])
     assert "given twice" in refusal(matrix=["plain.parquet", "./plain.parquet"])
     saved = pq.read_table("plain.parquet")
-    pq.write_table(saved.replace_schema_metadata({"parallel_eval.matrix": '{"format_version": 2}'}), "later.parquet")
+    pq.write_table(saved.replace_schema_metadata({"parallel_eval.matrix": '{"format_version": 3}'}), "later.parquet")
     assert "later release" in refusal(matrix="later.parquet")
 
 

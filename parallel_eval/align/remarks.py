@@ -52,13 +52,16 @@ def examine(job: Job, group: Group, alignment: Alignment[Any], census: Census) -
     else:
         examples = Examples([], [])
     missing_in_clustering = alignment.clusters.spelled(census.without_cluster)
+    missing_in_gold = alignment.classes.spelled(census.without_class)
     if group.gold.role is Role.MATRIX:
-        missing_in_clustering.pop(EMPTY_SPELLING, None)  # that is how a matrix writes its unclustered objects
+        # That is how a matrix writes the objects that have only one label.
+        missing_in_clustering.pop(EMPTY_SPELLING, None)
+        missing_in_gold.pop(EMPTY_SPELLING, None)
     return Remarks(
         [printable(name, _EXAMPLE_LENGTH) for name in examples.unclustered],
         [printable(name, _EXAMPLE_LENGTH) for name in examples.not_in_gold],
         missing_in_clustering,
-        alignment.classes.spelled(census.without_class),
+        missing_in_gold,
         merged_rows,
         warnings,
     )

@@ -87,13 +87,6 @@ class ConfusionMatrix:
                 cells = pa.concat_tables([cells, *cell_tables(matrix)]).combine_chunks()
                 counted.held_cells = HeldCells(cells, matrix.left_out)
                 counted._distinct_cells = len(cells)
-        cells, left_out = counted.held_cells
-        if left_out.not_in_gold and DASH in _missing_signs(left_out.of_clusters, is_gold=False):
-            # No cell shows the clusters of the objects without a class, so a second count finds those in -.
-            named = [word.decode(errors="surrogateescape") for word in request.sides()[0].rules.words]
-            without = cls._count(**keywords | {"clustered_missing": [*named, DASH]}).held_cells.left_out
-            undecided = left_out.of_clusters._replace(dashes_not_in_gold=left_out.not_in_gold - without.not_in_gold)
-            counted.held_cells = HeldCells(cells, left_out._replace(of_clusters=undecided))
         return counted
 
     def update(self, *, clustered: Any, goldstandard: Any, **options: Any) -> None:
@@ -131,7 +124,7 @@ class ConfusionMatrix:
         in_clusters = _missing_signs(left_out.of_clusters, is_gold=False)
         in_classes = _missing_signs(left_out.of_classes, is_gold=True)
         if in_classes & NEGATIVE_SIGNS:
-            labels = set(cells["class"].unique().to_pylist()) - {DASH.encode()}
+            labels = set(cells["class"].unique().to_pylist()) - {DASH.encode(), None}
             if doubtful_numbers(labels):  # `score` asks about those
                 in_classes -= NEGATIVE_SIGNS
         if not in_clusters and not in_classes:
@@ -141,15 +134,19 @@ class ConfusionMatrix:
         ).held_cells
 
     def to_arrow(self) -> Any:
-        """The cells as a pyarrow.Table, in the order of their labels. The cluster of the unclustered is null."""
-        return _in_order(self._decided().cells)
+        """The gold objects' cells as a pyarrow.Table, in the order of their labels. The unclustered have a null."""
+        return _in_order(self._gold_cells())
+
+    def _gold_cells(self) -> Any:
+        cells = self._decided().cells
+        return cells.filter(cells["class"].is_valid())
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ConfusionMatrix):
             return NotImplemented
         own, others = self._decided(), other._decided()
         return (
-            own.left_out.not_in_gold == others.left_out.not_in_gold
+            own.left_out.unplaced_outsiders == others.left_out.unplaced_outsiders
             and own.left_out.classless_unclustered == others.left_out.classless_unclustered
             and bool(_in_order(own.cells).equals(_in_order(others.cells)))
         )
@@ -174,7 +171,7 @@ class ConfusionMatrix:
         return evaluate(matrix=self, **options)
 
     def __repr__(self) -> str:
-        cells = self._decided().cells
+        cells = self._gold_cells()
         objects = int(cells["count"].to_numpy().sum())
         return f"<ConfusionMatrix of {plural(objects, 'gold object')} in {plural(len(cells), 'cell')}>"
 

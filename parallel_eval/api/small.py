@@ -98,6 +98,8 @@ class _SmallMatrix:
     def row_blocks(self) -> Iterator[Array]:
         yield self._block
 
+    blocks_with_outsiders = row_blocks
+
     def column_blocks(self, measure: Measure) -> Iterator[Array]:
         cells = transposed(self._block, measure)
         yield cells[np.argsort(cell_classes(self._block))]

@@ -9,7 +9,6 @@ from functools import cached_property
 from parallel_eval.align.labels import LabelCodes
 from parallel_eval.count.resemblance import lists_of_labels, same_numbers, typed_in_two_ways
 from parallel_eval.data import signs
-from parallel_eval.data.census import LeftOut
 from parallel_eval.data.signs import Undecided
 from parallel_eval.data.wording import listed, plural, quoted
 from parallel_eval.errors import InputError
@@ -70,33 +69,13 @@ class CountedSide:
         """What the matrix must carry, in case it is added to others."""
         checks = self._checks
         if self._extent is not Extent.BATCH:
-            # A matrix lacks the clusters of objects that are not in the gold standard, so its gaps would prove less.
-            checks -= {signs.METABAT_CHECK}
+            checks -= {signs.METABAT_CHECK}  # it has been made
         if not self._rules.has_defaults:
             return Undecided(dropped=self._dropped, checks=checks, has_final_signs=True)
         if self._earlier.has_final_signs:
             return Undecided(self._earlier.met, self._earlier.dropped, checks, has_final_signs=True)
         had_floats = (self._traits | self._earlier.met) & {signs.FLOAT}
         return Undecided(self._met | had_floats, self._dropped, checks)
-
-    def with_clusters(self, left_out: LeftOut) -> LeftOut:
-        """Adds what these clusters leave undecided. An object without either label is not counted at all."""
-        dashes, not_in_gold = self._earlier.dashes_not_in_gold, left_out.not_in_gold
-        if self._drops_dash:
-            dashes, not_in_gold = 0, not_in_gold - dashes
-        elif self._met == {signs.DASH}:
-            dashes = not_in_gold
-        return left_out._replace(
-            not_in_gold=not_in_gold, of_clusters=self.undecided._replace(dashes_not_in_gold=dashes)
-        )
-
-    @property
-    def _drops_dash(self) -> bool:
-        """Whether - is no label, be it in any cell or not."""
-        if signs.DASH.encode() in self._rules.words:
-            return True
-        labels = self._signs_that_are_labels(may_be_part=self._extent is Extent.WHOLE_OR_PART)
-        return signs.DASH in self._rules.signs and signs.DASH not in labels
 
     @property
     def _checks(self) -> frozenset[str]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import Protocol
 
 from parallel_eval.count.total import SummedBlocks
 from parallel_eval.data.census import LeftOut
+from parallel_eval.data.codes import UNLABELLED
 from parallel_eval.data.columns import Array, Text
-from parallel_eval.data.layouts import Measure
+from parallel_eval.data.layouts import Measure, cell_classes
 from parallel_eval.runtime.ranks.base import Ranks
 
 
@@ -34,7 +36,10 @@ class Matrix(Protocol):
     left_out: LeftOut
 
     def row_blocks(self) -> Iterator[Array]:
-        """Cells as in data.layouts. A block holds whole rows, each row's cells together."""
+        """The cells of the gold objects, as in data.layouts. A block holds whole rows, each row's cells together."""
+
+    def blocks_with_outsiders(self) -> Iterator[Array]:
+        """The same, with a cell in the column codes.UNLABELLED for each cluster's objects that have no class."""
 
     def column_blocks(self, measure: Measure) -> Iterator[Array]:
         """Whole columns, for one measure, as kernels.summing.transposed lays them out."""
@@ -46,7 +51,7 @@ class Matrix(Protocol):
     def class_labels(self) -> Text: ...
 
 
-class _OfBlocks:
+class _OfBlocks(ABC):
     def __init__(self, blocks: SummedBlocks, left_out: LeftOut) -> None:
         self._blocks = blocks
         self.cells = blocks.cells
@@ -54,6 +59,15 @@ class _OfBlocks:
         self.class_limit = blocks.class_limit
         self.weighted = blocks.weighted
         self.left_out = left_out
+
+    @abstractmethod
+    def blocks_with_outsiders(self) -> Iterator[Array]: ...
+
+    def row_blocks(self) -> Iterator[Array]:
+        for block in self.blocks_with_outsiders():
+            has_class = cell_classes(block) < UNLABELLED
+            if has_class.any():
+                yield block if has_class.all() else block[has_class]
 
 
 class LocalMatrix(_OfBlocks):
@@ -64,7 +78,7 @@ class LocalMatrix(_OfBlocks):
         self._clusters = clusters
         self._fine = fine
 
-    def row_blocks(self) -> Iterator[Array]:
+    def blocks_with_outsiders(self) -> Iterator[Array]:
         return self._blocks.rows_to_master()
 
     def column_blocks(self, measure: Measure) -> Iterator[Array]:
@@ -104,7 +118,7 @@ class DistributedMatrix(_OfBlocks):
         self._cluster_text: Text | None = None
         self._class_text: Text | None = None
 
-    def row_blocks(self) -> Iterator[Array]:
+    def blocks_with_outsiders(self) -> Iterator[Array]:
         self._announce(_Need.ROWS)
         return self._blocks.rows_to_master()
 

@@ -51,22 +51,19 @@ class _RankTotals(NamedTuple):
 class PartialMatrix:
     """Dense while the labels are few; otherwise cells gather in buckets, one for each block of rows."""
 
-    def __init__(
-        self, job: Job, expected_rows: int, *, weighted: bool, unclustered_as: Unclustered, keep_classless: bool = False
-    ) -> None:
-        """`expected_rows` is for the whole job. With `keep_classless`, column 0 counts the objects without a class."""
+    def __init__(self, job: Job, expected_rows: int, *, weighted: bool, unclustered_as: Unclustered) -> None:
+        """`expected_rows` is for the whole job."""
         self._job = job
         self._expected_rows = expected_rows
-        self._first_class = 1 if keep_classless else 0
         self.width = width_for(weighted=weighted)
         self.cluster_limit = 0
-        self.class_limit = self._first_class
+        self.class_limit = 0
         # A weighted singleton needs a row of its own, or its weight would be summed with others'.
         self._has_lone_rows = weighted and unclustered_as is Unclustered.SINGLETONS
         lone_row_step = job.ranks.size if self._has_lone_rows else 0
         first_lone_row = UNLABELLED + job.ranks.rank
         cache_cells = min(job.tuning.cache_cells, max(expected_rows, _LEAST_CACHE_CELLS))
-        self._counter = CellCounter(weighted, keep_classless, first_lone_row, lone_row_step, cache_cells)
+        self._counter = CellCounter(weighted, first_lone_row, lone_row_step, cache_cells)
         self._dense: Array | None = None
         self._is_sparse = False
         self._buckets: Buckets | None = None
@@ -102,8 +99,8 @@ class PartialMatrix:
 
     def _fit(self, cluster_limit: int, class_limit: int) -> None:
         """Grows the dense table for codes below these limits, or gives it up."""
-        self.cluster_limit, self.class_limit = cluster_limit, class_limit + self._first_class
-        rows, columns = cluster_limit + 1, max(self.class_limit, 1)  # row 0 is for the unclustered
+        self.cluster_limit, self.class_limit = cluster_limit, class_limit
+        rows, columns = cluster_limit + 1, class_limit + 1  # the first of each is for objects without such a label
         old = self._dense
         if self._is_sparse or (old is not None and rows <= old.shape[0] and columns <= old.shape[1]):
             return

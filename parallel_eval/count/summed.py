@@ -16,7 +16,7 @@ from parallel_eval.count.label_checks import CountedSide, Extent
 from parallel_eval.count.matrix import DistributedMatrix, Matrix
 from parallel_eval.count.partial import PartialMatrix
 from parallel_eval.count.total import SummedBlocks
-from parallel_eval.data.census import Census, LeftOut
+from parallel_eval.data.census import Census
 from parallel_eval.data.signs import DASH, SIGNS, Undecided
 from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.read.source import Source, SourceKey
@@ -60,9 +60,7 @@ def _is_worth_sharing(job: Job, sample: Group) -> bool:
 def _matrices_of(
     job: Job, group: Group, unclustered_as: Unclustered, with_labels: bool, extent: Extent, said: set[str]
 ) -> Iterator[Summed]:
-    new_partial = partial(
-        PartialMatrix, weighted=group.weighted, unclustered_as=unclustered_as, keep_classless=group.has_levels
-    )
+    new_partial = partial(PartialMatrix, weighted=group.weighted, unclustered_as=unclustered_as)
     align = align_by_join if group.paired is None else align_by_row
     while group.comparisons:
         for alignment in align(job, group, new_partial, with_labels=with_labels or group.weighted):
@@ -141,9 +139,9 @@ def _sum(
         remarks = remarks._replace(warnings=warnings + remarks.warnings)
     with job.meter.stage("sum"):
         job.activity.begin("summing the partial matrices", 1)
-        left_out = comparison.left_out.plus(LeftOut(census.not_in_gold))._replace(of_classes=sides.classes.undecided)
+        left_out = comparison.left_out._replace(of_classes=sides.classes.undecided)
         if sides.clusters:
-            left_out = sides.clusters.with_clusters(left_out)
+            left_out = left_out._replace(of_clusters=sides.clusters.undecided)
         matrix = DistributedMatrix(
             job.ranks, SummedBlocks(job, alignment.sink), alignment.clusters, alignment.classes, left_out
         )

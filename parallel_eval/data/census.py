@@ -39,14 +39,14 @@ class Census(NamedTuple):
 class LeftOut(NamedTuple):
     """What a matrix knows of, but its cells do not show: some objects, and what is undecided about its labels."""
 
-    not_in_gold: int = 0
+    unplaced_outsiders: int = 0  # from saved format 1, which does not give their clusters
     classless_unclustered: int = 0  # from --unclustered-count, which does not give their classes
     of_clusters: Undecided = Undecided()
     of_classes: Undecided = Undecided()
 
     def plus(self, other: LeftOut) -> LeftOut:
         return LeftOut(
-            self.not_in_gold + other.not_in_gold,
+            self.unplaced_outsiders + other.unplaced_outsiders,
             self.classless_unclustered + other.classless_unclustered,
             self.of_clusters.plus(other.of_clusters),
             self.of_classes.plus(other.of_classes),

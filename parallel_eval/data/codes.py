@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from parallel_eval.data.signs import SIGNS, Undecided
 from parallel_eval.data.wording import printable
 
-# Real labels lie below this. In a matrix, the rows from here up hold the unclustered objects.
+# Real labels lie below this. In a matrix, the rows from here up hold the unclustered objects, and this column holds
+# the outsiders: the objects that have a cluster but no class.
 UNLABELLED = 0x80000000
 # From here up, the low byte says why an object has no label; see LabelRules.spellings.
 MISSING = 0xFFFFFF00

@@ -38,7 +38,6 @@ class Undecided(NamedTuple):
     dropped: frozenset[str] = frozenset()  # the signs that it has already taken for missing; any others are in cells
     checks: frozenset[str] = frozenset()
     has_final_signs: bool = False  # some of it was counted without the default rules, so its signs are plain labels
-    dashes_not_in_gold: int = 0  # objects that count as not in the gold standard only if their cluster, -, is a label
 
     def plus(self, other: Undecided) -> Undecided:
         return Undecided(
@@ -46,7 +45,6 @@ class Undecided(NamedTuple):
             self.dropped | other.dropped,
             self.checks | other.checks,
             self.has_final_signs or other.has_final_signs,
-            self.dashes_not_in_gold + other.dashes_not_in_gold,
         )
 
 

@@ -14,9 +14,7 @@ class CellCounter:
     not_in_gold: int
     in_both: int
     next_lone_row: int
-    def __init__(
-        self, weighted: bool, keep_classless: bool, first_lone_row: int, lone_step: int, cache_cells: int
-    ) -> None: ...
+    def __init__(self, weighted: bool, first_lone_row: int, lone_step: int, cache_cells: int) -> None: ...
     def count_in(self, dense: _Array | None) -> None: ...
     def add(
         self, clusters: _Array, classes: _Array, weights: _Array | None, counts: _Array | None, evicted: _Array

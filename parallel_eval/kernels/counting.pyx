@@ -13,9 +13,9 @@ cdef enum:
     WITHOUT_CLUSTER = 1
     REASON_MASK = 0xFF
 
-    # A dense table is indexed by [cluster + 1, class, plane].
+    # A dense table is indexed by [cluster + 1, class + 1, plane].
     UNCLUSTERED_ROW = 0
-    CLASSLESS_COLUMN = 0  # only with keep_classless
+    OUTSIDERS_COLUMN = 0
     COUNT_PLANE = 0
     WEIGHT_PLANE = 1
 
@@ -48,12 +48,14 @@ cdef inline bint both_labelled(u32 cluster, u32 gold) noexcept nogil:
 cdef inline void prefetch_cell(const Tables* tables, u32 cluster, u32 gold) noexcept nogil:
     if tables.dense != NULL:
         # Missing codes lie far outside the table. Multiplying by 0 brings them back without a branch.
-        prefetch(tables.dense + dense_offset(tables, <u64>cluster + 1, gold) * both_labelled(cluster, gold))
+        prefetch(tables.dense + dense_offset(tables, <u64>cluster + 1, gold + 1) * both_labelled(cluster, gold))
     else:
         prefetch(cache_place(tables, cell_key(cluster, gold)))
 
 
-cdef inline void count_densely(Tables* tables, u64 row, u32 column, u64 count, u64 weight) noexcept nogil:
+cdef inline void count_densely(Tables* tables, u32 cluster, u32 gold, u64 count, u64 weight) noexcept nogil:
+    cdef u32 row = UNCLUSTERED_ROW if cluster == UNLABELLED else cluster + 1
+    cdef u32 column = OUTSIDERS_COLUMN if gold == UNLABELLED else gold + 1
     cdef u64* planes = tables.dense + dense_offset(tables, row, column)
     planes[COUNT_PLANE] += count
     if has_weight(tables.width):
@@ -72,7 +74,7 @@ cdef inline void count_plain_pairs(u64* dense, u32 columns, const u32* clusters,
         # The others add 0 to the first cell. Without a branch, this loop vectorises.
         for i in range(length):
             amounts[i] = both_labelled(clusters[done + i], classes[done + i])
-            offsets[i] = ((clusters[done + i] + 1) * columns + classes[done + i]) & (0 - amounts[i])
+            offsets[i] = ((clusters[done + i] + 1) * columns + classes[done + i] + 1) & (0 - amounts[i])
         for i in range(length):
             prefetch(dense + offsets[i])
         for i in range(length // GROUP):
@@ -110,8 +112,8 @@ cdef class CellCounter:
     Cells that leave the cache come back from `add`, unmerged. `unlabelled` counts the objects without a class (row 0)
     and without a cluster (row 1), by the low byte of their missing code.
 
-    With `lone_step`, each unclustered object gets a row of its own, so that its weight stays known. With
-    `keep_classless`, classes move up by one and column 0 counts the objects that have none.
+    An object with only one label is counted under UNLABELLED for the other. With `lone_step`, each unclustered object
+    gets a row of its own, so that its weight stays known.
     """
 
     cdef readonly object unlabelled
@@ -119,20 +121,19 @@ cdef class CellCounter:
     cdef readonly u64 next_lone_row
     cdef u64[:, ::1] unlabelled_view, cache
     cdef u64[:, :, ::1] dense
-    cdef bint is_dense, keep_classless
+    cdef bint is_dense
     cdef Py_ssize_t width
     cdef u64 lone_step
 
-    def __init__(self, bint weighted, bint keep_classless, u64 first_lone_row, u64 lone_step, Py_ssize_t cache_cells):
+    def __init__(self, bint weighted, u64 first_lone_row, u64 lone_step, Py_ssize_t cache_cells):
         self.width = WEIGHTED_WIDTH if weighted else UNWEIGHTED_WIDTH
-        self.keep_classless = keep_classless
         self.next_lone_row = first_lone_row
         self.lone_step = lone_step
         self.unlabelled_view = self.unlabelled = np.zeros((2, REASON_MASK + 1), np.uint64)
         self.cache = np.zeros((cache_cells, self.width), np.uint64)
 
     def count_in(self, u64[:, :, ::1] dense):
-        """From now on counts in dense[cluster + 1, class], or in the cache if given None. Row 0 is the unclustered."""
+        """From now on counts in dense[cluster + 1, class + 1], or in the cache if given None. Index 0 is for no label."""
         self.dense = dense
         self.is_dense = dense is not None
 
@@ -144,16 +145,14 @@ cdef class CellCounter:
         """
         cdef Tables tables = self.tables(&evicted[0, 0])
         cdef Py_ssize_t i, pairs = clusters.shape[0]
-        cdef u32 cluster, gold, column
-        cdef u32 first_class_column = 1 if self.keep_classless else 0
-        cdef u64 dense_row, count = 1, weight = 0
+        cdef u32 cluster, gold
+        cdef u64 count = 1, weight = 0
         cdef bint has_counts = counts is not None
         cdef bint is_plain = self.is_dense and not has_counts and not has_weight(tables.width)
         cdef i64 objects = 0, one_sided = 0
         with nogil:
             if is_plain:
-                count_plain_pairs(tables.dense + first_class_column, tables.dense_columns, &clusters[0], &classes[0],
-                                  pairs)
+                count_plain_pairs(tables.dense, tables.dense_columns, &clusters[0], &classes[0], pairs)
             for i in range(pairs):
                 cluster = clusters[i]
                 gold = classes[i]
@@ -170,27 +169,24 @@ cdef class CellCounter:
                 if has_weight(tables.width):
                     weight = weights[i]
                 objects += count
-                dense_row = <u64>cluster + 1
-                column = gold + first_class_column
                 if not both_labelled(cluster, gold):
                     # Multiplied and not branched on: absent objects and missing labels come mixed.
                     one_sided += count * ((cluster == ABSENT) | (gold == ABSENT))
                     self.note_unlabelled(cluster, gold, count)
                     if gold >= UNLABELLED:
-                        if cluster >= UNLABELLED or not self.keep_classless:
+                        if cluster >= UNLABELLED:
                             continue
-                        column = CLASSLESS_COLUMN
+                        gold = UNLABELLED
                         weight = 0
                     elif self.lone_step:
-                        self.add_lone_row(&tables, column, count, weight)
+                        self.add_lone_row(&tables, gold, count, weight)
                         continue
                     else:
                         cluster = UNLABELLED
-                        dense_row = UNCLUSTERED_ROW
                 if tables.dense != NULL:
-                    count_densely(&tables, dense_row, column, count, weight)
+                    count_densely(&tables, cluster, gold, count, weight)
                 else:
-                    count_in_cache(&tables, cell_key(cluster, column), count, weight)
+                    count_in_cache(&tables, cell_key(cluster, gold), count, weight)
         self.objects += objects
         self.in_both += objects - one_sided
         return tables.evicted_count
@@ -240,7 +236,7 @@ def dense_cells(const u64[:, :, ::1] dense, Py_ssize_t first_row, Py_ssize_t sto
             for column in range(dense.shape[1]):
                 count = dense[row, column, COUNT_PLANE]
                 # Written always and kept only if not zero: empty and filled cells are too mixed to branch on.
-                out[found, CELL_KEY] = cell_key(cluster, column)
+                out[found, CELL_KEY] = cell_key(cluster, UNLABELLED if column == OUTSIDERS_COLUMN else column - 1)
                 out[found, CELL_COUNT] = count
                 if has_weight(width):
                     out[found, CELL_WEIGHT] = dense[row, column, WEIGHT_PLANE]

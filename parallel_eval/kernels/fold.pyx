@@ -117,6 +117,58 @@ cdef class Margin:
         }
 
 
+cdef struct CubedSum:
+    # The sum of n^2 / m, rounded as a Margin's is, so that the two have the same bits where they have the same lines.
+    wide of_large_lines  # in fixed point
+    i64 small_squares[SMALL_LINE]
+
+
+cdef inline void add_cubed(CubedSum* total, wide squares, i64 size) noexcept nogil:
+    if size < SMALL_LINE:
+        total.small_squares[size] += <i64>squares
+    else:
+        total.of_large_lines += fixed(to_double(squares) / size)
+
+
+cdef double cubed_total(const CubedSum* total) noexcept:
+    cdef wide result = total.of_large_lines
+    cdef i64 size
+    for size in range(1, SMALL_LINE):
+        result += fixed(<double>total.small_squares[size] / size)
+    return unfixed(result)
+
+
+cdef class StrictSums:
+    """Those of the strict scores, in ordered pairs. A cluster's size includes its outsiders, which have no class, and
+    each unclustered object is a cluster of one.
+    """
+
+    cdef wide right_pairs, cluster_pairs, class_pairs
+    cdef CubedSum precision, recall
+
+    cdef inline void add_cluster(self, Line line, i64 outsiders) noexcept nogil:
+        self.right_pairs += line.squares - line.size
+        self.cluster_pairs += <wide>line.size * (line.size + outsiders - 1)
+        add_cubed(&self.precision, line.squares, line.size + outsiders)
+
+    cdef inline void add_unclustered(self, i64 objects) noexcept nogil:
+        add_cubed(&self.precision, objects, 1)
+
+    cdef inline void add_class(self, Line clustered, i64 unclustered) noexcept nogil:
+        cdef i64 size = clustered.size + unclustered
+        self.class_pairs += <wide>size * (size - 1)
+        add_cubed(&self.recall, clustered.squares + unclustered, size)
+
+    cdef finish(self):
+        return {
+            "right_pairs": to_python(self.right_pairs),
+            "cluster_pairs": to_python(self.cluster_pairs),
+            "class_pairs": to_python(self.class_pairs),
+            "cubed_precision": cubed_total(&self.precision),
+            "cubed_recall": cubed_total(&self.recall),
+        }
+
+
 cdef class Fold:
     """Everything that the default indices need, from one pass over the rows and one over the columns.
 
@@ -127,8 +179,9 @@ cdef class Fold:
     cdef Py_ssize_t measure
     cdef bint dropped, as_singletons
     cdef Margin clusters, classes
+    cdef StrictSums strict  # of use only for counts
     cdef i64 small_cells[SMALL_CELL]  # how many cells have each amount
-    cdef i64 cells, unclustered
+    cdef i64 cells, unclustered, outsiders
     cdef i64 largest_size, largest_row, largest_ties  # of the clusters
     cdef wide cell_logs  # the sum of n ln n, in fixed point
     cdef wide f_sum  # over the classes, of size times best F, in fixed point
@@ -141,32 +194,41 @@ cdef class Fold:
         self.as_singletons = mode == "singletons" and measure == CELL_COUNT
         self.clusters = Margin()
         self.classes = Margin()
+        self.strict = StrictSums()
 
     def add_rows(self, const u64[:, ::1] block):
-        """Takes summed cells, each row's together."""
+        """Takes summed cells, each row's together, with its outsiders."""
         with nogil:
             self.fold_rows(&block[0, 0], &block[0, 0] + block.shape[0] * block.shape[1], block.shape[1])
 
     cdef int fold_rows(self, const u64* cell, const u64* end, Py_ssize_t width) except -1 nogil:
         cdef Py_ssize_t measure = self.measure
         cdef u32 row
-        cdef i64 amount
+        cdef i64 amount, outsiders
         cdef Line line
         cdef bint set_apart
         while cell < end:
             row = key_row(cell[CELL_KEY])
             line = Line(size=0, largest=0, squares=0)
+            outsiders = 0
             set_apart = row >= UNLABELLED and (self.dropped or self.as_singletons)
             while cell < end and key_row(cell[CELL_KEY]) == row:
                 amount = cell[measure]
-                add_cell(&line, amount)
-                if amount > 1 and not set_apart:
-                    self.add_cell_log(amount)
+                if key_column(cell[CELL_KEY]) == UNLABELLED:
+                    outsiders = amount
+                else:
+                    add_cell(&line, amount)
+                    if amount > 1 and not set_apart:
+                        self.add_cell_log(amount)
                 cell += width
+            self.outsiders += outsiders
             if row >= UNLABELLED:
                 self.unclustered += line.size
-            elif line.size >= self.largest_size:
-                self.note_largest(row, line.size)
+                self.strict.add_unclustered(line.size)
+            else:
+                self.strict.add_cluster(line, outsiders)
+                if line.size >= self.largest_size:
+                    self.note_largest(row, line.size)
             if line.size and not set_apart:
                 self.clusters.add(line)
             elif self.as_singletons:
@@ -210,6 +272,10 @@ cdef class Fold:
                     add_cell(&line, cell[TRANSPOSED_AMOUNT])
                     cells += 1
                 cell += TRANSPOSED_WIDTH
+            if first_key_apart == LARGEST_WORD:
+                self.add_strict_class(first, cell)
+            else:
+                self.strict.add_class(line, set_apart)
             best_f = 0.0
             if set_apart and self.dropped:
                 self.unclustered_squares += <wide>set_apart * set_apart + 2 * <wide>set_apart * line.size
@@ -227,6 +293,18 @@ cdef class Fold:
         self.cells += cells
         return 0
 
+    cdef void add_strict_class(self, const u64* cell, const u64* end) noexcept nogil:
+        """For a mode that does not set the unclustered objects apart."""
+        cdef Line line = Line(size=0, largest=0, squares=0)
+        cdef i64 unclustered = 0
+        while cell < end:
+            if key_column(cell[CELL_KEY]) >= UNLABELLED:
+                unclustered += <i64>cell[TRANSPOSED_AMOUNT]
+            else:
+                add_cell(&line, cell[TRANSPOSED_AMOUNT])
+            cell += TRANSPOSED_WIDTH
+        self.strict.add_class(line, unclustered)
+
     def finish(self):
         """The sums by name. Call it once, after all rows and columns."""
         cdef Py_ssize_t amount
@@ -237,6 +315,8 @@ cdef class Fold:
             "clusters": self.clusters.finish(self.cell_logs),
             "classes": self.classes.finish(self.cell_logs),
             "cells": self.cells,
+            "strict": self.strict.finish(),
+            "outsiders": self.outsiders,
             "unclustered": self.unclustered,
             "unclustered_squares": to_python(self.unclustered_squares),
             "f_sum": unfixed(self.f_sum),

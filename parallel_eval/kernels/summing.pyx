@@ -138,7 +138,10 @@ cdef class CellSum:
 
 
 def transposed(const u64[:, ::1] block, Py_ssize_t measure):
-    """A summed block's cells as (class | cluster << 32, amount, the cluster's amount), without those of no amount."""
+    """A summed block's cells as (class | cluster << 32, amount, the cluster's amount), without those of no amount.
+
+    The objects outside the gold standard are left out.
+    """
     result = np.empty((block.shape[0] + 1, TRANSPOSED_WIDTH), np.uint64)
     cdef u64[:, ::1] out = result
     cdef Py_ssize_t start = 0, stop, i, found = 0
@@ -150,12 +153,13 @@ def transposed(const u64[:, ::1] block, Py_ssize_t measure):
             cluster_amount = 0
             stop = start
             while stop < block.shape[0] and key_row(block[stop, CELL_KEY]) == cluster:
-                cluster_amount += block[stop, measure]
+                if key_column(block[stop, CELL_KEY]) != UNLABELLED:
+                    cluster_amount += block[stop, measure]
                 stop += 1
             for i in range(start, stop):
                 key = block[i, CELL_KEY]
                 amount = block[i, measure]
-                if amount:
+                if amount and key_column(key) != UNLABELLED:
                     out[found, CELL_KEY] = swapped_halves(key)
                     out[found, TRANSPOSED_AMOUNT] = amount
                     out[found, TRANSPOSED_CLUSTER_AMOUNT] = cluster_amount

@@ -15,7 +15,7 @@ from parallel_eval.data.layouts import Measure
 from parallel_eval.kernels.fold import Fold
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.runtime.memory.workspace import Workspace
-from parallel_eval.score.sums import Entropies, PairCounts, Sums, pairs_among
+from parallel_eval.score.sums import Entropies, PairCounts, StrictSums, Sums, pairs_among
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,8 @@ class Statistics:
     f_sum: float  # Σ over classes of size times best F
     unclustered: int
     unclustered_squares: int  # what the unclustered objects add to the classes' Σ m², where they are left out
+    outsiders: int  # objects with a cluster but no class; they have no weight
+    strict: StrictSums
     largest_cluster: LargestRow
     unclustered_as: Unclustered
     measure: Measure
@@ -70,7 +72,7 @@ class Statistics:
     @classmethod
     def of(cls, matrix: Matrix, measure: Measure, unclustered_as: Unclustered, workspace: Workspace) -> Statistics:
         fold = Fold(measure, unclustered_as.value)
-        for block in matrix.row_blocks():
+        for block in matrix.blocks_with_outsiders():
             fold.add_rows(block)
         for block in matrix.column_blocks(measure):
             fold.add_columns(block)
@@ -82,6 +84,8 @@ class Statistics:
             f_sum=found["f_sum"],
             unclustered=found["unclustered"] + matrix.left_out.classless_unclustered,
             unclustered_squares=found["unclustered_squares"],
+            outsiders=found["outsiders"] + matrix.left_out.unplaced_outsiders,
+            strict=StrictSums(**found["strict"]),
             largest_cluster=LargestRow(*found["largest_cluster"]),
             unclustered_as=unclustered_as,
             measure=measure,

@@ -55,3 +55,13 @@ class Sums(NamedTuple):
     column_maxima: Number  # Σ over classes of the largest n
     cubed_precision: Number  # Σ n² / a
     cubed_recall: Number  # Σ n² / b
+
+
+class StrictSums(NamedTuple):
+    """Here a includes a cluster's outsiders, and each unclustered object is a cluster of one."""
+
+    right_pairs: Number  # Σ n(n - 1)
+    cluster_pairs: Number  # Σ n(a - 1)
+    class_pairs: Number  # Σ b(b - 1)
+    cubed_precision: Number  # Σ n² / a
+    cubed_recall: Number  # Σ n² / b

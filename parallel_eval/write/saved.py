@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.census import LeftOut
 from parallel_eval.data.codes import UNLABELLED
-from parallel_eval.data.columns import Columns, Text, in_pieces
+from parallel_eval.data.columns import Array, Columns, Text, in_pieces
 from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.read.matrices.cells import SAVED_KEY, SAVED_VERSION, undecided_as_json
 from parallel_eval.write.pending import PendingFile
@@ -30,24 +30,28 @@ def cell_schema(*, weighted: bool) -> Any:
 
 
 def cell_tables(matrix: Matrix) -> Iterator[Any]:
-    """The cells with their labels, as Arrow tables. The cluster of the unclustered is null."""
+    """The cells with their labels, as Arrow tables. A label that the objects lack is null."""
     cluster_labels, class_labels = matrix.cluster_labels(), matrix.class_labels()
-    if not len(cluster_labels):
-        cluster_labels = Text.repeated(b"", 1)  # for the unclustered to point at
     schema = cell_schema(weighted=matrix.weighted)
-    for block in matrix.row_blocks():
+    for block in matrix.blocks_with_outsiders():
         for start in range(0, len(block), _BATCH_CELLS):
             cells = block[start : start + _BATCH_CELLS]
-            is_clustered = cell_clusters(cells) < UNLABELLED
             columns: Columns = {
-                "cluster": cluster_labels[np.where(is_clustered, cell_clusters(cells), 0)].only(is_clustered),
-                "class": class_labels[cell_classes(cells)],
+                "cluster": _labelled(cluster_labels, cell_clusters(cells)),
+                "class": _labelled(class_labels, cell_classes(cells)),
                 "count": cell_amounts(cells, Measure.COUNT),
             }
             if matrix.weighted:
                 columns["weight"] = cell_amounts(cells, Measure.WEIGHT)
             for piece in in_pieces(columns, BATCH_TEXT_BYTES):
                 yield pa.Table.from_arrays(list(map(to_arrow, piece.values())), schema=schema)
+
+
+def _labelled(labels: Text, codes: Array) -> Text:
+    if not len(labels):
+        return Text.repeated(b"", len(codes))
+    has_label = codes < UNLABELLED
+    return labels[np.where(has_label, codes, 0)].only(has_label)
 
 
 class SavedEntry(NamedTuple):
@@ -83,7 +87,7 @@ class MatrixWriter:
                 "name": entry.name,
                 "position": entry.position,
                 "sample": entry.sample,
-                "not_in_gold": entry.left_out.not_in_gold,
+                "not_in_gold": entry.left_out.unplaced_outsiders,
                 "unclustered_count": entry.left_out.classless_unclustered,
                 "row_groups": [first_group, self._row_groups],
                 "undecided": {

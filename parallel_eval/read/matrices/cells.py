@@ -13,7 +13,7 @@ from parallel_eval.read.source import Shard
 
 # docs/outputs.md describes saved matrices, which every later release must still read.
 SAVED_KEY = b"parallel_eval.matrix"
-SAVED_VERSION = 1
+SAVED_VERSION = 2
 CELL_COLUMNS = ("cluster", "class", "count")
 NAMES_IN_R = {"var1": "cluster", "var2": "class", "freq": "count"}  # as.data.frame(table(clusters, classes))
 
@@ -42,7 +42,6 @@ def undecided_as_json(undecided: Undecided) -> dict[str, Any]:
         "dropped": sorted(undecided.dropped),
         "checks": sorted(undecided.checks),
         "final": undecided.has_final_signs,
-        "not_in_gold": undecided.dashes_not_in_gold,
     }
 
 
@@ -52,7 +51,7 @@ def undecided_from_json(entry: dict[str, Any], column: str) -> Undecided:
         return Undecided(has_final_signs=True)
     saved = entry["undecided"][column]
     met, dropped, checks = (frozenset(saved[key]) for key in ("met", "dropped", "checks"))
-    return Undecided(met, dropped, checks, saved["final"], saved["not_in_gold"])
+    return Undecided(met, dropped, checks, saved["final"])
 
 
 def cell_selection(titles: Sequence[str] | None) -> Selection | None:

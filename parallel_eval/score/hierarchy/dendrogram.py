@@ -122,6 +122,6 @@ def _flat_cuts(
 ) -> Iterator[Flat]:
     for name, height in named_heights:
         grouping = tree.cut_at(height)
-        blocks, _ = regrouped(job, leaves, leaves.row_blocks(), grouping, unclustered_as)
+        blocks, _ = regrouped(job, leaves, leaves.blocks_with_outsiders(), grouping, unclustered_as)
         matrix = LocalMatrix(blocks, _NumberedClusters(grouping.cluster_limit), leaves, leaves.left_out)
         yield Flat(name, matrix, missing_in_clustering={})

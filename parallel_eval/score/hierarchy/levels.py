@@ -66,7 +66,7 @@ def score_levels(
         warnings.append(
             f"The levels are not nested: {conflict}. Dendrogram purity, pair AUC and average precision need nesting."
         )
-    flats = (level.flat(job, paths, paths.row_blocks(), request.unclustered_as) for level in levels)
+    flats = (level.flat(job, paths, paths.blocks_with_outsiders(), request.unclustered_as) for level in levels)
     return ScoredHierarchy(scores, curve.outline, flats, warnings)
 
 
@@ -109,8 +109,7 @@ class _PathCells:
     def __init__(self, job: Job, paths: Matrix) -> None:
         kept, held = [], 0
         for block in paths.row_blocks():
-            has_both = (cell_clusters(block) < UNLABELLED) & (cell_classes(block) > 0)
-            kept.append(block[has_both, :PLAIN_WIDTH])
+            kept.append(block[cell_clusters(block) < UNLABELLED, :PLAIN_WIDTH])
             held += len(kept[-1])
             job.workspace.require(_BYTES_PER_CELL * held, "the cells of the levels")
         cells = np.concatenate(kept)

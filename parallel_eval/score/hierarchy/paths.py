@@ -39,8 +39,8 @@ class Level(NamedTuple):
     def flat(self, job: Job, paths: Matrix, blocks: Iterable[Array], unclustered_as: Unclustered) -> Flat:
         """This level's matrix, from some or all of the blocks of `paths`."""
         grouping = Grouping(self.code_of_path, self.labels.limit)
-        summed, census = regrouped(job, paths, blocks, grouping, unclustered_as, has_classless_column=True)
-        left_out = paths.left_out._replace(not_in_gold=census.not_in_gold, of_clusters=self.undecided)
+        summed, census = regrouped(job, paths, blocks, grouping, unclustered_as)
+        left_out = paths.left_out._replace(of_clusters=self.undecided)
         matrix = LocalMatrix(summed, self.labels, paths, left_out)
         return Flat(self.name, matrix, self.labels.spelled(census.without_cluster))
 

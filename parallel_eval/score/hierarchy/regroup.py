@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from parallel_eval.align.objects import AlignedObjects
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.count.partial import PartialMatrix
@@ -46,24 +48,18 @@ def regrouped(
     blocks: Iterable[Array],
     grouping: Grouping,
     unclustered_as: Unclustered,
-    *,
-    has_classless_column: bool = False,
 ) -> tuple[SummedBlocks, Census]:
-    """Sums `blocks`, which hold some or all of the cells of `fine`, by the grouping. The master does it alone.
-
-    With `has_classless_column`, column 0 of `fine` holds the objects that have no class.
-    """
-    first_class = 1 if has_classless_column else 0
+    """Sums `blocks`, which hold some or all of the cells of `fine`, by the grouping. The master does it alone."""
     partial = PartialMatrix(job.alone(), fine.cells, weighted=fine.weighted, unclustered_as=unclustered_as)
     for block in blocks:
-        rows = cell_clusters(block)
+        rows, classes = cell_clusters(block), cell_classes(block)
         clusters = grouping.cluster_of.take(rows, mode="clip")
         clusters[rows >= UNLABELLED] = ABSENT
         objects = AlignedObjects(
             clusters=clusters,
-            classes=cell_classes(block) - first_class,  # a classless column wraps round to ABSENT
+            classes=np.where(classes == UNLABELLED, np.uint32(ABSENT), classes),
             cluster_limit=grouping.cluster_limit,
-            class_limit=fine.class_limit - first_class,
+            class_limit=fine.class_limit,
             weights=cell_amounts(block, Measure.WEIGHT) if fine.weighted else None,
             counts=cell_amounts(block, Measure.COUNT),
         )
