@@ -246,3 +246,25 @@ def tree_scores(parent, height, gold, keep_ties=False, log=True):
         weights[first] += math.log((k + 1) / k) if log else 1
     weights = [weight / sum(weights) for weight in weights] if any(weights) else [1.0, *weights[1:]]
     return hierarchy_scores(nodes, cuts, weights, gold), cuts
+
+
+def strict_scores(clustered, gold):
+    """Object by object. Both sides map ids to labels."""
+    right = in_cluster = in_class = precision = recall = 0
+    for name, label in gold.items():
+        cluster = {other for other in clustered if name in clustered and clustered[other] == clustered[name]} or {name}
+        class_ = {other for other in gold if gold[other] == label}
+        right += len(cluster & class_) - 1
+        in_cluster += len(cluster) - 1
+        in_class += len(class_) - 1
+        precision += len(cluster & class_) / len(cluster) / len(gold)
+        recall += len(cluster & class_) / len(class_) / len(gold)
+    no_pairs = None if in_cluster or in_class else 1.0
+    return {
+        "pair_precision": right / in_cluster if in_cluster else no_pairs,
+        "pair_recall": right / in_class if in_class else no_pairs,
+        "pair_f1": 2 * right / (in_cluster + in_class) if in_cluster or in_class else no_pairs,
+        "bcubed_precision": precision,
+        "bcubed_recall": recall,
+        "bcubed_f1": harmonic_mean(precision, recall),
+    }

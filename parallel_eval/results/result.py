@@ -7,7 +7,7 @@ from typing import Any
 
 from parallel_eval.results.findings import Findings
 from parallel_eval.results.frames import rows_as_frame
-from parallel_eval.results.scores import Binning, Counts, Measures, Pairs, Scores
+from parallel_eval.results.scores import Binning, Counts, Measures, Pairs, Scores, Strict
 from parallel_eval.results.sections import as_html, as_text
 from parallel_eval.results.summary import summary_sections
 from parallel_eval.version import VERSION
@@ -33,6 +33,10 @@ class Result(Findings):
     @property
     def indices(self) -> dict[str, float | None]:
         return self._only.indices
+
+    @property
+    def strict(self) -> Strict:
+        return self._only.strict
 
     @property
     def weighted(self) -> Measures | None:

@@ -26,6 +26,17 @@ class Pairs(TypedDict):
     dd: int
 
 
+class Strict(TypedDict):
+    """Scores that count the unclustered objects, and those outside the gold standard."""
+
+    pair_precision: float | None
+    pair_recall: float | None
+    pair_f1: float | None
+    bcubed_precision: float | None
+    bcubed_recall: float | None
+    bcubed_f1: float | None
+
+
 class Recovered(TypedDict):
     """How many bins are more complete and less contaminated than these shares."""
 
@@ -134,6 +145,7 @@ class Scores(Measures):
 
     name: str
     sample: str | None
+    strict: Strict
     weighted: Measures | None = None
     binning: Binning | None = None
     account: Account = field(default_factory=Account, repr=False, compare=False)
@@ -146,6 +158,7 @@ class Scores(Measures):
     def to_dict(self) -> dict[str, Any]:
         """Its entry under `results` in the JSON."""
         entry = {"name": self.name, "sample": self.sample, **asdict(Measures(self.counts, self.pairs, self.indices))}
+        entry["strict"] = self.strict
         if self.weighted is not None:
             entry["weighted"] = asdict(self.weighted)
             entry["binning"] = self.binning
@@ -161,7 +174,7 @@ class Scores(Measures):
             for entry in self.binning["recovered"]:
                 thresholds = f"{100 * entry['completeness']:.0f}_{100 * entry['contamination']:.0f}"
                 row[f"recovered_{thresholds}"] = entry["bins"]
-        return row
+        return row | {f"strict_{key}": value for key, value in self.strict.items()}
 
     def to_pandas(self) -> Any:
         """`to_row` as a pandas.DataFrame of one row."""

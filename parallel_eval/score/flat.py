@@ -10,6 +10,7 @@ from parallel_eval.score.binning import binning_scores
 from parallel_eval.score.indices import Index, compute
 from parallel_eval.score.matches import Details
 from parallel_eval.score.statistics import Statistics
+from parallel_eval.score.strict import strict_scores
 
 
 def score_matrix(
@@ -18,8 +19,8 @@ def score_matrix(
     """By count, and by weight too where the matrix has weights."""
     matrix = details.matrix
     plain = Statistics.of(matrix, Measure.COUNT, unclustered_as, details.workspace)
-    measures = _measures(plain, indices, matrix.left_out.not_in_gold)
-    scores = Scores(measures.counts, measures.pairs, measures.indices, name, sample)
+    measures = _measures(plain, indices, plain.outsiders)
+    scores = Scores(measures.counts, measures.pairs, measures.indices, name, sample, strict_scores(plain))
     scores.account.unclustered_as = unclustered_as.value
     scores.account.largest_cluster = _largest_cluster(plain)
     if matrix.weighted:
