@@ -2,6 +2,7 @@
 
 import numpy as np
 import oracles
+import pandas as pd
 import pytest
 from helpers import KEYED, ROOT, TINY, assert_close, example, scored, tuned, tuning, write_example
 from hypothesis import assume, given
@@ -72,3 +73,43 @@ def test_each_level_counts_its_outsiders():
     results = evaluate(clustered=lineages, goldstandard=gold, levels=True).results
     for scores, level in zip(results, (coarse, clustered), strict=True):
         assert_close(scores.strict, oracles.strict_scores(level, gold))
+
+
+def assert_curve_is_strict(hierarchy, cuts, gold):
+    """`cuts` holds the clustering of each row of the curve."""
+    curve = pd.read_parquet("curve.parquet").astype(object)
+    rows = curve.where(curve.notna(), None).to_dict("records")
+    expected = [oracles.strict_scores(cut, gold) for cut in cuts]
+    for row, strict in zip(rows, expected, strict=True):
+        assert_close(row, {f"strict_{name}": strict[name] for name in ("pair_precision", "pair_f1")})
+    best = max(range(len(rows)), key=lambda at: (round(expected[at]["pair_f1"], 12), at))
+    scores = {name: value for name, value in expected[best].items() if name.startswith("pair_")}
+    assert_close(hierarchy["strict_best_cut"], scores | {"clusters": rows[best]["clusters"]})
+
+
+@given(st.lists(st.tuples(st.integers(0, 12), st.sampled_from([*"abc", None])), min_size=2, max_size=14), st.booleans())
+def test_a_curve_has_the_strict_scores_of_each_cut(leaves, lacks_some):
+    gold = {f"n{at}": label for at, (_, label) in enumerate(leaves) if label}
+    assume(len(gold) > 1)
+    gold |= {"x": "a", "y": "a", "z": "d"} if lacks_some else {}
+    tree = linkage([[place] for place, _ in leaves], "single")
+    parent = {int(child): len(leaves) + merge for merge, row in enumerate(tree) for child in row[:2]}
+    heights = [0] * len(leaves) + list(tree[:, 2] + 1)
+    rows = [(f"n{at}", f"n{parent[at]}" if at in parent else None, height) for at, height in enumerate(heights)]
+    pd.DataFrame(rows, columns=["node", "parent", "height"]).to_csv("tree.csv", index=False)
+    with tuned(**TINY):
+        result = evaluate(tree="tree.csv", goldstandard=gold, curve="curve.parquet")
+    cuts = [
+        {f"n{at}": cluster for at, cluster in enumerate(fcluster(tree, max(height, 0) - 1, "distance"))}
+        for height in pd.read_parquet("curve.parquet")["height"]
+    ]
+    assert_curve_is_strict(result.hierarchy, cuts, gold)
+
+
+def test_a_curve_has_the_strict_scores_of_each_level():
+    clustered, gold = example()
+    coarse = {name: "low" if label < "c2" else "high" for name, label in clustered.items()}
+    fine = {name: label for name, label in clustered.items() if not name.endswith("7")}
+    lineages = {name: f"{label};{fine[name]}" if name in fine else label for name, label in coarse.items()}
+    result = evaluate(clustered=lineages, goldstandard=gold, levels=True, curve="curve.parquet")
+    assert_curve_is_strict(result.hierarchy, [fine, coarse], gold)

@@ -27,8 +27,17 @@ cdef struct Peak:
     i32 at, ancestor
 
 
-def note_classes(const u64[:, ::1] cells, i32[::1] leaf_class, i64[::1] class_size):
-    """Takes each leaf's class from the cells of a matrix that has a row for each leaf, and counts the classes."""
+# The leaves under a node: those with a class, and those that the gold standard leaves without one.
+cdef struct Members:
+    i32 objects, outsiders
+
+
+def note_classes(const u64[:, ::1] cells, i32[::1] leaf_class, u8[::1] is_outsider, i64[::1] class_size,
+                 i64[::1] lacking):
+    """Takes each leaf's class from the cells of a matrix that has a row for each leaf.
+
+    Counts each class's leaves in `class_size`, and its objects that are no leaves in `lacking`.
+    """
     cdef Py_ssize_t i, count = cells.shape[0]
     cdef u64 key
     with nogil:
@@ -36,9 +45,38 @@ def note_classes(const u64[:, ::1] cells, i32[::1] leaf_class, i64[::1] class_si
             if i + AHEAD < count:
                 prefetch(&leaf_class[0] + key_row(cells[i + AHEAD, CELL_KEY]))
             key = cells[i, CELL_KEY]
-            if key_row(key) < UNLABELLED:
+            if key_column(key) >= UNLABELLED:
+                is_outsider[key_row(key)] = True
+            elif key_row(key) >= UNLABELLED:
+                lacking[key_column(key)] += cells[i, CELL_COUNT]
+            else:
                 leaf_class[key_row(key)] = key_column(key)
                 class_size[key_column(key)] += 1
+
+
+def mixed_pairs(const i32[::1] parent, const i32[::1] leaf_class, const u8[::1] is_outsider):
+    """For each number of merges from 0 up, the pairs of an object and an outsider that share a cluster."""
+    cdef Py_ssize_t node, leaves = leaf_class.shape[0], root = parent.shape[0] - 1
+    result = np.zeros(root - leaves + 2, np.int64)
+    cdef i64[::1] pairs = result  # until an inner node's turn, those that are new at it
+    cdef i64[::1] member_memory = np.zeros(root - leaves + 2, np.int64)
+    cdef Members* members = <Members*>&member_memory[0]
+    cdef Members own
+    cdef i32 above
+    with nogil:
+        for node in range(root):
+            if node + AHEAD < root:
+                prefetch(members + inner_number(parent[node + AHEAD], leaves))
+                prefetch(&pairs[inner_number(parent[node + AHEAD], leaves)])
+            if node < leaves:
+                own = Members(leaf_class[node] != NO_CLASS, is_outsider[node])
+            else:
+                own = members[inner_number(node, leaves)]
+            above = inner_number(parent[node], leaves)
+            pairs[above] += <i64>own.objects * members[above].outsiders + <i64>own.outsiders * members[above].objects
+            members[above].objects += own.objects
+            members[above].outsiders += own.outsiders
+    return np.cumsum(result, out=result)
 
 
 def linked(const i32[::1] parent, const i32[::1] leaf_class, const i64[::1] class_size):

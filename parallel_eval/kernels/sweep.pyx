@@ -28,6 +28,7 @@ cdef enum:
 
 # The rows of the two arrays that next_cuts returns.
 cdef enum:
+    MERGES
     CLUSTERS
     SS
     SD
@@ -281,7 +282,7 @@ cdef class Sweep:
         self.pure_pairs += fixed_term(new_pairs * (<double>size / cluster_size))
 
     cdef inline void report(self, const Sums* sums, i64* integers, double* reals, Py_ssize_t step) noexcept nogil:
-        """Writes a cut's column, but for its height. The rows are `step` apart."""
+        """Writes a cut's column, but for its merges and height. The rows are `step` apart."""
         cdef i64 ss = sums.pairs_in_cell, pairs_in_cluster = (sums.cluster_squares - self.objects) >> 1
         integers[CLUSTERS * step] = sums.clusters
         integers[SS * step] = ss
@@ -298,7 +299,8 @@ cdef class Sweep:
     def next_cuts(self, Py_ssize_t most):
         """Up to `most` further cuts, none once the root is passed, as two arrays with a column for each cut.
 
-        Integers: clusters, and the pair counts ss, sd, ds and dd. Reals: height; the sums of row and of column maxima;
+        Integers: the inner nodes at or below the cut; clusters; the pair counts ss, sd, ds and dd.
+        Reals: height; the sums of row and of column maxima;
         n times H(class | cluster) and H(cluster | class); n times B-cubed precision and recall.
         """
         # Rows that were a power of two apart would compete for the same few cache lines.
@@ -326,6 +328,7 @@ cdef class Sweep:
                 if sums.clusters < self.last_reported_clusters:
                     self.last_reported_clusters = sums.clusters
                     self.report(&sums, &integers[0, cut], &reals[0, cut], step)
+                    integers[MERGES, cut] = node
                     reals[HEIGHT, cut] = height[node - 1] if node != NO_NODE else -INFINITY
                     cut += 1
         self.sums = sums

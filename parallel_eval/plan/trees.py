@@ -155,4 +155,6 @@ def _with_strays_told(job: Job, tree: Dendrogram | None, gold: Source) -> Dendro
     finding = f"{tree.name}, {listed(shown, _SHOWN_ROWS)}: no id of {gold.name}, and perhaps a title or a total."
     if strays.hides_leaf[unknown].any():
         raise InputError(f"{finding} As a node, it would make a leaf its parent. Remove the row.")
-    return tree.with_warning(f"{finding} It was read as a leaf without a gold label, which counts in no score.")
+    return tree.with_warning(
+        f"{finding} It was read as a leaf without a gold label, which counts only in the strict scores."
+    )

@@ -11,12 +11,23 @@ class BestCut(TypedDict):
     ari: float
 
 
+class StrictBestCut(TypedDict):
+    """The cut with the best strict pair F1."""
+
+    clusters: int
+    height: float | None
+    pair_f1: float
+    pair_precision: float | None
+    pair_recall: float | None
+
+
 class CurveScores(TypedDict):
     """What follows from the indices at every cut."""
 
     pair_auc: float | None
     pair_average_precision: float | None
     best_cut: BestCut
+    strict_best_cut: StrictBestCut
     mean: dict[str, float | None]
     closeness: dict[str, float | None]
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from parallel_eval.data.wording import plural
 from parallel_eval.results.findings import Findings
-from parallel_eval.results.hierarchy import Hierarchy
+from parallel_eval.results.hierarchy import BestCut, Hierarchy, StrictBestCut
 from parallel_eval.results.scores import Binning, Measures, Scores
 from parallel_eval.results.sections import Section
 
@@ -175,22 +175,25 @@ def _objects_of_each(results: list[Scores]) -> Section:
     return Section(rows)
 
 
+def _place(cut: BestCut | StrictBestCut) -> str:
+    clusters = plural(cut["clusters"], "cluster")
+    return clusters if cut["height"] is None else f"{clusters} at height {cut['height']:g}"
+
+
 def hierarchy_section(hierarchy: Hierarchy) -> Section:
     facts = [f"{plural(hierarchy['objects'], 'labelled object')}, {plural(hierarchy['levels'], 'level')}"]
     if "leaves" in hierarchy:
         facts.append(f"{hierarchy['objects'] / hierarchy['leaves']:.1%} of the leaves are labelled")
         if hierarchy["inversions"]:
             facts.append(plural(hierarchy["inversions"], "inversion"))
-    best = hierarchy["best_cut"]
-    best_place = plural(best["clusters"], "cluster")
-    if best["height"] is not None:
-        best_place += f" at height {best['height']:g}"
+    best, strict_best = hierarchy["best_cut"], hierarchy["strict_best_cut"]
     closeness = "with pairs weighted by the share of cuts that keep them together"
     return Section(
         [
             ["Hierarchy", "", "; ".join(facts)],
             *([name, _shown(hierarchy, name), meaning] for name, meaning in _TREE_SCORES.items()),
-            ["best cut's ari", number(best["ari"]), f"{best_place}; an upper bound: the gold labels chose it"],
+            ["best cut's ari", number(best["ari"]), f"{_place(best)}; the gold labels chose it"],
+            ["best strict pair_f1", number(strict_best["pair_f1"]), f"{_place(strict_best)}; every object counts"],
             ["mean ari", number(hierarchy["mean"]["ari"]), "over the cuts; even a perfect tree scores well under 1"],
             ["closeness ari", number(hierarchy["closeness"]["ari"]), closeness],
         ]

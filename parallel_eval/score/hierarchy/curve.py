@@ -12,8 +12,8 @@ import numpy as np
 
 from parallel_eval.data.columns import Array
 from parallel_eval.kernels.means import weighted_sum
-from parallel_eval.results.hierarchy import BestCut, CurveScores
-from parallel_eval.score.arithmetic import at_least_zero, ratio, where
+from parallel_eval.results.hierarchy import BestCut, CurveScores, StrictBestCut
+from parallel_eval.score.arithmetic import Number, at_least_zero, ratio, where
 from parallel_eval.score.indices import INDICES
 from parallel_eval.score.sums import Entropies, PairCounts, Sums
 
@@ -32,6 +32,7 @@ class Cuts(NamedTuple):
     clusters: Array
     height: Array
     pairs: PairCounts
+    mixed_pairs: Number  # of an object and an outsider in one cluster
     row_maxima: Array
     column_maxima: Array
     merge_spread: Array  # objects × H(class | cluster)
@@ -79,6 +80,40 @@ def _all_indices(sums: Sums) -> Iterator[tuple[str, Array]]:
     yield from _indices(OTHER_INDICES, sums, identical)
 
 
+class _StrictPairs(NamedTuple):
+    """The pair scores of `score.strict`, for many cuts at once."""
+
+    right: Array
+    in_cluster: Array  # a pair with an outsider counts half
+    in_class: float
+
+    @classmethod
+    def of(cls, pairs: PairCounts, mixed_pairs: Number, gold_pairs: int) -> _StrictPairs:
+        return cls(pairs.ss, pairs.same_cluster + mixed_pairs / 2, float(gold_pairs))
+
+    def at(self, cuts: Array) -> _StrictPairs:
+        return _StrictPairs(self.right[cuts], self.in_cluster[cuts], self.in_class)
+
+    def precision(self) -> Array:
+        return self._share(self.right, self.in_cluster)
+
+    def recall(self) -> Array:
+        return self._share(self.right, np.full(len(self.right), self.in_class))
+
+    def f1(self) -> Array:
+        return self._share(2 * self.right, self.in_cluster + self.in_class)
+
+    def _share(self, part: Array, whole: Array) -> Array:
+        """Singletons on both sides agree perfectly."""
+        shares: Array = ratio(part, whole)
+        return shares if self.in_class else np.where(self.in_cluster == 0, 1.0, shares)
+
+
+def _last_maximum(values: Array) -> int:
+    """A tie goes to the coarser cut."""
+    return int(np.flatnonzero(values == values.max())[-1])
+
+
 def _increases(values: Array, before: float) -> Array:
     """As np.diff with `prepend`, without its copy."""
     increases = np.empty_like(values)
@@ -98,8 +133,11 @@ def _finite(value: float) -> float | None:
 class Curve:
     """Takes the cuts as they come, and keeps only what the summaries need."""
 
-    def __init__(self, objects: int, class_entropy: float) -> None:
+    def __init__(self, objects: int, class_entropy: float, gold_pairs: int) -> None:
+        """`gold_pairs` are the pairs of one class in the whole gold standard."""
         self._objects = objects
+        self._gold_pairs = gold_pairs
+        self._strict_best: StrictBestCut | None = None
         self._class_entropy = class_entropy
         self._weighted_sums: dict[str, float] = defaultdict(float)
         self._same_class_pairs = self._other_pairs = 0.0
@@ -119,6 +157,7 @@ class Curve:
         self._same_class_pairs = pairs.ss[0] + pairs.ds[0]
         self._other_pairs = pairs.sd[0] + pairs.dd[0]
         self._add_joins(pairs.ss, pairs.sd)
+        self._note_strict_best(cuts, _StrictPairs.of(pairs, cuts.mixed_pairs, self._gold_pairs))
         # A cut of no weight is left out, since an index may be NaN there.
         counted = slice(None) if weights.min() > 0 else weights > 0
         outlined = {"clusters": cuts.clusters}
@@ -130,17 +169,32 @@ class Curve:
 
     def table(self, cuts: Cuts) -> dict[str, Array]:
         """The cuts' rows of the --curve table."""
-        indices = dict(_all_indices(cuts.sums(self._objects, self._class_entropy)))
+        sums = cuts.sums(self._objects, self._class_entropy)
+        strict = _StrictPairs.of(sums.pairs, cuts.mixed_pairs, self._gold_pairs)
+        indices = dict(_all_indices(sums), strict_pair_precision=strict.precision(), strict_pair_f1=strict.f1())
         return {"clusters": cuts.clusters, "height": cuts.height, **cuts.pairs._asdict(), **indices}
 
     def _note_best(self, cuts: Cuts, ari: Array) -> int:
-        """Returns the best of these cuts. A tie goes to the coarser one."""
-        best = int(np.flatnonzero(ari == ari.max())[-1])
+        """Returns the best of these cuts."""
+        best = _last_maximum(ari)
         if ari[best] >= self._best_ari:
             self._best_ari = float(ari[best])
             self._best_clusters = int(cuts.clusters[best])
             self.best_height = float(cuts.height[best])
         return best
+
+    def _note_strict_best(self, cuts: Cuts, strict: _StrictPairs) -> None:
+        f1 = strict.f1()
+        best = _last_maximum(f1)
+        if self._strict_best is None or f1[best] >= self._strict_best["pair_f1"]:
+            at_best = strict.at(np.array([best]))
+            self._strict_best = StrictBestCut(
+                clusters=int(cuts.clusters[best]),
+                height=_finite(cuts.height[best]),
+                pair_f1=float(f1[best]),
+                pair_precision=_finite(at_best.precision()[0]),
+                pair_recall=_finite(at_best.recall()[0]),
+            )
 
     def _add_joins(self, ss: Array, sd: Array) -> None:
         """The pairs that first meet at each cut give the area under the ROC and precision-recall curves."""
@@ -169,10 +223,12 @@ class Curve:
         closeness: dict[str, float | None] = {name: means[name] for name in PairCounts._fields}
         for name, values in _indices(PAIR_INDICES, mean_pairs, mean_pairs.all_agree):
             closeness[name] = _finite(values[0])
+        assert self._strict_best is not None
         return CurveScores(
             pair_auc=float(self._roc_area / (same * other)) if nested and same and other else None,
             pair_average_precision=float(self._precision_sum / same) if nested and same else None,
             best_cut=BestCut(clusters=self._best_clusters, height=_finite(self.best_height), ari=self._best_ari),
+            strict_best_cut=self._strict_best,
             mean={name: _finite(means[name]) for name in PAIR_INDICES + OTHER_INDICES},
             closeness=closeness,
         )

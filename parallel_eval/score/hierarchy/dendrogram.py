@@ -11,7 +11,7 @@ from parallel_eval.count.matrix import LocalMatrix, Matrix
 from parallel_eval.data.columns import Array, Text, as_text
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
-from parallel_eval.kernels.links import note_classes
+from parallel_eval.kernels.links import mixed_pairs, note_classes
 from parallel_eval.kernels.sweep import Sweep
 from parallel_eval.kernels.values import exact_sum
 from parallel_eval.read.trees.dendrogram import SWEEP_BYTES_PER_LEAF, Dendrogram
@@ -23,7 +23,7 @@ from parallel_eval.score.hierarchy.curve import Curve, Cuts
 from parallel_eval.score.hierarchy.cuts import OrderedTree, in_order
 from parallel_eval.score.hierarchy.regroup import Flat, ScoredHierarchy, regrouped
 from parallel_eval.score.products import TableRows
-from parallel_eval.score.sums import PairCounts
+from parallel_eval.score.sums import PairCounts, pairs_among
 
 _CUTS_AT_A_TIME = 1 << 14
 _NO_CLASS = -1
@@ -34,7 +34,7 @@ def score_dendrogram(
 ) -> Generator[TableRows, None, ScoredHierarchy]:
     """Yields the rows of the curve, and returns the scores."""
     job.workspace.require(SWEEP_BYTES_PER_LEAF * dendrogram.leaves, "the sweep over the tree")
-    leaf_class, class_size = _classes_of_leaves(matrix, dendrogram.leaves)
+    leaf_class, is_outsider, class_size, gold_pairs = _classes_of_leaves(matrix, dendrogram.leaves)
     objects = int(class_size.sum())
     if objects < 2:
         raise InputError(f"Only {objects} of {dendrogram.name}'s leaves have a gold label; at least two must.")
@@ -43,12 +43,13 @@ def score_dendrogram(
     class_entropy = exact_sum(sizes * np.log1p((objects - sizes) / sizes)) / objects
 
     tree = in_order(dendrogram, keep_ties=request.keep_ties)
+    mixed = mixed_pairs(tree.parent, leaf_class, is_outsider) if is_outsider.any() else None
     sweep = Sweep(tree.parent, tree.height, leaf_class, class_size)
-    curve = Curve(objects, class_entropy)
+    curve = Curve(objects, class_entropy, gold_pairs)
     height_for: dict[int, float] = {}  # of the cut for each number of clusters that was asked for
     clusters_left = objects
     job.activity.begin("sweeping the cuts", objects, "clusters")
-    for cuts in _batches_of_cuts(sweep):
+    for cuts in _batches_of_cuts(sweep, mixed):
         weights = _cut_weights(cuts.clusters, clusters_left, objects, request.cut_weights)
         curve.add(cuts, weights)
         if Output.CURVE in request.outputs:
@@ -75,21 +76,30 @@ def score_dendrogram(
     return ScoredHierarchy(scores, curve.outline, flats, warnings=list(dendrogram.warnings))
 
 
-def _classes_of_leaves(matrix: Matrix, leaves: int) -> tuple[Array, Array]:
-    """Each leaf's class, and each class's number of leaves."""
-    leaf_class = np.full(leaves, _NO_CLASS, np.int32)
-    class_size = np.zeros(matrix.class_limit, np.int64)
-    for block in matrix.row_blocks():
-        note_classes(block, leaf_class, class_size)
-    return leaf_class, class_size
+class _Classes(NamedTuple):
+    of_leaf: Array
+    is_outsider: Array  # a leaf without a name has no class either, but is in no cluster
+    leaves: Array  # of each class
+    gold_pairs: int  # of one class, whether or not the tree has them
 
 
-def _batches_of_cuts(sweep: Sweep) -> Iterator[Cuts]:
+def _classes_of_leaves(matrix: Matrix, leaves: int) -> _Classes:
+    leaf_class, is_outsider = np.full(leaves, _NO_CLASS, np.int32), np.zeros(leaves, np.uint8)
+    class_size, lacking = np.zeros((2, matrix.class_limit), np.int64)
+    for block in matrix.blocks_with_outsiders():
+        note_classes(block, leaf_class, is_outsider, class_size, lacking)
+    sizes, repeats = np.unique(class_size + lacking, return_counts=True)
+    gold_pairs = sum(pairs_among(size) * count for size, count in zip(sizes.tolist(), repeats.tolist(), strict=True))
+    return _Classes(leaf_class, is_outsider, class_size, gold_pairs)
+
+
+def _batches_of_cuts(sweep: Sweep, mixed_by_merges: Array | None) -> Iterator[Cuts]:
     while True:
-        (clusters, *pairs), (height, *sums) = sweep.next_cuts(_CUTS_AT_A_TIME)
+        (merges, clusters, *pairs), (height, *sums) = sweep.next_cuts(_CUTS_AT_A_TIME)
         if not len(clusters):
             return
-        yield Cuts(clusters, height, PairCounts(*pairs), *sums)
+        mixed = 0 if mixed_by_merges is None else mixed_by_merges[merges]
+        yield Cuts(clusters, height, PairCounts(*pairs), mixed, *sums)
 
 
 def _cut_weights(clusters: Array, clusters_before: int, objects: int, kind: CutWeights) -> Array:

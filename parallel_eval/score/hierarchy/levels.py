@@ -44,7 +44,8 @@ def score_levels(
     measured.sort(key=lambda entry: (-entry[1].clusters.count, entry[1].pairs))
     fine_first = [level for level, _ in measured]
 
-    curve = Curve(objects, first.classes.entropy)
+    gold_pairs = Statistics.of(paths, Measure.COUNT, Unclustered.DROP, job.workspace).strict.class_pairs // 2
+    curve = Curve(objects, first.classes.entropy, gold_pairs)
     cuts = _as_cuts([statistics for _, statistics in measured])
     curve.add(cuts, np.full(len(levels), 1 / len(levels)))
     yield TableRows(Output.CURVE, dict(curve.table(cuts)))
@@ -72,7 +73,7 @@ def score_levels(
 
 def _statistics(job: Job, level: Level, paths: Matrix) -> Statistics:
     """A missing label makes a singleton; an object that the clustering does not list at all is left out."""
-    listed = (block[cell_clusters(block) < UNLABELLED] for block in paths.row_blocks())
+    listed = (block[cell_clusters(block) < UNLABELLED] for block in paths.blocks_with_outsiders())
     matrix = level.flat(job, paths, listed, Unclustered.DROP).matrix
     statistics = Statistics.of(matrix, Measure.COUNT, Unclustered.SINGLETONS, job.workspace)
     # Without its own matrix, so that only one level's cells are held at a time.
@@ -90,6 +91,7 @@ def _as_cuts(levels: list[Statistics]) -> Cuts:
         clusters=column(level.clusters.count for level in levels),
         height=np.arange(len(levels), dtype=np.float64),
         pairs=PairCounts(*map(column, zip(*(level.pairs for level in levels), strict=True))),
+        mixed_pairs=column(level.strict.cluster_pairs - 2 * level.pairs.same_cluster for level in levels),
         row_maxima=column(level.clusters.largest_cells for level in levels),
         column_maxima=column(level.classes.largest_cells for level in levels),
         merge_spread=column(level.clusters.spread for level in levels),
