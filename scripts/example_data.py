@@ -37,10 +37,11 @@ def hierarchies(folder: Path, rng: np.random.Generator) -> None:
     types = np.array(["B cell", "T cell", "NK cell", "monocyte"])[kind]
     write(
         folder / "cells.csv",
-        "barcode,fine,middle,coarse,cell_type",
+        "barcode,fine,middle,coarse,cell_type,donor",
         [f"cell_{n}" for n in range(CELLS)],
         *levels,
         types,
+        [f"donor_{n % 3 + 1}" for n in range(CELLS)],
     )
     order = np.argsort(place)
     gaps = np.diff(place[order])

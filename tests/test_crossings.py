@@ -117,6 +117,7 @@ JOBS += [("matrix", form) for form in MATRICES]
 # For each option, a value that changes the outcome if it acts, and what it needs in order to act.
 OPTIONS = {
     "weight": ("bp", {"objects", "columns"}),
+    "by": ("other", {"objects", "columns"}),
     "clustered_id": ("turned", {"clustering", "columns"}),
     "clustered_label": ("other", {"clustering", "columns"}),
     "clustered_format": ("uc", {"clustering", "file"}),

@@ -48,6 +48,8 @@ def check_faults(
         if duplicates is Duplicates.ERROR:
             first = _row_of(job, reading, fingerprint)
             others = rows_with_ids(job, reading, np.array([fingerprint], np.uint64), 1, unlike=first.value)
+            if reading.source.by and not others:
+                raise _two_groups(reading.source, first)
             raise _two_labels(reading.source, first, others[0] if others else first)
     if faulty.two_weights != NO_ID:
         row = _row_of(job, weights or gold, faulty.two_weights)
@@ -65,6 +67,14 @@ def _row_of(job: Job, reading: Reading, fingerprint: int) -> Found:
     return row
 
 
+def _two_groups(source: Source, first: Found) -> InputError:
+    return InputError(
+        f"{first.where}: the id {quoted(first.id)} comes again with another value of {quoted(source.by or '')}. "
+        "If ids are unique only within a group, give --gold-id and --clustered-id for each of the two columns. "
+        "To score such objects as having no label, give --duplicates drop."
+    )
+
+
 def _two_labels(source: Source, first: Found, second: Found) -> InputError:
     remedies = []
     if first.shard != second.shard and source.role is Role.CLUSTERING:
@@ -77,7 +87,7 @@ def _two_labels(source: Source, first: Found, second: Found) -> InputError:
     ):
         swapped = f"{source.role.option('id')} 2 {source.role.option('label')} 1"
         remedies.append(f"If the label comes first (MMseqs2, VAMB), give {swapped}.")
-    if has_spare_columns(source) and source.role.has_options:
+    if (has_spare_columns(source) or source.by) and source.role.has_options:
         remedies.append(f"If it takes several columns to tell objects apart, give {source.role.option('id')} for each.")
     if hint := source.hint_about_id(first.id):
         remedies.append(hint)

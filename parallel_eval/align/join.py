@@ -88,7 +88,7 @@ def _join(
     """Takes the inputs that no later comparison needs out of `inputs`, so that their records are freed."""
     readings = {side: partitioned.reading for side, partitioned in inputs.items()}
     gold, clustering = readings[_Side.GOLD], readings.get(_Side.CLUSTERING)
-    classes = inputs[_Side.GOLD].labels
+    classes, groups = inputs[_Side.GOLD].labels, inputs[_Side.GOLD].groups
     clusters = inputs[_Side.CLUSTERING].labels if clustering else LabelCodes(job, None, keep_text=True)
     with job.meter.stage("join"):
         sink = new_sink(job, max(gold.rows, clustering.rows if clustering else 0))
@@ -104,7 +104,7 @@ def _join(
         check_faults(job, joiner.faulty_ids(), group.duplicates, gold, clustering, readings.get(_Side.WEIGHTS))
         trail = joiner.trail(gold, clustering)
     rows_read = {reading.source.key: reading.rows for reading in readings.values()}
-    return Alignment(comparison, sink, clusters, classes, rows_read, trail)
+    return Alignment(comparison, sink, clusters, classes, rows_read, trail, groups)
 
 
 class _Joiner:
@@ -127,6 +127,7 @@ class _Joiner:
     ) -> Iterator[AlignedObjects]:
         """Each bucket's objects."""
         job, join, bucket_count = self._job, self._join, inputs[_Side.GOLD].buckets.count
+        groups = inputs[_Side.GOLD].groups
         job.activity.begin("joining and counting", bucket_count)
         for bucket in range(bucket_count):
             join.clear()
@@ -135,8 +136,10 @@ class _Joiner:
                     join.add(records, side)
             found = slice(join.count)
             classes, origins = join.classes[found], join.keys[found, FINGERPRINT_WORD]
+            pairs, pair_limit = (groups.split_off_classes(classes), groups.limit) if groups else (None, 0)
             weights = None if join.weights is None else self._weights(join.weights[found], classes, origins)
-            yield AlignedObjects(join.clusters[found], classes, cluster_limit, class_limit, weights, origins=origins)
+            objects = AlignedObjects(join.clusters[found], classes, cluster_limit, class_limit, weights)
+            yield objects._replace(origins=origins, pairs=pairs, pair_limit=pair_limit)
             job.activity.done = bucket
             if (bucket + 1) % _BUCKETS_BETWEEN_CHECKS == 0:
                 job.ranks.share()  # so that a failure elsewhere is heard of soon

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Generic, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -14,8 +14,11 @@ from parallel_eval.data.columns import Array
 from parallel_eval.kernels.values import exact_integer_sum
 from parallel_eval.plan.model import Comparison
 from parallel_eval.read.passes import Reading
-from parallel_eval.read.source import SourceKey
+from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.runtime.job import Job
+
+if TYPE_CHECKING:
+    from parallel_eval.align.groups import GroupCodes
 
 
 class AlignedObjects(NamedTuple):
@@ -28,6 +31,8 @@ class AlignedObjects(NamedTuple):
     weights: Array | None = None
     counts: Array | None = None  # where an entry stands for several like objects
     origins: Array | None = None  # in a join, each id's short fingerprint, by which its rows can be found again
+    pairs: Array | None = None  # with --by, the code of each one's class and group together; see align.groups
+    pair_limit: int = 0
 
     def drop_lighter_than(self, min_length: int) -> None:
         """--min-length takes objects out of the gold standard."""
@@ -103,3 +108,13 @@ class Alignment(NamedTuple, Generic[AnySink]):
     classes: LabelCodes
     rows_read: dict[SourceKey, int]
     trail: Joined | SideBySide
+    groups: GroupCodes | None = None
+
+
+def group_codes(job: Job, source: Source) -> GroupCodes | None:
+    """For a source that is read with a column of groups."""
+    if source.by is None:
+        return None
+    from parallel_eval.align.groups import GroupCodes  # only now: start-up is paid on every rank
+
+    return GroupCodes(job, source)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from parallel_eval.align.labels import LabelCodes
 from parallel_eval.align.numbers import checked_numbers
+from parallel_eval.align.objects import group_codes
 from parallel_eval.data.codes import MISSING
 from parallel_eval.data.columns import Column, write_fingerprints
 from parallel_eval.data.layouts import CODE_WORD, WEIGHT_WORD, record_codes, width_for
@@ -21,6 +22,9 @@ from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.store import BucketKey, Buckets
 
+if TYPE_CHECKING:
+    from parallel_eval.align.groups import GroupCodes
+
 
 class Partitioned(NamedTuple):
     """An input after all ranks have read it: this rank's share of its records, and the codes of its labels."""
@@ -28,6 +32,7 @@ class Partitioned(NamedTuple):
     reading: Reading
     buckets: Buckets
     labels: LabelCodes
+    groups: GroupCodes | None  # with these, a record's code is that of its class and its group together
 
 
 class ToPartition(NamedTuple):
@@ -55,11 +60,13 @@ def partition(job: Job, inputs: list[ToPartition], bucket_count: int) -> list[Pa
 
 def _finished(job: Job, reading: Reading, partitioner: Partitioner) -> Partitioned:
     partitioner.labels.end_reading()
+    if partitioner.groups:
+        partitioner.groups.end_reading(will_split=True)
     received = int(job.ranks.share(partitioner.buckets.rows).sum())
     if received != reading.rows:
         name = reading.source.name
         raise Failure(f"{reading.rows:,} rows were read from {name}, but {received:,} reached their ranks.")
-    return Partitioned(reading, partitioner.buckets, partitioner.labels)
+    return Partitioned(reading, partitioner.buckets, partitioner.labels, partitioner.groups)
 
 
 class Partitioner:
@@ -68,6 +75,7 @@ class Partitioner:
     def __init__(self, job: Job, source: Source, labels: LabelCodes, bucket_count: int) -> None:
         self._job = job
         self.labels = labels
+        self.groups = group_codes(job, source)
         ranks, width = job.ranks.size, width_for(weighted=source.has_weights)
         # The bits below those that chose the rank choose the bucket.
         key = BucketKey(CODE_WORD, multiplier=ranks)
@@ -86,14 +94,22 @@ class Partitioner:
             has_label = (lambda: self.labels.resolve(numbers) < MISSING) if batch.labels else None
             records[:, WEIGHT_WORD] = checked_numbers(batch.weights, "weight", batch.ids, has_label).view(np.uint64)
         self._used += batch.rows
+        if self.groups:
+            self.groups.hold(batch.groups)
+            if self.groups.is_full:
+                return True
         return self._used >= self._job.tuning.round_rows or self.labels.is_full
 
     def settle(self, share_read: float) -> None:
         ranks = self._job.ranks
         with self._job.meter.stage("exchange"):
             self.labels.agree(share_read)
-            outbox = self._outbox[: self._used]
-            counts = route(self._records[: self._used], self.labels.codes, outbox, ranks.size)
+            held, outbox, codes = self._records[: self._used], self._outbox[: self._used], self.labels.codes
+            if self.groups:
+                numbers = record_codes(held)
+                numbers[:] = self.groups.pair_with(self.labels.resolve(numbers), share_read)
+                codes = None
+            counts = route(held, codes, outbox, ranks.size)
             self.labels.end_round()
             self._used = 0
             for records in ranks.exchange(outbox, counts):

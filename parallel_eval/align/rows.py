@@ -10,7 +10,7 @@ import numpy as np
 from parallel_eval.align.by_value import CountedPairs, ValuePairs
 from parallel_eval.align.labels import LabelCodes, class_codes, cluster_codes
 from parallel_eval.align.numbers import checked_numbers
-from parallel_eval.align.objects import AlignedObjects, Alignment, AnySink, NewSink, SideBySide
+from parallel_eval.align.objects import AlignedObjects, Alignment, AnySink, NewSink, SideBySide, group_codes
 from parallel_eval.data.codes import MISSING
 from parallel_eval.data.columns import Column, Text
 from parallel_eval.plan.model import Group
@@ -37,7 +37,9 @@ def align_by_row(
     for column, comparison in enumerate(group.comparisons, 1):
         clustering = aligner.clusterings.pop(0)
         trail = SideBySide(reading._replace(source=table.with_labels((0, column))))
-        yield Alignment(comparison, clustering.sink, clustering.codes, aligner.classes, rows_read, trail)
+        yield Alignment(
+            comparison, clustering.sink, clustering.codes, aligner.classes, rows_read, trail, aligner.groups
+        )
 
 
 class _Clustering(Generic[AnySink]):
@@ -73,6 +75,7 @@ class _RowAligner(Generic[AnySink]):
         class_rules, *cluster_rules = table.rules
         rows = table.estimated_rows
         self.classes = class_codes(job, class_rules, with_labels=with_labels)
+        self.groups = group_codes(job, table)
         self.clusterings = [
             _Clustering(job, cluster_codes(job, rules, with_labels=with_labels), new_sink(job, rows), rows)
             for rules in cluster_rules
@@ -82,12 +85,16 @@ class _RowAligner(Generic[AnySink]):
         classes, *all_clusters = batch.labels
         has_amounts = batch.weights is not None or batch.counts is not None
         for clustering, clusters in zip(self.clusterings, all_clusters, strict=True):
-            if has_amounts or isinstance(clusters, Text) or isinstance(classes, Text):
+            if has_amounts or self.groups or isinstance(clusters, Text) or isinstance(classes, Text):
                 self._hold(clustering, clusters, classes, batch)
                 continue
             taken = clustering.by_value.add(clusters, classes)
             if taken < batch.rows:
                 self._hold(clustering, clusters[taken:], classes[taken:], batch)
+        if self.groups:
+            self.groups.hold(batch.groups)
+            if self.groups.is_full:
+                return True
         return self.classes.is_full or any(clustering.is_full for clustering in self.clusterings)
 
     def _hold(self, clustering: _Clustering[AnySink], clusters: Column, classes: Column, batch: Batch) -> None:
@@ -111,9 +118,14 @@ class _RowAligner(Generic[AnySink]):
     def _hand_over(self, clusterings: list[_Clustering[AnySink]], share_read: float) -> None:
         with self._job.meter.stage("count"):
             self.classes.agree(share_read)
+            pairs = None
             for clustering in clusterings:
                 clustering.codes.agree(share_read)
                 objects = self._waiting_objects(clustering)
+                if self.groups:
+                    if pairs is None:  # all clusterings have the same rows
+                        pairs = self.groups.pair_with(objects.classes, share_read)
+                    objects = objects._replace(pairs=pairs, pair_limit=self.groups.limit)
                 objects.drop_lighter_than(self._group.min_length)
                 clustering.sink.add(objects)
                 clustering.codes.end_round()
@@ -139,6 +151,8 @@ class _RowAligner(Generic[AnySink]):
                 self._hand_over([clustering], share_read=1.0)
             clustering.end_reading()
         self.classes.end_reading()
+        if self.groups:
+            self.groups.end_reading(will_split=False)
 
     def _hold_pairs(self, clustering: _Clustering[AnySink], pairs: Iterator[CountedPairs]) -> bool:
         """Holds a round's worth, and returns whether any rank had some left."""

@@ -49,6 +49,7 @@ def evaluate(
     unclustered: Literal["drop", "singletons", "one-cluster"] = "drop",
     unclustered_count: int = 0,
     min_length: int = 0,
+    by: ColumnName | None = None,
     indices: str | Sequence[str] | None = None,
     levels: bool = False,
     cuts: int | Sequence[int] = (),
@@ -121,6 +122,9 @@ def evaluate(
         With `matrix`, the number of unclustered objects that it leaves out.
     min_length
         Takes objects of a lower weight out of the gold standard.
+    by
+        A column of the gold standard, such as the donor. Each of its groups gets a result too, after that of all
+        objects, and `means` holds their mean.
     indices
         The names of the indices to compute, or "all". By default, all but "ami" and "matching_accuracy".
     levels

@@ -112,6 +112,7 @@ def _reading(add: Callable[..., Any]) -> None:
 def _scoring(add: Callable[..., Any]) -> None:
     add("--unclustered", choices=_values(Unclustered), metavar="MODE",
         help="drop (the default: they count in recall only), singletons or one-cluster")
+    add("--by", metavar="COL", help="a gold column, such as the donor: also a result for each group, and their mean")
     add("--min-length", type=int, metavar="N", help="leave out gold objects whose weight is under N")
     add("--indices", type=_list_of(str), metavar="A,B|all",
         help="default: all but ami and matching_accuracy")

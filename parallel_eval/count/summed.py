@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from parallel_eval.align.join import align_by_join
 from parallel_eval.align.labels import LabelCodes
@@ -24,6 +24,9 @@ from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.runtime.job import Job
 
+if TYPE_CHECKING:
+    from parallel_eval.count.groups import GroupedCells
+
 
 class Summed(NamedTuple):
     """One comparison, counted and summed."""
@@ -33,6 +36,7 @@ class Summed(NamedTuple):
     census: Census
     remarks: Remarks
     rows_read: dict[SourceKey, int]
+    groups: GroupedCells | None = None  # with --by, the matrix's cells split by group
 
 
 def summed_matrices(
@@ -60,7 +64,12 @@ def _is_worth_sharing(job: Job, sample: Group) -> bool:
 def _matrices_of(
     job: Job, group: Group, unclustered_as: Unclustered, with_labels: bool, extent: Extent, said: set[str]
 ) -> Iterator[Summed]:
-    new_partial = partial(PartialMatrix, weighted=group.weighted, unclustered_as=unclustered_as)
+    sink = PartialMatrix
+    if group.gold.by:
+        from parallel_eval.count.groups import GroupedPartial  # only now: start-up is paid on every rank
+
+        sink = GroupedPartial
+    new_partial = partial(sink, weighted=group.weighted, unclustered_as=unclustered_as)
     align = align_by_join if group.paired is None else align_by_row
     while group.comparisons:
         for alignment in align(job, group, new_partial, with_labels=with_labels or group.weighted):
@@ -145,10 +154,16 @@ def _sum(
         matrix = DistributedMatrix(
             job.ranks, SummedBlocks(job, alignment.sink), alignment.clusters, alignment.classes, left_out
         )
+        by_group = None
+        if alignment.groups:
+            from parallel_eval.count.groups import sum_by_group
+
+            comparison = comparison._replace(by=group.gold.by)
+            by_group = sum_by_group(job, alignment.sink, alignment.groups)
     with job.meter.stage("score"):
         job.activity.begin("scoring")
         if job.ranks.is_master:
-            yield Summed(comparison, matrix, census, remarks, alignment.rows_read)
+            yield Summed(comparison, matrix, census, remarks, alignment.rows_read, by_group)
             matrix.release()
         else:
             matrix.serve()

@@ -79,6 +79,7 @@ class NamedColumns(NamedTuple):
     ids: tuple[int, ...]
     values: tuple[int | None, ...]  # of labels, or of weights in a file of weights; None where one must be guessed
     weight: int | None
+    by: int | None
     free: list[int]
 
     @classmethod
@@ -89,7 +90,11 @@ class NamedColumns(NamedTuple):
         ids = tuple(find_column(part.name, part.schema, name, side.option("id")) for name in side.ids)
         weight = find(*side.weight) if side.weight and side.labels else None
         values = tuple(find(*wanted) for wanted in side.values)
-        return cls(ids, values, weight, [at for at in range(part.schema.width) if at not in (*ids, weight, *values)])
+        by = find(*side.by) if side.by else None
+        taken = {*ids, weight, *values}
+        if by is not None and plain(part.schema.column_name(by)) not in TWO_COLUMN_ID:  # those may be both
+            taken.add(by)
+        return cls(ids, values, weight, by, [at for at in range(part.schema.width) if at not in taken])
 
 
 def index_columns(part: Part) -> list[int]:

@@ -33,6 +33,8 @@ def describe_input(sources: list[Source], rows_read: Mapping[SourceKey, int]) ->
     clauses = [_format_in_words(first)]
     if columns:
         clauses.append(_columns_in_words(columns))
+    if first.by:
+        clauses.append(f"groups in column {first.by}")
     if not first.has_ids and first.role is not Role.MATRIX:
         clauses.append("paired by row")
     if len(files) > 1:

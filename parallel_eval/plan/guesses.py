@@ -29,7 +29,7 @@ def guess_values(start: FirstColumns, side: Side, named: NamedColumns, ids: tupl
     """The only column that is left, or the only one with such a name."""
     part = start.part
     names = part.schema.names or ("",) * part.schema.width
-    left = [column for column in named.free if column not in ids]
+    left = [column for column in named.free if column not in (*ids, named.by)]
     if len(left) > 1:
         indexes = index_columns(part)
         left = [column for column in left if column not in indexes and not _is_spare_id(start, column, names[column])]

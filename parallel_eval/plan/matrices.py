@@ -1,4 +1,4 @@
-"""Plans a job on ready matrices. Those of one clustering and sample are summed by label."""
+"""Plans a job on ready matrices. Those of one clustering, gold standard, sample and group are summed by label."""
 
 from __future__ import annotations
 
@@ -22,12 +22,32 @@ def plan_matrices(ranks: Ranks, request: MatrixRequest) -> Plan:
         name, matrices = data.name, [_held_by_all(ranks, data)]
     else:
         name, matrices = input_name(data.paths), ranks.from_master(lambda: _open(data, request.resources.memory))
-    to_sum: dict[tuple[int, str | None], list[MatrixPart]] = {}
-    for matrix in matrices:
-        to_sum.setdefault((matrix.position, matrix.sample), []).append(matrix)
+    to_sum = _terms_of_each_sum(matrices)
     if request.unclustered_count and len(to_sum) > 1:
         raise InputError("--unclustered-count goes with a single matrix, but these files hold several.")
-    return Plan(tuple(_group(name, terms, request) for terms in to_sum.values()))
+    return Plan(tuple(_group(name, terms, request) for terms in to_sum))
+
+
+def _terms_of_each_sum(matrices: list[MatrixPart]) -> list[list[MatrixPart]]:
+    """A matrix of all objects comes first, and then its groups in byte order."""
+    sums: dict[tuple[int, str | None, str | None], dict[str, list[MatrixPart]]] = {}
+    for matrix in matrices:
+        _check_are_split_alike(matrices[0], matrix)
+        by_group = sums.setdefault((matrix.position, matrix.gold, matrix.sample), {})
+        by_group.setdefault(matrix.group or "", []).append(matrix)
+    return [by_group[group] for by_group in sums.values() for group in sorted(by_group)]
+
+
+def _check_are_split_alike(first: MatrixPart, other: MatrixPart) -> None:
+    both = f"{first.shard.part.name} and {other.shard.part.name}"
+    if first.by != other.by:
+        raise InputError(
+            f"{both} were not saved with the same --by, so their groups cannot be summed. Save both alike."
+        )
+    if (first.gold is None) != (other.gold is None):
+        raise InputError(
+            f"Of {both}, only one holds several gold standards, so they cannot be summed. Save both alike."
+        )
 
 
 def _held_by_all(ranks: Ranks, data: InMemory) -> MatrixPart:
@@ -64,6 +84,7 @@ def _group(name: str, terms: list[MatrixPart], request: MatrixRequest) -> Group:
     source = Source(name, Role.MATRIX, tuple(term.shard for term in terms), rules)
     shared_name = first.name if all(term.name == first.name for term in terms) else None
     comparison = Comparison(shared_name or name, first.position, first.sample, None, left_out=left_out)
+    comparison = comparison._replace(gold=first.gold, by=first.by, group=first.group)
     return Group(source, (comparison,), paired=source)
 
 

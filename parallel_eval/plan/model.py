@@ -20,6 +20,9 @@ class Comparison(NamedTuple):
     source: Source | None  # None where the clustering lacks this sample, and for a matrix
     may_be_disjoint: bool = False  # it is set against one of several samples, and may hold none of that one's ids
     left_out: LeftOut = LeftOut()  # as a ready matrix states it
+    gold: str | None = None  # which of several gold standards it is against
+    by: str | None = None  # the column of groups, as a saved matrix states it or as it was counted
+    group: str | None = None  # the one of them that a saved matrix holds
 
 
 class Group(NamedTuple):

@@ -66,7 +66,7 @@ def _group(table: Source, request: ObjectsRequest) -> Group:
     table = replace(table, rules=(gold.rules, *(clustered.rules for _ in clustered.labels)))
     classes = replace(table.with_labels([0]), labels_are_guessed=table.labels_are_guessed and not gold.labels[0].name)
     clusters = replace(
-        table.with_labels(range(1, len(table.rules))).without_weights(),
+        table.with_labels(range(1, len(table.rules))).without_weights().without_groups(),
         role=Role.CLUSTERING,
         labels_are_guessed=table.labels_are_guessed and not clustered.labels[0].name,
     )

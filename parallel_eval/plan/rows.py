@@ -104,7 +104,7 @@ def zipped(group: Group) -> Source | None:
         return None
     labelled = [group.gold, *group.clusterings]
     labels: list[tuple[SlicedPart, int]] = []
-    weight = None
+    weight = by = None
     cuts = set()
     for source in [*labelled, group.weights] if group.weights else labelled:
         (part, selection), *others = source.shards
@@ -114,8 +114,10 @@ def zipped(group: Group) -> Source | None:
         labels += [(part, column) for column in selection.labels]
         if selection.weight is not None:
             weight = (part, selection.weight)
+        if selection.by is not None:
+            by = (part, selection.by)
     if len(cuts) > 1:
         return None
-    part = ZippedPart(labels, weight)
+    part = ZippedPart(labels, weight, by)
     rules = tuple(source.rules[0] for source in labelled)
     return Source(part.name, Role.GOLD, (Shard(part, part.selection),), rules, levels=group.clusterings[0].levels)

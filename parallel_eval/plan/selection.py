@@ -124,6 +124,8 @@ def _ids_in_shard(start: FirstColumns, opened: OpenedInput, ids_in_first: tuple[
 def _selection(start: FirstColumns, side: Side, ids: tuple[int, ...], ids_only: bool) -> Selection:
     part = start.part
     if part.schema.fixed:
+        if side.by and part.schema.fixed.by is None:
+            raise InputError(f"--by does not apply to {part.name}, which has no column of groups. Leave it out.")
         return part.schema.fixed.with_ids(ids) if ids else part.schema.fixed
     if ids_only:
         return Selection().with_ids(ids)
@@ -133,7 +135,7 @@ def _selection(start: FirstColumns, side: Side, ids: tuple[int, ...], ids_only: 
         for wanted, column in zip(side.values, named.values, strict=True)
     ]
     if side.labels:
-        return Selection(labels=tuple(values), weight=named.weight).with_ids(ids)
+        return Selection(labels=tuple(values), weight=named.weight, by=named.by).with_ids(ids)
     return Selection(weight=values[0]).with_ids(ids)
 
 

@@ -34,6 +34,7 @@ class Batch(NamedTuple):
     counts: Column | None = None
     places: Array | None = None  # each row's line within the chunk, in text
     row_numbers: Array | None = None  # each row's number within the chunk, where they do not come in order
+    groups: Column | None = None
 
 
 class Selection(NamedTuple):
@@ -44,6 +45,7 @@ class Selection(NamedTuple):
     weight: int | None = None
     counts: int | None = None  # in a matrix, the objects that a row stands for
     more_ids: tuple[int, ...] = ()  # the further columns of an id of several
+    by: int | None = None  # the column of groups
 
     @property
     def ids(self) -> tuple[int, ...]:
@@ -53,14 +55,15 @@ class Selection(NamedTuple):
         return self._replace(id=columns[0] if columns else None, more_ids=columns[1:])
 
     def columns(self) -> list[int]:
-        return sorted({column for column in (*self.ids, *self.labels, self.weight, self.counts) if column is not None})
+        wanted = (*self.ids, *self.labels, self.weight, self.counts, self.by)
+        return sorted({column for column in wanted if column is not None})
 
     def batch(self, columns: dict[int, Column], places: Array | None = None) -> Batch:
         """The columns that were read, in their roles."""
         rows = len(next(iter(columns.values())))
         ids = as_one_id([columns[at] for at in self.ids]) if self.ids else None
-        weights, counts = (None if at is None else columns[at] for at in (self.weight, self.counts))
-        return Batch(rows, ids, [columns[at] for at in self.labels], weights, counts, places)
+        weights, counts, groups = (None if at is None else columns[at] for at in (self.weight, self.counts, self.by))
+        return Batch(rows, ids, [columns[at] for at in self.labels], weights, counts, places, groups=groups)
 
 
 def as_one_id(parts: Sequence[Column]) -> Column:

@@ -98,6 +98,11 @@ class Source:
         return self.selection.weight is not None
 
     @property
+    def by(self) -> str | None:
+        """The name of its column of groups, if one is read."""
+        return None if self.selection.by is None else printable(self.schema.column_name(self.selection.by))
+
+    @property
     def label_names(self) -> list[str]:
         return [printable(self.schema.column_name(column)) for column in self.selection.labels]
 
@@ -123,6 +128,9 @@ class Source:
 
     def without_weights(self) -> Source:
         return self.reselected(lambda old: old._replace(weight=None))
+
+    def without_groups(self) -> Source:
+        return self.reselected(lambda old: old._replace(by=None))
 
     def without_ids(self) -> Source:
         return self.reselected(lambda old: old.with_ids(()))

@@ -58,6 +58,7 @@ class Side:
     ids: tuple[str, ...] = ()  # several make one id together
     labels: tuple[Wanted, ...] = ()
     weight: Wanted | None = None
+    by: Wanted | None = None  # the column of groups
     format: str | None = None
     header: bool | None = None
     separator: bytes | None = None  # empty for a single column
@@ -73,7 +74,7 @@ class Side:
 
     @property
     def named_columns(self) -> list[str]:
-        wanted = [*self.labels, self.weight] if self.weight else self.labels
+        wanted = filter(None, (*self.labels, self.weight, self.by))
         return [name for name in (*self.ids, *(column.name for column in wanted)) if name]
 
     @property

@@ -38,6 +38,7 @@ _GOES_WITH = {
     "curve": "--tree or --levels",
     "unclustered_count": "--matrix",
     "levels": "one -c",
+    "by": "-g; a matrix that was saved with it keeps its groups",
 }
 
 
@@ -140,6 +141,8 @@ def _objects(options: Options) -> dict[str, Any]:
     gold_side, weight = _side(options, Role.GOLD), Wanted(options.take("weight"), "--weight")
     if len(gold_side.labels) > 1:
         raise InputError("Give --gold-label once: run again for another gold standard.")
+    if "by" in options:
+        gold_side = replace(gold_side, by=Wanted(options.take("by"), "--by"))
     weights = None
     if "weights" in options:
         weights = Input(options.take("weights"), Side(Role.WEIGHTS, weight=weight))

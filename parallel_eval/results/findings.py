@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.results.provenance import InputRecord, RunRecord
 from parallel_eval.results.scores import Scores
+
+if TYPE_CHECKING:
+    from parallel_eval.results.means import Mean
 
 
 class IndexNote(NamedTuple):
@@ -27,6 +30,12 @@ class Findings:
     curve_outline: dict[str, list[float]] | None = field(compare=False)  # a few hundred of the cuts
     legend: dict[str, IndexNote] = field(compare=False)  # for each index that was computed
     indices_are_named: bool = field(compare=False)
+    means: list[Mean] = field(default_factory=list)
+
+    @property
+    def pooled(self) -> list[Scores]:
+        """The results over all objects, without those of single groups."""
+        return [scores for scores in self.results if scores.group is None]
 
     def shown_indices(self) -> list[str]:
         """Those that were named; by default the headline ones."""

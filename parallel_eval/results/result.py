@@ -14,11 +14,11 @@ from parallel_eval.version import VERSION
 
 
 class Result(Findings):
-    """Everything that a run found. With one entry in `results`, its counts, pairs and indices are at hand here too."""
+    """Everything that a run found. With one result over all objects, its counts and scores are at hand here too."""
 
     @property
     def _only(self) -> Scores:
-        if len(self.results) != 1:
+        if len(self.pooled) != 1:
             raise ValueError(f"There are {len(self.results)} results; pick one from .results.")
         return self.results[0]
 
@@ -51,6 +51,8 @@ class Result(Findings):
         written: dict[str, Any] = {"version": VERSION, "results": [scores.to_dict() for scores in self.results]}
         if self.hierarchy is not None:
             written["hierarchy"] = self.hierarchy
+        if self.means:
+            written["means"] = self.means
         written["accounts"] = [asdict(scores.account) for scores in self.results]
         return written | {"inputs": self.inputs, "warnings": self.warnings, "run": self.run}
 

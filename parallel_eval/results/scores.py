@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
+from parallel_eval.data.wording import printable
 from parallel_eval.results.frames import rows_as_frame
 
 
@@ -115,6 +116,7 @@ class Account:
     missing_in_clustering: dict[str, int] = field(default_factory=dict)  # objects, by spelling
     missing_in_gold: dict[str, int] = field(default_factory=dict)
     merged_rows: MergedRows = field(default_factory=lambda: MergedRows(clustering=0, gold=0))
+    without_group: int = 0  # with --by, the gold objects that count in no group's result
 
 
 class Mistake(NamedTuple):
@@ -139,25 +141,40 @@ class Overview(NamedTuple):
     splits: list[Mistake]
 
 
+def title_of(name: str, *details: str | None) -> str:
+    """A result's name, with whatever tells it from others of that name."""
+    return f"{name} ({', '.join(filter(None, details))})" if any(details) else name
+
+
 @dataclass
 class Scores(Measures):
-    """The result for one clustering, sample, level or cut."""
+    """The result for one clustering, sample, group, level or cut."""
 
     name: str
     sample: str | None
     strict: Strict
     weighted: Measures | None = None
     binning: Binning | None = None
+    gold: str | None = None  # which of several gold standards it is against
+    by: str | None = None  # the column of groups
+    group: str | None = None  # None for the result over all objects
     account: Account = field(default_factory=Account, repr=False, compare=False)
     overview: Overview | None = field(default=None, repr=False, compare=False)
 
     @property
     def title(self) -> str:
-        return f"{self.name} ({self.sample})" if self.sample else self.name
+        return title_of(self.name, self.gold, self.sample, self.group and printable(self.group))
+
+    @property
+    def further_names(self) -> dict[str, str | None]:
+        """The columns that tell its rows from others', beyond `name` and `sample`. Most runs need none."""
+        names: dict[str, str | None] = {"gold": self.gold} if self.gold else {}
+        return names | ({"group": self.group} if self.by else {})
 
     def to_dict(self) -> dict[str, Any]:
         """Its entry under `results` in the JSON."""
-        entry = {"name": self.name, "sample": self.sample, **asdict(Measures(self.counts, self.pairs, self.indices))}
+        entry: dict[str, Any] = {"name": self.name, "sample": self.sample, "gold": self.gold, "group": self.group}
+        entry |= {"counts": dict(self.counts), "pairs": dict(self.pairs), "indices": dict(self.indices)}
         entry["strict"] = self.strict
         if self.weighted is not None:
             entry["weighted"] = asdict(self.weighted)
@@ -166,7 +183,8 @@ class Scores(Measures):
 
     def to_row(self) -> dict[str, Any]:
         """The same as one flat row of a table."""
-        row = {"name": self.name, "sample": self.sample, **self.counts, **self.pairs, **self.indices}
+        row = {"name": self.name, "sample": self.sample, **self.further_names, **self.counts, **self.pairs}
+        row |= self.indices
         if self.weighted and self.binning:
             weighted = {**self.weighted.counts, **self.weighted.pairs, **self.weighted.indices}
             row |= {f"weighted_{key}": value for key, value in weighted.items() if key != "not_in_gold"}

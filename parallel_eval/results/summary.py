@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from parallel_eval.data.wording import plural
@@ -35,6 +36,15 @@ _COMPARED = ("precision", "recall", "f1", "ari", "ari_all", "nmi")
 
 
 def summary_sections(findings: Findings) -> list[Section]:
+    sections = _pooled_sections(replace(findings, results=findings.pooled))
+    if findings.means:
+        from parallel_eval.results.group_summary import group_sections  # only now: start-up is paid on every rank
+
+        sections += group_sections(findings)
+    return sections
+
+
+def _pooled_sections(findings: Findings) -> list[Section]:
     inputs = [[ROLES[entry["role"]], f"{entry['name']}: {entry['description']}"] for entry in findings.inputs]
     sections = [Section([["Read", ""], *inputs])]
     if findings.hierarchy:

@@ -23,6 +23,9 @@ class ScoredMatrix(NamedTuple):
     name: str
     position: int  # of its clustering among the options, or of its cut or level
     sample: str | None
+    gold: str | None
+    by: str | None
+    group: str | None
 
 
 Product: TypeAlias = TableRows | ScoredMatrix

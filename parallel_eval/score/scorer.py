@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Generator, Iterator
 
+from parallel_eval.count.matrix import Matrix
 from parallel_eval.count.summed import Summed
-from parallel_eval.data.wording import printable, quoted
+from parallel_eval.data.wording import plural, printable, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.copies import check_is_no_copied_column
 from parallel_eval.plan.describe import describe_input, sources_by_input
@@ -18,7 +19,7 @@ from parallel_eval.request.outputs import Output
 from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.results.provenance import RunRecord
 from parallel_eval.results.result import Result
-from parallel_eval.results.scores import Scores
+from parallel_eval.results.scores import Scores, title_of
 from parallel_eval.runtime.job import Job
 from parallel_eval.score.flat import score_matrix
 from parallel_eval.score.hierarchy.regroup import Flat, ScoredHierarchy
@@ -39,8 +40,10 @@ class Scorer:
         self._job = job
         self._request = request
         self._plan = plan
+        self._has_one_sample = len({group.comparisons[0].sample for group in plan.groups}) == 1
         self._indices = chosen_indices(request.indices)
         self._scores: list[tuple[int, Scores]] = []  # each with its position
+        self._overviews = 0
         self._hierarchy: Hierarchy | None = None
         self._outline: dict[str, list[float]] | None = None
         self._warnings = list(plan.warnings)
@@ -50,10 +53,15 @@ class Scorer:
     def score(self, summed: Summed) -> Iterator[Product]:
         """Scores one comparison: a flat clustering, or a hierarchy and then its cuts or levels."""
         comparison, remarks = summed.comparison, summed.remarks
-        if len(self._plan.groups) == 1:  # among several samples, one may well be empty
+        if self._has_one_sample and comparison.group is None:  # among several samples, one may well be empty
             _check_has_gold(self._plan.groups[0].gold, summed)
         self._warnings += remarks.warnings
-        self._rows_read |= summed.rows_read
+        if comparison.group is None:
+            self._rows_read |= summed.rows_read
+        if summed.groups:
+            self._warnings += [
+                each for each in _group_warnings(summed, self._has_one_sample) if each not in self._warnings
+            ]
         if comparison.source and summed.census.in_clustering:
             self._matched_ids[comparison.position] += summed.census.in_both
         hierarchy = yield from self._score_hierarchy(summed)
@@ -81,9 +89,8 @@ class Scorer:
         return None
 
     def _score_flat(self, summed: Summed, position: int, flat: Flat) -> Iterator[Product]:
-        sample, remarks, outputs = summed.comparison.sample, summed.remarks, self._request.outputs
-        details = Details(flat.matrix, self._job.workspace)
-        scores = score_matrix(flat.name, sample, details, self._indices, self._request.unclustered_as)
+        remarks, outputs = summed.remarks, self._request.outputs
+        scores, details = self._scored(summed, flat.name, flat.matrix, summed.comparison.group)
         if isinstance(self._request, FlatRequest) and summed.comparison.source:
             _check_labels_say_something(scores, summed.comparison.source, self._plan.groups[0].gold)
         scores.account.unclustered_examples = remarks.unclustered_examples
@@ -91,14 +98,33 @@ class Scorer:
         scores.account.missing_in_clustering = flat.missing_in_clustering
         scores.account.missing_in_gold = remarks.missing_in_gold
         scores.account.merged_rows = remarks.merged_rows
-        if Output.REPORT in outputs and len(self._scores) < _OVERVIEWS:
+        scores.account.without_group = summed.groups.without_group if summed.groups else 0
+        if Output.REPORT in outputs and scores.group is None and self._overviews < _OVERVIEWS:
             scores.overview = overview(details)
+            self._overviews += 1
+        yield from self._keep(position, scores, details)
+        del details
+        if summed.groups:
+            workspace = self._job.workspace
+            groups = summed.groups if flat.cluster_of is None else summed.groups.regrouped(flat.cluster_of, workspace)
+            for label, matrix in groups.matrices(flat.matrix, workspace):
+                group = label.decode(errors="backslashreplace")
+                yield from self._keep(position, *self._scored(summed, flat.name, matrix, group))
+
+    def _scored(self, summed: Summed, name: str, matrix: Matrix, group: str | None) -> tuple[Scores, Details]:
+        comparison, details = summed.comparison, Details(matrix, self._job.workspace)
+        scores = score_matrix(name, comparison.sample, details, self._indices, self._request.unclustered_as)
+        scores.gold, scores.by, scores.group = comparison.gold, comparison.by, group
+        return scores, details
+
+    def _keep(self, position: int, scores: Scores, details: Details) -> Iterator[Product]:
+        """Adds a result, and hands on its tables and its matrix."""
         self._scores.append((position, scores))
         for table, batches in ((Output.PER_CLUSTER, cluster_table), (Output.PER_CLASS, class_table)):
-            if table in outputs:
+            if table in self._request.outputs:
                 for columns in batches(scores, details):
                     yield TableRows(table, columns)
-        yield ScoredMatrix(flat.matrix, flat.name, position, sample)
+        yield ScoredMatrix(details.matrix, scores.name, position, scores.sample, scores.gold, scores.by, scores.group)
 
     def result(self, run: RunRecord) -> Result:
         """After the last comparison."""
@@ -106,7 +132,12 @@ class Scorer:
             raise InputError(self._warnings[-1])  # which says that the only clustering has no rows
         if 0 in self._matched_ids.values():
             raise InputError(f"A clustering has no id in common with the gold standard. {self._warnings[-1]}")
-        results = [scores for _, scores in sorted(self._scores, key=lambda entry: entry[0])]
+        self._scores.sort(key=lambda entry: entry[0])
+        results, means = [scores for _, scores in self._scores], []
+        if any(scores.sample or scores.group for scores in results):
+            from parallel_eval.results.means import means_of
+
+            means = means_of(self._scores)
         return Result(
             results=results,
             hierarchy=self._hierarchy,
@@ -116,6 +147,7 @@ class Scorer:
             curve_outline=self._outline,
             legend=legend_of(self._indices),
             indices_are_named=self._request.indices is not None,
+            means=means,
         )
 
     def _unused_missing_words(self, results: list[Scores]) -> list[str]:
@@ -139,6 +171,21 @@ def _check_has_gold(gold: Source, summed: Summed) -> None:
     raise InputError(
         f"No object in {gold.name} has a label ({reasons or 'no rows'}). Check --gold-label and --gold-missing."
     )
+
+
+def _group_warnings(summed: Summed, has_one_sample: bool) -> Iterator[str]:
+    groups, comparison = summed.groups, summed.comparison
+    assert groups is not None
+    column = title_of(quoted(comparison.by or ""), comparison.gold, None if has_one_sample else comparison.sample)
+    if has_one_sample and not len(groups.labels):
+        raise InputError(f"No object with a gold label has a value in the column {column}. Choose another for --by.")
+    if groups.without_group:
+        yield (
+            f"The column {column} has no value for {plural(groups.without_group, 'gold object')}. "
+            "Those count in the result over all objects, but in no group and no mean."
+        )
+    if groups.classless_groups:
+        yield f"No result is given for {plural(groups.classless_groups, 'group')} of {column} without any gold label."
 
 
 def _check_labels_say_something(scores: Scores, clustering: Source, gold: Source) -> None:

@@ -41,6 +41,8 @@ def _table(
             columns |= {f"weighted_{name}": column for name, column in weighted.items() if name != "clusters"}
         columns["name"] = Text.repeated(scores.name.encode(), len(codes))
         columns["sample"] = Text.repeated((scores.sample or "").encode(), len(codes))
+        for key, name in scores.further_names.items():
+            columns[key] = Text.repeated((name or "").encode(), len(codes))
         yield columns
 
 

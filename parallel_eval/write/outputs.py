@@ -63,9 +63,10 @@ class Outputs:
 
             matrix = product.matrix
             self._matrices = self._matrices or MatrixWriter(file, weighted=matrix.weighted)
-            self._matrices.write(
-                SavedEntry(product.name, product.position, product.sample, matrix.left_out), cell_tables(matrix)
+            entry = SavedEntry(
+                product.name, product.position, product.sample, matrix.left_out, product.gold, product.by, product.group
             )
+            self._matrices.write(entry, cell_tables(matrix))
 
     def publish(self, result: Result, announce: Callable[[Result], None] | None) -> None:
         """Writes the scores and the report, and then gives every file its name.

@@ -61,6 +61,9 @@ class SavedEntry(NamedTuple):
     position: int
     sample: str | None
     left_out: LeftOut
+    gold: str | None = None
+    by: str | None = None
+    group: str | None = None
 
 
 class MatrixWriter:
@@ -87,6 +90,9 @@ class MatrixWriter:
                 "name": entry.name,
                 "position": entry.position,
                 "sample": entry.sample,
+                "gold": entry.gold,
+                "by": entry.by,
+                "group": entry.group,
                 "not_in_gold": entry.left_out.unplaced_outsiders,
                 "unclustered_count": entry.left_out.classless_unclustered,
                 "row_groups": [first_group, self._row_groups],

@@ -182,4 +182,5 @@ def _selection(where: str, schema: Schema, side: Side) -> Selection:
     return Selection(
         labels=tuple(column(label, "BINID", "TAXID") for label in side.labels),
         weight=column(weight, "LENGTH") if weight else None,
+        by=column(side.by) if side.by else None,
     ).with_ids(ids)

@@ -146,11 +146,20 @@ def _suits_threads(column: Any) -> bool:
 class ZippedPart(SlicedPart):
     """Columns of several parts with the same rows, side by side as one table."""
 
-    def __init__(self, labels: list[tuple[SlicedPart, int]], weight: tuple[SlicedPart, int] | None) -> None:
+    def __init__(
+        self,
+        labels: list[tuple[SlicedPart, int]],
+        weight: tuple[SlicedPart, int] | None,
+        by: tuple[SlicedPart, int] | None = None,
+    ) -> None:
         """Each column is given as its part and its number there."""
-        self._origins = [*labels, weight] if weight else labels
+        self._origins = [origin for origin in (*labels, weight, by) if origin]
         self._parts = list(dict.fromkeys(part for part, _ in self._origins))
-        self.selection = Selection(labels=tuple(range(len(labels))), weight=len(labels) if weight else None)
+        self.selection = Selection(
+            labels=tuple(range(len(labels))),
+            weight=len(labels) if weight else None,
+            by=len(self._origins) - 1 if by else None,
+        )
         self.schema = Schema("zipped", len(self._origins), fixed=self.selection)
         self.name = " and ".join(dict.fromkeys(part.name for part in self._parts))
         self.size = sum(part.size for part in self._parts)

@@ -34,6 +34,9 @@ class MatrixPart(NamedTuple):
     position: int = 0
     sample: str | None = None
     left_out: LeftOut = LeftOut()
+    gold: str | None = None
+    by: str | None = None
+    group: str | None = None
 
 
 def undecided_as_json(undecided: Undecided) -> dict[str, Any]:

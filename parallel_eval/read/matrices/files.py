@@ -68,6 +68,9 @@ def from_parquet(file: File, budget: MasterBudget) -> list[MatrixPart]:
                 name=entry["name"],
                 position=entry["position"],
                 sample=entry["sample"],
+                gold=entry.get("gold"),
+                by=entry.get("by"),
+                group=entry.get("group"),
                 left_out=LeftOut(
                     entry["not_in_gold"],
                     entry["unclustered_count"],

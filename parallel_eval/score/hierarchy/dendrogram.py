@@ -134,4 +134,4 @@ def _flat_cuts(
         grouping = tree.cut_at(height)
         blocks, _ = regrouped(job, leaves, leaves.blocks_with_outsiders(), grouping, unclustered_as)
         matrix = LocalMatrix(blocks, _NumberedClusters(grouping.cluster_limit), leaves, leaves.left_out)
-        yield Flat(name, matrix, missing_in_clustering={})
+        yield Flat(name, matrix, missing_in_clustering={}, cluster_of=grouping.cluster_of)

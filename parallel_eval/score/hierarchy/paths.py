@@ -42,7 +42,7 @@ class Level(NamedTuple):
         summed, census = regrouped(job, paths, blocks, grouping, unclustered_as)
         left_out = paths.left_out._replace(of_clusters=self.undecided)
         matrix = LocalMatrix(summed, self.labels, paths, left_out)
-        return Flat(self.name, matrix, self.labels.spelled(census.without_cluster))
+        return Flat(self.name, matrix, self.labels.spelled(census.without_cluster), self.code_of_path)
 
 
 def split_into_levels(job: Job, source: Source, paths: Text, rules: LabelRules) -> list[Level]:

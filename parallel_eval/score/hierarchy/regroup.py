@@ -26,6 +26,7 @@ class Flat(NamedTuple):
     name: str
     matrix: Matrix
     missing_in_clustering: dict[str, int]
+    cluster_of: Array | None = None  # of a cut or a level: the cluster of each row of the finer matrix
 
 
 class ScoredHierarchy(NamedTuple):

@@ -1,0 +1,68 @@
+"""The plain mean of each score over a clustering's groups or samples."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NotRequired, TypeAlias, TypedDict
+
+from parallel_eval.results.scores import Scores
+
+MeanScores: TypeAlias = dict[str, float | None]
+
+
+class Mean(TypedDict):
+    name: str
+    gold: str | None
+    sample: str | None  # of a mean over one sample's groups
+    over: str  # "groups" or "samples"
+    count: int
+    indices: MeanScores
+    strict: MeanScores
+    weighted: NotRequired[dict[str, MeanScores]]
+    binning: NotRequired[MeanScores]
+    undefined: dict[str, int]  # how many results a mean leaves out, by the score's column in a row of results
+
+
+def means_of(results: Iterable[tuple[int, Scores]]) -> list[Mean]:
+    """Each result comes with the position of its clustering, since names need not differ."""
+    of_groups: dict[tuple[int, str | None, str | None], list[Scores]] = {}
+    of_samples: dict[tuple[int, str | None], list[Scores]] = {}
+    for position, scores in results:
+        if scores.group is None:
+            of_samples.setdefault((position, scores.gold), []).append(scores)
+        else:
+            of_groups.setdefault((position, scores.gold, scores.sample), []).append(scores)
+    means = [_mean(samples, "samples", None) for samples in of_samples.values() if len(samples) > 1]
+    return means + [_mean(groups, "groups", groups[0].sample) for groups in of_groups.values()]
+
+
+def _mean(results: list[Scores], over: str, sample: str | None) -> Mean:
+    undefined: dict[str, int] = {}
+
+    def averaged(blocks: Sequence[Mapping[str, Any]], prefix: str = "") -> MeanScores:
+        means: MeanScores = {}
+        for key, first in blocks[0].items():
+            if isinstance(first, list) or key.endswith("_sem"):  # recovered genomes and standard errors are no scores
+                continue
+            values = [block[key] for block in blocks if block[key] is not None]
+            means[key] = math.fsum(values) / len(values) if values else None
+            if len(values) < len(blocks):
+                undefined[prefix + key] = len(blocks) - len(values)
+        return means
+
+    mean = Mean(
+        name=results[0].name,
+        gold=results[0].gold,
+        sample=sample,
+        over=over,
+        count=len(results),
+        indices=averaged([scores.indices for scores in results]),
+        strict=averaged([scores.strict for scores in results], "strict_"),
+        undefined=undefined,
+    )
+    weighted = [scores.weighted.indices for scores in results if scores.weighted]
+    if len(weighted) == len(results):
+        mean["weighted"] = {"indices": averaged(weighted, "weighted_")}
+        mean["binning"] = averaged([scores.binning for scores in results if scores.binning])
+    return mean
