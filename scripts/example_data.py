@@ -54,8 +54,19 @@ def hierarchies(folder: Path, rng: np.random.Generator) -> None:
     np.save(folder / "labels.npy", kind)
 
 
+def sampled_people(folder: Path, rng: np.random.Generator) -> None:
+    """Records linked into people, and the true records of those whom 400 random draws of a record met."""
+    person = np.repeat(np.arange(5000), 1 + rng.poisson(2, 5000))
+    records = np.array([f"record_{number}" for number in range(len(person))])
+    linked = np.where(rng.random(len(person)) < 0.1, rng.permutation(person), person)
+    write(folder / "people.csv", "id,cluster", records, linked)
+    checked = np.isin(person, rng.choice(person, 400))
+    write(folder / "checked_people.csv", "id,class", records[checked], person[checked])
+
+
 if __name__ == "__main__":
     target = Path(sys.argv[1] if len(sys.argv) > 1 else "example")
     target.mkdir(parents=True, exist_ok=True)
     binnings(target, np.random.default_rng(0))
     hierarchies(target, np.random.default_rng(1))
+    sampled_people(target, np.random.default_rng(2))

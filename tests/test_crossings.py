@@ -136,6 +136,8 @@ OPTIONS = {
     "unclustered": ("singletons", set()),
     "unclustered_count": (5, {"matrix"}),
     "indices": ("ami", set()),
+    "gold_sample": ("size", set()),
+    "gold_draws": (9, {"a sample by size"}),
     "cuts": (2, {"tree"}),
     "cut_heights": (3, {"tree"}),
     "keep_ties": (True, {"tree"}),

@@ -93,6 +93,8 @@ KINDS: dict[str, Kind] = {
     "output": Kind("a path, or a list of them", os.fsdecode, takes_several=True),
     "weight": _COLUMN,
     "by": _COLUMN,
+    "gold_sample": _TEXT,
+    "gold_draws": _WHOLE_NUMBER,
     "indices": Kind("an index's name, or a list of them", _text, takes_several=True),
     "cuts": Kind("a whole number, or a list of them", _whole_number, takes_several=True),
     "cut_heights": Kind("a number, or a list of them", _number, takes_several=True),

@@ -51,6 +51,8 @@ def evaluate(
     min_length: int = 0,
     by: ColumnName | None = None,
     indices: str | Sequence[str] | None = None,
+    gold_sample: Literal["uniform", "size"] | None = None,
+    gold_draws: int | None = None,
     levels: bool = False,
     cuts: int | Sequence[int] = (),
     cut_heights: float | Sequence[float] = (),
@@ -127,6 +129,11 @@ def evaluate(
         objects, and `means` holds their mean.
     indices
         The names of the indices to compute, or "all". By default, all but "ami" and "matching_accuracy".
+    gold_sample
+        How the gold standard's classes were drawn: all with one chance, or by their size. `strict` then holds
+        estimates for the whole clustering, with standard errors.
+    gold_draws
+        The number of draws by size, if some of them met a class again.
     levels
         Takes the clustering's label columns, or the depths of its lineages, as the levels of a hierarchy.
     cuts, cut_heights

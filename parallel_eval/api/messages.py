@@ -18,6 +18,7 @@ from parallel_eval.errors import Failure, InputWarning
 from parallel_eval.read.registry import LABEL_FORMATS
 from parallel_eval.request.kinds import CutWeights, Duplicates, Root, Unclustered
 from parallel_eval.request.options import flag
+from parallel_eval.request.sampling import Design
 
 _KEYWORDS = {flag(keyword): keyword for keyword in (*INPUTS, *KINDS)}
 _KEYWORDS |= {"-c": "clustered", "-g": "goldstandard", "-o": "output"}
@@ -31,7 +32,7 @@ _PHRASES = {
 }
 _VERBS = {"repeat ": "give a list as ", "Repeat ": "Give a list as "}
 _TRUTHS = {"yes": "True", "no": "False"}
-_WORDS = (*LABEL_FORMATS, *CutWeights, *Duplicates, *Root, *Unclustered, "none", "tab", "space", "all")
+_WORDS = (*LABEL_FORMATS, *CutWeights, *Design, *Duplicates, *Root, *Unclustered, "none", "tab", "space", "all")
 
 _START, _END = r"(?<![^\s(])", r"(?![\w-]|\.\w)"
 _QUOTED = r"'.*?'(?!\w)"

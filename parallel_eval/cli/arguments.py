@@ -13,6 +13,7 @@ from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError
 from parallel_eval.read.registry import LABEL_FORMATS
 from parallel_eval.request.kinds import CutWeights, Duplicates, Root, Unclustered
+from parallel_eval.request.sampling import Design
 from parallel_eval.score.indices import INDICES
 
 _OPENING = """\
@@ -116,6 +117,9 @@ def _scoring(add: Callable[..., Any]) -> None:
     add("--min-length", type=int, metavar="N", help="leave out gold objects whose weight is under N")
     add("--indices", type=_list_of(str), metavar="A,B|all",
         help="default: all but ami and matching_accuracy")
+    add("--gold-sample", choices=_values(Design), metavar="uniform|size",
+        help="how the gold classes were drawn; the strict scores become estimates, with standard errors")
+    add("--gold-draws", type=int, metavar="M", help="the number of draws by size, if some met a class again")
 
 
 def _hierarchies(add: Callable[..., Any]) -> None:

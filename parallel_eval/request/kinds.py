@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from parallel_eval.request.inputs import Input, Paths, Side
 from parallel_eval.request.outputs import OutputFiles
+from parallel_eval.request.sampling import GoldSample
 
 
 class Unclustered(StrEnum):
@@ -72,6 +73,7 @@ class Request(ABC):
 
     indices: tuple[str, ...] | None
     unclustered_as: Unclustered
+    gold_sample: GoldSample | None
     outputs: OutputFiles
     resources: Resources
     as_given: dict[str, Any]  # the options, for the record of the run

@@ -27,6 +27,7 @@ from parallel_eval.request.kinds import (
 from parallel_eval.request.labels import label_rules
 from parallel_eval.request.options import Options, flag, one_byte
 from parallel_eval.request.outputs import Output, OutputFile, OutputFiles
+from parallel_eval.request.sampling import gold_sample
 
 _MOST_THREADS = 1024
 _GOES_WITH = {
@@ -117,6 +118,7 @@ def _common(options: Options, *, has_curve: bool = False) -> dict[str, Any]:
     return {
         "indices": options.take("indices"),
         "unclustered_as": options.take_choice("unclustered", Unclustered),
+        "gold_sample": gold_sample(options),
         "outputs": OutputFiles(OutputFile(kind, path) for kind in kinds for path in _paths(options.take(kind))),
         "resources": Resources(_size(options.take("memory")), options.take("scratch"), _threads(options)),
         "as_given": options.record(),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict, dataclass, field
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from parallel_eval.data.wording import printable
 from parallel_eval.results.frames import rows_as_frame
@@ -36,6 +36,7 @@ class Strict(TypedDict):
     bcubed_precision: float | None
     bcubed_recall: float | None
     bcubed_f1: float | None
+    standard_errors: NotRequired[dict[str, float | None]]  # where the gold standard is a sample
 
 
 class Recovered(TypedDict):
@@ -105,6 +106,14 @@ class MergedRows(TypedDict):
     gold: int
 
 
+class Sampling(TypedDict):
+    """How the gold standard's classes were drawn."""
+
+    design: str
+    classes: int
+    draws: int | None
+
+
 @dataclass
 class Account:
     """What became of the objects, beyond the counts. It names labels, so it stands apart from the scores."""
@@ -117,6 +126,7 @@ class Account:
     missing_in_gold: dict[str, int] = field(default_factory=dict)
     merged_rows: MergedRows = field(default_factory=lambda: MergedRows(clustering=0, gold=0))
     without_group: int = 0  # with --by, the gold objects that count in no group's result
+    sampling: Sampling | None = None
 
 
 class Mistake(NamedTuple):
@@ -192,7 +202,9 @@ class Scores(Measures):
             for entry in self.binning["recovered"]:
                 thresholds = f"{100 * entry['completeness']:.0f}_{100 * entry['contamination']:.0f}"
                 row[f"recovered_{thresholds}"] = entry["bins"]
-        return row | {f"strict_{key}": value for key, value in self.strict.items()}
+        row |= {f"strict_{key}": value for key, value in self.strict.items() if key != "standard_errors"}
+        errors = self.strict.get("standard_errors", {})
+        return row | {f"strict_{key}_standard_error": value for key, value in errors.items()}
 
     def to_pandas(self) -> Any:
         """`to_row` as a pandas.DataFrame of one row."""

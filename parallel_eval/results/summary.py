@@ -50,8 +50,13 @@ def _pooled_sections(findings: Findings) -> list[Section]:
     if findings.hierarchy:
         sections.append(hierarchy_section(findings.hierarchy))
     if len(findings.results) == 1:
-        return sections + _single_result(findings)
-    return [*sections, *comparison_sections(findings), _objects_of_each(findings.results)]
+        return sections + _single_result(findings) + sample_sections(findings.results)
+    return [
+        *sections,
+        *comparison_sections(findings),
+        *sample_sections(findings.results),
+        _objects_of_each(findings.results),
+    ]
 
 
 def number(value: float | None) -> str:
@@ -129,6 +134,26 @@ def _single_result(findings: Findings) -> list[Section]:
     ]
     if scores.binning:
         sections += binning_sections(scores.binning)
+    return sections
+
+
+def sample_sections(results: list[Scores]) -> list[Section]:
+    """For each result from a sampled gold standard, the estimates with their standard errors."""
+    sections = []
+    for scores in results:
+        if sampling := scores.account.sampling:
+            drawn = "uniformly" if sampling["design"] == "uniform" else "by size"
+            note = f"from {plural(sampling['classes'], 'class')} drawn {drawn}"
+            if sampling["draws"]:
+                note += f" in {plural(sampling['draws'], 'draw')}"
+            errors = scores.strict["standard_errors"]
+            title = f"Strict, {scores.title}" if len(results) > 1 else "Strict"
+            rows = [
+                [name, _shown(scores.strict, name), _shown(errors, name), ""]
+                for name in scores.strict
+                if name != "standard_errors"
+            ]
+            sections.append(Section([[title, "estimate", "standard error", note], *rows]))
     return sections
 
 

@@ -93,6 +93,11 @@ class Scorer:
         scores, details = self._scored(summed, flat.name, flat.matrix, summed.comparison.group)
         if isinstance(self._request, FlatRequest) and summed.comparison.source:
             _check_labels_say_something(scores, summed.comparison.source, self._plan.groups[0].gold)
+        if self._request.gold_sample:
+            from parallel_eval.score.sampled import estimate_from_sample  # start-up is paid on every rank
+
+            warnings = estimate_from_sample(scores, flat.matrix, self._request.gold_sample, self._job.workspace)
+            self._warnings += [warning for warning in warnings if warning not in self._warnings]
         scores.account.unclustered_examples = remarks.unclustered_examples
         scores.account.not_in_gold_examples = remarks.not_in_gold_examples
         scores.account.missing_in_clustering = flat.missing_in_clustering

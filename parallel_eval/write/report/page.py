@@ -81,6 +81,7 @@ class _Detail(NamedTuple):
     heat_map: str | None
     sizes: str | None
     binning: list[Section]
+    estimates: list[Section]
 
 
 def _detail(scores: Scores, overview: Overview) -> _Detail:
@@ -90,6 +91,7 @@ def _detail(scores: Scores, overview: Overview) -> _Detail:
         figures.heat_map(overview) if overview.classes else None,
         figures.size_distributions(overview) if overview.classes else None,
         summary.binning_sections(scores.binning) if scores.binning else [],
+        summary.sample_sections([scores]),
     )
 
 
