@@ -121,22 +121,28 @@ def standard_error(values):
     return statistics.stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
 
 
-def binning_scores(clustered, gold, lengths):
+def binning_scores(clustered, gold, lengths, removed=(), percent=0):
     """AMBER's scores as docs/binning.md defines them, for {contig: bin}, {contig: genome} and {contig: length}."""
     base_pairs = cells_of(clustered, gold, lengths)
     bins, genomes = sorted({b for b, _ in base_pairs}), sorted(set(gold.values()))
     # Base pairs decide the match for both units. Of equals, max takes the label that sorts first.
     genome_of = {b: max(genomes, key=lambda g: base_pairs[b, g]) for b in bins}
     bin_of = {g: max(bins, key=lambda b: base_pairs[b, g]) for g in genomes}
+    bin_bp, _ = margins(base_pairs)
+    rising = sorted(bins, key=lambda b: (-bin_bp[b], b), reverse=True)  # of equals, the last label first
+    small = {
+        b for at, b in enumerate(rising, 1) if 100 * sum(map(bin_bp.get, rising[:at])) <= percent * base_pairs.total()
+    }
+    bins, genomes = [b for b in bins if genome_of[b] not in removed], [g for g in genomes if g not in removed]
     genomes_of_no_bin = set(genomes) - set(genome_of.values())
     scores = {}
     for unit, weights in (("seq", dict.fromkeys(gold, 1)), ("bp", lengths)):
         cells = cells_of(clustered, gold, weights)
         bin_size, _ = margins(cells)
         genome_size = {g: sum(weights[contig] for contig in gold if gold[contig] == g) for g in genomes}
-        binned, all_gold = cells.total(), sum(genome_size.values())
+        binned, all_gold = sum(bin_size[b] for b in bins), sum(genome_size.values())
         held = {b: cells[b, genome_of[b]] for b in bins}
-        bin_purity = [held[b] / bin_size[b] for b in bins]
+        bin_purity = [held[b] / bin_size[b] for b in bins if b not in small]
         bin_completeness = [held[b] / genome_size[genome_of[b]] for b in bins]
         genome_completeness = [cells[bin_of[g], g] / genome_size[g] for g in genomes]
         precision_weighted = sum(held.values()) / binned
@@ -145,7 +151,7 @@ def binning_scores(clustered, gold, lengths):
         recall_cami1 = sum(bin_completeness) / (len(bins) + len(genomes_of_no_bin))
         of_pairs = pair_indices(**pair_counts(cells))
         scores |= {
-            f"percentage_of_assigned_{unit}s": binned / all_gold,
+            f"percentage_of_assigned_{unit}s": cells.total() / sum(weights[contig] for contig in gold),
             f"precision_weighted_{unit}": precision_weighted,
             f"misclassification_{unit}": 1 - precision_weighted,
             f"recall_weighted_{unit}": recall_weighted,
@@ -162,7 +168,8 @@ def binning_scores(clustered, gold, lengths):
             f"adjusted_rand_index_{unit}": of_pairs["ari"],
         }
         if unit == "bp":
-            scores["recovered"] = recovered_genomes(bin_completeness, bin_purity)
+            rated = [share for b, share in zip(bins, bin_completeness, strict=True) if b not in small]
+            scores["recovered"] = recovered_genomes(rated, bin_purity)
     return scores
 
 

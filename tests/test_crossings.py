@@ -136,6 +136,11 @@ OPTIONS = {
     "unclustered": ("singletons", set()),
     "unclustered_count": (5, {"matrix"}),
     "indices": ("ami", set()),
+    "filter": (20, {"weights"}),
+    "remove_genomes": ("genomes.tsv", {"weights"}),
+    "keyword": ("plasmid", {"a list of genomes"}),
+    "min_completeness": (20, {"weights"}),
+    "max_contamination": (20, {"weights"}),
     "gold_sample": ("size", set()),
     "gold_draws": (9, {"a sample by size"}),
     "cuts": (2, {"tree"}),
@@ -207,6 +212,17 @@ def test_weights_and_min_length(kind, form):
     for cluster, gold, weight in list(zip(CLUSTERS, CLASSES, WEIGHTS, strict=True))[2:]:
         cells[cluster, gold] += weight
     assert evaluate(**arguments, weights=weights, min_length=3).results[-1].weighted.pairs == oracles.pair_counts(cells)
+
+
+@pytest.mark.parametrize("kind", ["flat", "several", "levels", "tree"])
+def test_the_binning_options_act_with_weights(kind):
+    arguments = job(kind, "csv")[0] | {"weight": "bp"}
+    write("genomes.tsv", "x;x1\n")
+    plain = evaluate(**arguments, save_matrix="m.parquet").results[-1].binning
+    for option, (value, needs) in OPTIONS.items():
+        if needs == {"weights"}:
+            found = evaluate(**arguments, **{option: value}).results[-1].binning
+            assert plain != found == evaluate(matrix="m.parquet", **{option: value}).results[-1].binning, option
 
 
 @pytest.mark.parametrize(("kind", "form"), JOBS)

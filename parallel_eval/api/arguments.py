@@ -71,6 +71,7 @@ def _label(value: Any) -> str:
 SWITCH = Kind("True or False", _switch)
 _TEXT = Kind("a string", _text)
 _WHOLE_NUMBER = Kind("a whole number", _whole_number)
+_NUMBERS = Kind("a number, or a list of them", _number, takes_several=True)
 _PATH = Kind("a path", os.fsdecode)
 _COLUMN = Kind("a column's name or number", _column)
 _COLUMNS = Kind("a column's name or number, or a list of them", _column, takes_several=True)
@@ -93,11 +94,15 @@ KINDS: dict[str, Kind] = {
     "output": Kind("a path, or a list of them", os.fsdecode, takes_several=True),
     "weight": _COLUMN,
     "by": _COLUMN,
+    "filter": Kind("a number", _number),
+    "remove_genomes": _PATH,
+    "keyword": _TEXT,
+    **dict.fromkeys(("min_completeness", "max_contamination"), _NUMBERS),
     "gold_sample": _TEXT,
     "gold_draws": _WHOLE_NUMBER,
     "indices": Kind("an index's name, or a list of them", _text, takes_several=True),
     "cuts": Kind("a whole number, or a list of them", _whole_number, takes_several=True),
-    "cut_heights": Kind("a number, or a list of them", _number, takes_several=True),
+    "cut_heights": _NUMBERS,
     "memory": Kind('a number of bytes, or a size such as "4G"', _text_or_number),
 }
 

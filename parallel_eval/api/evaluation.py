@@ -53,6 +53,11 @@ def evaluate(
     indices: str | Sequence[str] | None = None,
     gold_sample: Literal["uniform", "size"] | None = None,
     gold_draws: int | None = None,
+    filter: float = 0,
+    remove_genomes: PathLike | None = None,
+    keyword: str | None = None,
+    min_completeness: float | Sequence[float] = (),
+    max_contamination: float | Sequence[float] = (),
     levels: bool = False,
     cuts: int | Sequence[int] = (),
     cut_heights: float | Sequence[float] = (),
@@ -134,6 +139,14 @@ def evaluate(
         estimates for the whole clustering, with standard errors.
     gold_draws
         The number of draws by size, if some of them met a class again.
+    filter
+        With weights, leaves the smallest bins, up to this percentage of the binned weight, out of `binning`'s average
+        purity and recovered genomes.
+    remove_genomes, keyword
+        With weights, a file of the genomes to leave out of `binning`: one a line, perhaps with a tab and its kind.
+        With `keyword`, only those of that kind are left out.
+    min_completeness, max_contamination
+        With weights, the thresholds of the recovered genomes, in percent. By default 50, 70 and 90, and 10 and 5.
     levels
         Takes the clustering's label columns, or the depths of its lineages, as the levels of a hierarchy.
     cuts, cut_heights

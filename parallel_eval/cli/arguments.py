@@ -68,6 +68,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("inputs", _inputs),
         ("reading them (COL is a name, or a number from 1)", _reading),
         ("scoring", _scoring),
+        ("genome binning, with weights", _binning),
         ("hierarchies", _hierarchies),
         ("outputs", _outputs),
         ("running", _running),
@@ -120,6 +121,15 @@ def _scoring(add: Callable[..., Any]) -> None:
     add("--gold-sample", choices=_values(Design), metavar="uniform|size",
         help="how the gold classes were drawn; the strict scores become estimates, with standard errors")
     add("--gold-draws", type=int, metavar="M", help="the number of draws by size, if some met a class again")
+
+
+def _binning(add: Callable[..., Any]) -> None:
+    add("--filter", type=float, metavar="P", help="average purity skips the smallest bins, up to P%% of the weight")
+    add("--remove-genomes", metavar="PATH", help="genomes to leave out: one a line, perhaps with a tab and its kind")
+    add("--keyword", metavar="TEXT", help="leave out only those of this kind")
+    add("--min-completeness", type=_list_of(float), metavar="P,P",
+        help="of a recovered genome, in %%; default: 50,70,90")
+    add("--max-contamination", type=_list_of(float), metavar="P,P", help="likewise; default: 10,5")
 
 
 def _hierarchies(add: Callable[..., Any]) -> None:

@@ -13,7 +13,7 @@ from parallel_eval.request.parse import parse_request
 
 _INPUTS = ("clustered", "goldstandard", "tree", "matrix", "weights")
 _SWITCHES = ("by_row", "levels", "keep_ties")
-_LISTS = ("indices", "cuts", "cut_heights")
+_LISTS = ("indices", "cuts", "cut_heights", "min_completeness", "max_contamination")
 _REPEATABLE = (
     *("clustered", "clustered_id", "clustered_label", "clustered_missing"),
     *("gold_id", "gold_label", "gold_missing", "output"),

@@ -45,6 +45,11 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
 
 
+def percent(share: float) -> str:
+    """A threshold as the user gave it, such as `90` or `97.5`."""
+    return f"{100 * share:.12g}"
+
+
 def listed(names: Sequence[str], most: int) -> str:
     """The first few, with dots for the rest."""
     return ", ".join([*names[:most], "..."] if len(names) > most else names)

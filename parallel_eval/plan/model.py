@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from parallel_eval.data.census import LeftOut
 from parallel_eval.read.io.files import File
 from parallel_eval.read.source import Source
 from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.request.kinds import Duplicates
+
+if TYPE_CHECKING:
+    from parallel_eval.read.genome_list import GenomeList
 
 
 class Comparison(NamedTuple):
@@ -57,6 +60,7 @@ class Plan(NamedTuple):
     groups: tuple[Group, ...]
     warnings: tuple[str, ...] = ()
     tree: Dendrogram | None = None  # on the master only
+    genome_list: GenomeList | None = None  # likewise
 
     def sources(self) -> list[Source]:
         return [source for group in self.groups for source in group.sources()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Plan
 from parallel_eval.plan.opened import OpenedInput
-from parallel_eval.request.kinds import Duplicates, LevelsRequest, ObjectsRequest, Unclustered
+from parallel_eval.request.kinds import Duplicates, LevelsRequest, ObjectsRequest, Request, Unclustered
 
 
 def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
@@ -21,6 +21,14 @@ def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
             raise _no_ids("--duplicates")
         if request.pairing.shift is not None:
             raise _no_ids("--shift-ids")
+
+
+def check_binning_options_act(request: Request, plan: Plan) -> None:
+    if request.binning.given and not all(group.weighted for group in plan.groups):
+        raise InputError(
+            f"{request.binning.given[0]} does not apply without weights, since it acts on the binning scores. Count "
+            "the objects with --weight or --weights, or with a gold file that has _LENGTH."
+        )
 
 
 def _no_ids(option: str) -> InputError:

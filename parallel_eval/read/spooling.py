@@ -29,9 +29,11 @@ def with_pipes_spooled(job: Job, request: Request) -> Iterator[Request]:
 
 
 def _swapped(value: Any, copies: Mapping[str, str]) -> Any:
-    """A field of a request, which may be an input or a tuple of them."""
-    if isinstance(value, Input) and isinstance(value.data, Paths):
-        return replace(value, data=Paths(tuple(copies.get(path, path) for path in value.data.paths)))
+    """A field of a request, which may be paths, an input or a tuple of those."""
+    if isinstance(value, Paths):
+        return Paths(tuple(copies.get(path, path) for path in value.paths))
+    if isinstance(value, Input):
+        return replace(value, data=_swapped(value.data, copies))
     if type(value) is tuple:
         return tuple(_swapped(each, copies) for each in value)
     return value

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from parallel_eval.request.binning import BinningRules
 from parallel_eval.request.inputs import Input, Paths, Side
 from parallel_eval.request.outputs import OutputFiles
 from parallel_eval.request.sampling import GoldSample
@@ -74,6 +75,8 @@ class Request(ABC):
     indices: tuple[str, ...] | None
     unclustered_as: Unclustered
     gold_sample: GoldSample | None
+    binning: BinningRules
+    genome_list: Paths | None  # of --remove-genomes
     outputs: OutputFiles
     resources: Resources
     as_given: dict[str, Any]  # the options, for the record of the run
@@ -85,7 +88,8 @@ class Request(ABC):
         return [given.side for given in self.inputs()]
 
     def input_paths(self) -> list[str]:
-        return [path for given in self.inputs() if isinstance(given.data, Paths) for path in given.data.paths]
+        given = [*(each.data for each in self.inputs()), self.genome_list]
+        return [path for data in given if isinstance(data, Paths) for path in data.paths]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

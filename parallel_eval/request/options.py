@@ -20,6 +20,7 @@ _BYTE_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "blank": " ", "blanks": "
 # The values that say no more than leaving the option out, besides None and an empty tuple.
 _DEFAULTS = {
     "min_length": 0,
+    "filter": 0,
     "unclustered": "drop",
     "unclustered_count": 0,
     "duplicates": "error",

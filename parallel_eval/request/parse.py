@@ -10,7 +10,8 @@ from typing import Any
 
 from parallel_eval.data.wording import plural, quoted
 from parallel_eval.errors import InputError
-from parallel_eval.request.inputs import Input, Role, Side, Wanted
+from parallel_eval.request.binning import binning_rules
+from parallel_eval.request.inputs import Input, Paths, Role, Side, Wanted
 from parallel_eval.request.kinds import (
     CutWeights,
     Duplicates,
@@ -119,6 +120,8 @@ def _common(options: Options, *, has_curve: bool = False) -> dict[str, Any]:
         "indices": options.take("indices"),
         "unclustered_as": options.take_choice("unclustered", Unclustered),
         "gold_sample": gold_sample(options),
+        "binning": binning_rules(options),
+        "genome_list": Paths((options.take("remove_genomes"),)) if "remove_genomes" in options else None,
         "outputs": OutputFiles(OutputFile(kind, path) for kind in kinds for path in _paths(options.take(kind))),
         "resources": Resources(_size(options.take("memory")), options.take("scratch"), _threads(options)),
         "as_given": options.record(),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
-from parallel_eval.data.wording import printable
+from parallel_eval.data.wording import percent, printable
 from parallel_eval.results.frames import rows_as_frame
 
 
@@ -114,6 +114,17 @@ class Sampling(TypedDict):
     draws: int | None
 
 
+class BinningFilters(TypedDict):
+    """The options that took something out of the binning scores, and how much."""
+
+    filter: float
+    small_bins: int
+    remove_genomes: str | None
+    keyword: str | None
+    removed_genomes: int
+    removed_bins: int
+
+
 @dataclass
 class Account:
     """What became of the objects, beyond the counts. It names labels, so it stands apart from the scores."""
@@ -127,6 +138,7 @@ class Account:
     merged_rows: MergedRows = field(default_factory=lambda: MergedRows(clustering=0, gold=0))
     without_group: int = 0  # with --by, the gold objects that count in no group's result
     sampling: Sampling | None = None
+    binning_filters: BinningFilters | None = None
 
 
 class Mistake(NamedTuple):
@@ -200,7 +212,7 @@ class Scores(Measures):
             row |= {f"weighted_{key}": value for key, value in weighted.items() if key != "not_in_gold"}
             row |= {key: value for key, value in self.binning.items() if key != "recovered"}
             for entry in self.binning["recovered"]:
-                thresholds = f"{100 * entry['completeness']:.0f}_{100 * entry['contamination']:.0f}"
+                thresholds = f"{percent(entry['completeness'])}_{percent(entry['contamination'])}"
                 row[f"recovered_{thresholds}"] = entry["bins"]
         row |= {f"strict_{key}": value for key, value in self.strict.items() if key != "standard_errors"}
         errors = self.strict.get("standard_errors", {})

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from parallel_eval.data.wording import plural
+from parallel_eval.data.wording import percent, plural
 from parallel_eval.results.findings import Findings
 from parallel_eval.results.hierarchy import BestCut, Hierarchy, StrictBestCut
 from parallel_eval.results.scores import Binning, Measures, Scores
@@ -133,7 +133,7 @@ def _single_result(findings: Findings) -> list[Section]:
         Section([["Pairs", *heads, ""], *pairs]),
     ]
     if scores.binning:
-        sections += binning_sections(scores.binning)
+        sections += binning_sections(scores.binning) + filter_sections([scores])
     return sections
 
 
@@ -164,13 +164,29 @@ def binning_sections(binning: Binning) -> list[Section]:
     ]
     recovered: dict[float, list[str]] = {}
     for entry in binning["recovered"]:
-        row = recovered.setdefault(entry["contamination"], [f"< {entry['contamination']:.0%} contamination"])
+        row = recovered.setdefault(entry["contamination"], [f"< {percent(entry['contamination'])}% contamination"])
         row.append(number(entry["bins"]))
-    heads = dict.fromkeys(f"> {entry['completeness']:.0%} complete" for entry in binning["recovered"])
+    heads = dict.fromkeys(f"> {percent(entry['completeness'])}% complete" for entry in binning["recovered"])
     return [
         Section([["Binning, as in AMBER", "count (seq)", "weight (bp)", ""], *averages]),
         Section([["Recovered genomes", *heads], *recovered.values()], notes=False),
     ]
+
+
+def filter_sections(results: list[Scores]) -> list[Section]:
+    """What --filter and --remove-genomes took out, where they were given."""
+    rows = []
+    for scores in results:
+        filters, remarks = scores.account.binning_filters, []
+        if filters and filters["filter"]:
+            bins = plural(filters["small_bins"], "bin")
+            remarks.append(f"from purity and recovered: {bins} in the smallest {filters['filter']:g}%")
+        if filters and filters["remove_genomes"]:
+            genomes, bins = plural(filters["removed_genomes"], "genome"), plural(filters["removed_bins"], "bin")
+            kind = f" ({filters['keyword']})" if filters["keyword"] else ""
+            remarks.append(f"{genomes} of {filters['remove_genomes']}{kind}, with {bins}")
+        rows += [["" if at else scores.title, remark] for at, remark in enumerate(remarks)]
+    return [Section([["Left out of binning", ""], *rows])] if rows else []
 
 
 def comparison_sections(findings: Findings) -> list[Section]:
@@ -186,7 +202,8 @@ def comparison_sections(findings: Findings) -> list[Section]:
     counts = ["objects", "unclustered", "not_in_gold", "clusters"]
     rows = [row(scores, scores, counts, names) for scores in findings.results]
     sections = [Section([["Scores", *counts, *names], *rows], notes=False)]
-    if weighted := findings.results[0].weighted:
+    weighted, binning = findings.results[0].weighted, findings.results[0].binning
+    if weighted and binning:
         counts.remove("not_in_gold")
         names = [name for name in names if name in weighted.indices]
         rows = [
@@ -194,8 +211,13 @@ def comparison_sections(findings: Findings) -> list[Section]:
             for scores in findings.results
             if scores.weighted and scores.binning
         ]
-        sections.append(Section([["Weighted", *counts, *names, "recovered 90/5"], *rows], notes=False))
-    return sections
+        sections.append(Section([["Weighted", *counts, *names, _strictest_head(binning)], *rows], notes=False))
+    return sections + filter_sections(findings.results)
+
+
+def _strictest_head(binning: Binning) -> str:
+    strictest = binning["recovered"][-1]
+    return f"recovered {percent(strictest['completeness'])}/{percent(strictest['contamination'])}"
 
 
 def _objects_of_each(results: list[Scores]) -> Section:

@@ -12,14 +12,19 @@ import numpy as np
 
 from parallel_eval.data.columns import Array, distinct
 from parallel_eval.kernels.values import exact_sum
+from parallel_eval.request.binning import SHARE_DIGITS, Thresholds
 from parallel_eval.results.scores import Binning, Recovered
 from parallel_eval.score.arithmetic import harmonic_mean, ratio
 from parallel_eval.score.indices import INDICES, compute
 from parallel_eval.score.matches import Matches, shares
 from parallel_eval.score.statistics import Statistics
 
-CONTAMINATIONS = (0.1, 0.05)
-COMPLETENESSES = (0.5, 0.7, 0.9)
+
+class Excluded(NamedTuple):
+    """What the filters take out, as masks by code."""
+
+    genomes: Array  # they leave with the bins that are matched to them
+    small_bins: Array  # they leave only the average purity and the recovered genomes
 
 
 class _Matched(NamedTuple):
@@ -33,10 +38,17 @@ class _Matched(NamedTuple):
         return shares(self.shared, self.size)
 
 
-def binning_scores(by_weight: Matches, plain: Statistics, weighted: Statistics) -> Binning:
+def binning_scores(
+    by_weight: Matches, plain: Statistics, weighted: Statistics, thresholds: Thresholds, excluded: Excluded | None
+) -> Binning:
     """The statistics are those with the unclustered objects left out."""
     bins, genomes = by_weight.clusters, by_weight.classes
     is_bin, is_genome = bins.objects > 0, genomes.full_objects > 0
+    rated: Array | slice = slice(None)  # the bins whose purity counts
+    if excluded:
+        is_genome &= ~excluded.genomes
+        is_bin[is_bin] = is_genome[bins.best[is_bin]]
+        rated = ~excluded.small_bins[is_bin]
     genome_of_bin = bins.best[is_bin]
     unmatched = np.zeros(int(is_genome.sum()) - len(distinct(genome_of_bin)))
 
@@ -48,24 +60,25 @@ def binning_scores(by_weight: Matches, plain: Statistics, weighted: Statistics) 
     completeness_seq = shares(bins_seq.shared, genomes.full_objects[genome_of_bin])
 
     scores = {
-        **_in_unit("bp", weighted, bins_bp, genomes_bp, np.concatenate([completeness_bp, unmatched])),
-        **_in_unit("seq", plain, bins_seq, genomes_seq, np.concatenate([completeness_seq, unmatched])),
-        "recovered": _recovered(bins_bp.shares, completeness_bp),
+        **_in_unit("bp", weighted, bins_bp, rated, genomes_bp, np.concatenate([completeness_bp, unmatched])),
+        **_in_unit("seq", plain, bins_seq, rated, genomes_seq, np.concatenate([completeness_seq, unmatched])),
+        "recovered": _recovered(bins_bp.shares[rated], completeness_bp[rated], thresholds),
     }
     return cast(Binning, scores)
 
 
 def _in_unit(
-    unit: str, statistics: Statistics, bins: _Matched, genomes: _Matched, cami1_recalls: Array
+    unit: str, statistics: Statistics, bins: _Matched, rated: Array | slice, genomes: _Matched, cami1_recalls: Array
 ) -> dict[str, float | None]:
     """`cami1_recalls` has each bin's completeness, and a 0 for each genome that is no bin's."""
-    well_binned, binned, total = int(bins.shared.sum()), statistics.objects, statistics.gold_objects
+    well_binned, binned = int(bins.shared.sum()), int(bins.size.sum())
+    total = int(genomes.size.sum()) + statistics.matrix.left_out.classless_unclustered
     precision, recall = ratio(well_binned, binned), ratio(int(genomes.shared.sum()), total)
-    mean_precision, precision_error = _mean_and_error(bins.shares)
+    mean_precision, precision_error = _mean_and_error(bins.shares[rated])
     mean_recall, recall_error = _mean_and_error(genomes.shares)
     cami1_recall, _ = _mean_and_error(cami1_recalls)
     return {
-        f"percentage_of_assigned_{unit}s": ratio(binned, total),
+        f"percentage_of_assigned_{unit}s": ratio(statistics.objects, statistics.gold_objects),
         f"accuracy_{unit}": ratio(well_binned, total),
         f"misclassification_{unit}": ratio(binned - well_binned, binned),
         f"precision_weighted_{unit}": precision,
@@ -83,16 +96,18 @@ def _in_unit(
     }
 
 
-def _recovered(purity: Array, completeness: Array) -> list[Recovered]:
+def _recovered(purity: Array, completeness: Array, thresholds: Thresholds) -> list[Recovered]:
     """How many bins pass each pair of thresholds."""
     return [
         Recovered(
             completeness=least_completeness,
             contamination=most_contamination,
-            bins=int(((completeness > least_completeness) & (purity > 1 - most_contamination)).sum()),
+            bins=int(
+                ((completeness > least_completeness) & (purity > round(1 - most_contamination, SHARE_DIGITS))).sum()
+            ),
         )
-        for most_contamination in CONTAMINATIONS
-        for least_completeness in COMPLETENESSES
+        for most_contamination in thresholds.contamination
+        for least_completeness in thresholds.completeness
     ]
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from parallel_eval.data.layouts import Measure
 from parallel_eval.data.wording import printable
+from parallel_eval.request.binning import USUAL_THRESHOLDS, Thresholds
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.results.scores import Counts, LargestCluster, Measures, Pairs, Scores
-from parallel_eval.score.binning import binning_scores
+from parallel_eval.score.binning import Excluded, binning_scores
 from parallel_eval.score.indices import Index, compute
 from parallel_eval.score.matches import Details
 from parallel_eval.score.statistics import Statistics
@@ -14,9 +15,16 @@ from parallel_eval.score.strict import strict_scores
 
 
 def score_matrix(
-    name: str, sample: str | None, details: Details, indices: list[Index], unclustered_as: Unclustered
+    name: str,
+    sample: str | None,
+    details: Details,
+    indices: list[Index],
+    unclustered_as: Unclustered,
+    *,
+    thresholds: Thresholds = USUAL_THRESHOLDS,
+    excluded: Excluded | None = None,
 ) -> Scores:
-    """By count, and by weight too where the matrix has weights."""
+    """By count, and by weight too where the matrix has weights. The last two arguments are for the binning scores."""
     matrix = details.matrix
     plain = Statistics.of(matrix, Measure.COUNT, unclustered_as, details.workspace)
     measures = _measures(plain, indices, plain.outsiders)
@@ -30,6 +38,8 @@ def score_matrix(
             details.matches(Measure.WEIGHT),
             plain.with_unclustered_as(Unclustered.DROP),
             weighted.with_unclustered_as(Unclustered.DROP),
+            thresholds,
+            excluded,
         )
     return scores
 

@@ -49,6 +49,11 @@ class Scorer:
         self._warnings = list(plan.warnings)
         self._rows_read: dict[SourceKey, int] = {}
         self._matched_ids: Counter[int] = Counter()  # by the clustering's position, over all its samples
+        self._filters = None
+        if request.binning.filter_percent or plan.genome_list:
+            from parallel_eval.score.binning_filters import Filters  # start-up is paid on every rank
+
+            self._filters = Filters(request.binning, plan.genome_list)
 
     def score(self, summed: Summed) -> Iterator[Product]:
         """Scores one comparison: a flat clustering, or a hierarchy and then its cuts or levels."""
@@ -118,7 +123,17 @@ class Scorer:
 
     def _scored(self, summed: Summed, name: str, matrix: Matrix, group: str | None) -> tuple[Scores, Details]:
         comparison, details = summed.comparison, Details(matrix, self._job.workspace)
-        scores = score_matrix(name, comparison.sample, details, self._indices, self._request.unclustered_as)
+        excluded, filtered = self._filters.apply(details) if self._filters else (None, None)
+        scores = score_matrix(
+            name,
+            comparison.sample,
+            details,
+            self._indices,
+            self._request.unclustered_as,
+            thresholds=self._request.binning.thresholds,
+            excluded=excluded,
+        )
+        scores.account.binning_filters = filtered
         scores.gold, scores.by, scores.group = comparison.gold, comparison.by, group
         return scores, details
 
@@ -137,6 +152,8 @@ class Scorer:
             raise InputError(self._warnings[-1])  # which says that the only clustering has no rows
         if 0 in self._matched_ids.values():
             raise InputError(f"A clustering has no id in common with the gold standard. {self._warnings[-1]}")
+        if self._filters:
+            self._warnings += self._filters.check()
         self._scores.sort(key=lambda entry: entry[0])
         results, means = [scores for _, scores in self._scores], []
         if any(scores.sample or scores.group for scores in results):

@@ -15,10 +15,12 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
+from parallel_eval.data.wording import percent
 from parallel_eval.results.scores import Overview, Scores
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+_COMPLETENESS_SHADES = LinearSegmentedColormap.from_list("completeness", ["#c6dbef", "#6baed6", "#08519c"])
 _MARKERS = "osD^vP"
 _STYLE = {
     "svg.fonttype": "none",
@@ -147,23 +149,26 @@ def side_by_side(results: list[Scores], names: list[str]) -> str:
 
 
 def recovered_genomes(results: list[Scores]) -> str:
-    """A panel for each level of contamination, with nested bars for the three of completeness."""
-    figure = Figure((7, 0.7 + 0.4 * len(results)))
+    """A panel for each level of contamination, with nested bars for those of completeness."""
     tables = [scores.binning["recovered"] for scores in results if scores.binning]
-    panels = figure.subplots(1, 2, sharex=True, sharey=True)
-    for axes, first in zip(panels, (0, 3), strict=True):
-        for at, colour in enumerate(("#c6dbef", "#6baed6", "#08519c"), first):
-            label = f"over {tables[0][at]['completeness']:.0%} complete"
+    levels = len({entry["completeness"] for entry in tables[0]})
+    firsts = range(0, len(tables[0]), levels)
+    figure = Figure((3.5 * max(len(firsts), 2), 0.7 + 0.4 * len(results)))
+    panels = figure.subplots(1, len(firsts), sharex=True, sharey=True, squeeze=False)[0]
+    colours = _COMPLETENESS_SHADES(np.linspace(1, 0, levels))[::-1]
+    for axes, first in zip(panels, firsts, strict=True):
+        for at, colour in enumerate(colours, first):
+            label = f"over {percent(tables[0][at]['completeness'])}% complete"
             bars = axes.barh(
                 range(len(tables)), [table[at]["bins"] for table in tables], 0.6, color=colour, label=label
             )
             if at == first:
                 axes.bar_label(bars, padding=2)
-        axes.set(xlabel="bins", title=f"under {tables[0][first]['contamination']:.0%} contamination")
+        axes.set(xlabel="bins", title=f"under {percent(tables[0][first]['contamination'])}% contamination")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     panels[0].set_yticks(range(len(results)), [_short(scores.title) for scores in results])
     panels[0].set(ylim=(len(results) - 0.5, -0.5), xlim=(0, 1.12 * max(1, *(table[0]["bins"] for table in tables))))
-    panels[1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    panels[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return _svg(figure)
 
 

@@ -90,7 +90,7 @@ def _detail(scores: Scores, overview: Overview) -> _Detail:
         _fates(scores),
         figures.heat_map(overview) if overview.classes else None,
         figures.size_distributions(overview) if overview.classes else None,
-        summary.binning_sections(scores.binning) if scores.binning else [],
+        summary.binning_sections(scores.binning) + summary.filter_sections([scores]) if scores.binning else [],
         summary.sample_sections([scores]),
     )
 

@@ -1,0 +1,97 @@
+"""Reads the file of --remove-genomes: a genome a line, perhaps with a tab and its kind."""
+
+from __future__ import annotations
+
+import csv
+from contextlib import closing
+from typing import NamedTuple
+
+from parallel_eval.data.wording import listed, plural, quoted
+from parallel_eval.errors import InputError
+from parallel_eval.read.io.files import UTF8_BOM, File
+from parallel_eval.read.io.keeping import require
+from parallel_eval.read.sniff.names import is_usual, plain
+
+_BYTES_PER_BYTE = 40  # of a short line, as Python's objects
+_MOST_SHOWN = 5
+_ENCODING = ("utf-8", "surrogateescape")
+
+
+class GenomeList(NamedTuple):
+    name: str
+    genomes: tuple[bytes, ...]  # to be removed
+    # A header or a comment is removed like any other if it is a genome after all, but is not missed if it is none.
+    doubtful: frozenset[bytes]
+    warnings: tuple[str, ...]
+
+
+class _Row(NamedTuple):
+    genome: str
+    kind: str
+
+
+def read_genome_list(path: str, keyword: str | None) -> GenomeList:
+    """With a keyword, only the genomes of that kind."""
+    with closing(File.open(path)) as file:
+        require(_BYTES_PER_BYTE * file.head_and_length()[1], f"the genomes of {file.name}")
+        rows = _rows(file, has_kinds=keyword is not None)
+    if not rows:
+        raise InputError(f"{file.name} lists no genome. --remove-genomes takes a genome a line.")
+    doubtful = {row.genome for row in rows if row.genome.startswith("#")}
+    if is_usual(rows[0].genome):
+        doubtful.add(rows[0].genome)
+    warnings: list[str] = []
+    if keyword is not None:
+        keyword = keyword.strip()
+        warnings = _check_keyword(file.name, keyword, [row for row in rows if row.genome not in doubtful] or rows)
+        rows = [row for row in rows if row.kind == keyword]
+    return GenomeList(
+        file.name,
+        tuple(dict.fromkeys(row.genome.encode(*_ENCODING) for row in rows)),
+        frozenset(genome.encode(*_ENCODING) for genome in doubtful),
+        tuple(warnings),
+    )
+
+
+def _rows(file: File, *, has_kinds: bool) -> list[_Row]:
+    text = file.read_from(0).replace(UTF8_BOM, b"")  # files that were joined have one each
+    # A genome's name may hold a comma or a semicolon, so those separate only where there is reason to expect columns.
+    separators = "\t,;" if has_kinds or file.plain_name.lower().endswith(".csv") else "\t"
+    separator = next((each for each in separators if each.encode() in text), "\t")
+    rows = []
+    for number, line in enumerate(text.splitlines(), 1):
+        try:
+            # A line at a time, or an unclosed quote would swallow the rest.
+            fields = next(csv.reader([line.decode(*_ENCODING)], delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            raise InputError(f"{file.name}, line {number:,}: this is too long for a genome. Check the path.") from None
+        genome, kind, *_ = (field.strip() for field in (*fields, "", ""))
+        if genome:
+            rows.append(_Row(genome, kind))
+    return rows
+
+
+def _check_keyword(name: str, keyword: str, rows: list[_Row]) -> list[str]:
+    """Refuses one that chooses nothing, and warns of the lines that it was probably meant to choose too."""
+    kinds = [kind for kind in dict.fromkeys(row.kind for row in rows) if kind]
+    if not kinds:
+        raise InputError(
+            f"{name} gives no kinds for --keyword to choose from. Put a tab and its kind after each genome, or leave "
+            "--keyword out to remove them all."
+        )
+    if keyword not in kinds:
+        raise InputError(
+            f"No genome in {name} is of the kind {quoted(keyword)}. Give --keyword one of the kinds in its second "
+            f"column: {listed(list(map(quoted, kinds)), _MOST_SHOWN)}."
+        )
+    warnings = []
+    if alike := [quoted(kind) for kind in kinds if kind != keyword and plain(kind) == plain(keyword)]:
+        warnings.append(
+            f"{name} also spells the kind {quoted(keyword)} as {listed(alike, _MOST_SHOWN)}. Those genomes stay."
+        )
+    if kindless := [quoted(row.genome) for row in rows if not row.kind]:
+        warnings.append(
+            f"{name} has {plural(len(kindless), 'line')} without a kind, which --keyword cannot choose: "
+            f"{listed(kindless, _MOST_SHOWN)}."
+        )
+    return warnings

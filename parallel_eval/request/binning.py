@@ -1,0 +1,54 @@
+"""AMBER's options for the binning scores: what they leave out, and what counts as a recovered genome."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from parallel_eval.errors import InputError
+from parallel_eval.request.options import Options, flag
+
+SHARE_DIGITS = 12  # rounding to these takes the binary noise off a decimal share
+_KEYWORDS = ("filter", "remove_genomes", "min_completeness", "max_contamination")
+
+
+class Thresholds(NamedTuple):
+    """Of the recovered genomes, as shares. Each runs from the most lenient to the strictest."""
+
+    completeness: tuple[float, ...]
+    contamination: tuple[float, ...]
+
+
+USUAL_THRESHOLDS = Thresholds(completeness=(0.5, 0.7, 0.9), contamination=(0.1, 0.05))
+
+
+class BinningRules(NamedTuple):
+    filter_percent: float  # of the binned weight, in the smallest bins
+    keyword: str | None  # the kind of the listed genomes that are removed
+    thresholds: Thresholds
+    given: tuple[str, ...]  # the options that need weights
+
+
+def binning_rules(options: Options) -> BinningRules:
+    percent, keyword = options.take("filter"), options.take("keyword")
+    if not 0 <= percent < 100:
+        raise InputError("--filter takes a percentage of the binned base pairs, from 0 to under 100.")
+    if keyword is not None and "remove_genomes" not in options:
+        raise InputError("--keyword does not apply without --remove-genomes, among whose genomes it chooses.")
+    if keyword is not None and not keyword.strip():
+        raise InputError("--keyword is empty. Name a kind of genome, or leave it out to remove all that are listed.")
+    completeness = _shares(options, "min_completeness", unreachable=100) or USUAL_THRESHOLDS.completeness
+    contamination = _shares(options, "max_contamination", unreachable=0)[::-1] or USUAL_THRESHOLDS.contamination
+    given = tuple(flag(each) for each in _KEYWORDS if each in options)
+    return BinningRules(percent, keyword, Thresholds(completeness, contamination), given)
+
+
+def _shares(options: Options, keyword: str, *, unreachable: int) -> tuple[float, ...]:
+    """In rising order."""
+    percentages = options.take_all(keyword)
+    for percent in percentages:
+        # One under 1 is far likelier a share than a percentage.
+        if not (percent == 0 or 1 <= percent <= 100):
+            raise InputError(f"{flag(keyword)} takes percentages from 1 to 100, such as 90 for 0.9, not {percent:g}.")
+        if percent == unreachable:
+            raise InputError(f"No bin can pass {flag(keyword)} {percent:g}, since a bin must be strictly better.")
+    return tuple(sorted({round(percent / 100, SHARE_DIGITS) for percent in percentages}))

@@ -1,0 +1,90 @@
+"""Finds the genomes and the bins that --remove-genomes and --filter take out of the binning scores."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from parallel_eval.data.columns import Array, Text, short_fingerprints
+from parallel_eval.data.layouts import Measure
+from parallel_eval.data.wording import listed, printable, quoted
+from parallel_eval.errors import InputError
+from parallel_eval.read.genome_list import GenomeList
+from parallel_eval.request.binning import BinningRules
+from parallel_eval.results.scores import BinningFilters
+from parallel_eval.score.binning import Excluded
+from parallel_eval.score.matches import Details
+
+_MOST_SHOWN = 5
+_SEARCH_BYTES_PER_GENOME = 64
+
+
+class Filters:
+    """Serves all results of a run, since a listed genome need be in only one sample of the gold standard."""
+
+    def __init__(self, rules: BinningRules, genome_list: GenomeList | None) -> None:
+        self._rules = rules
+        self._list = genome_list
+        self._listed = short_fingerprints(Text.of(genome_list.genomes)) if genome_list else np.empty(0, np.uint64)
+        self._is_found = np.zeros(len(self._listed), bool)
+        self._is_any_genome_left = False
+
+    def apply(self, details: Details) -> tuple[Excluded, BinningFilters]:
+        """What to leave out of one matrix's scores, and the account of it."""
+        matches = details.matches(Measure.WEIGHT)
+        bins, is_genome = matches.clusters, matches.classes.full_objects > 0
+        removed = self._removed_genomes(details) & is_genome
+        small = self._smallest_bins(details)
+        self._is_any_genome_left |= bool((is_genome & ~removed).any())
+        account = BinningFilters(
+            filter=self._rules.filter_percent,
+            small_bins=int(small.sum()),
+            remove_genomes=self._list.name if self._list else None,
+            keyword=None if self._rules.keyword is None else printable(self._rules.keyword),
+            removed_genomes=int(removed.sum()),
+            removed_bins=int(removed[bins.best[bins.objects > 0]].sum()),
+        )
+        return Excluded(removed, small), account
+
+    def _removed_genomes(self, details: Details) -> Array:
+        count = details.matrix.class_limit
+        if not self._list or not count:
+            return np.zeros(count, bool)
+        details.workspace.require(_SEARCH_BYTES_PER_GENOME * count, "the search for the genomes to remove")
+        genomes = short_fingerprints(details.classes.text[:count])
+        self._is_found |= np.isin(self._listed, genomes)
+        return np.isin(genomes, self._listed)
+
+    def _smallest_bins(self, details: Details) -> Array:
+        """Those that together hold at most the filter's share. As in AMBER, the bins of removed genomes count."""
+        bins = details.matches(Measure.WEIGHT).clusters
+        if not self._rules.filter_percent:
+            return np.zeros(len(bins.size), bool)
+        most = math.floor(Fraction(str(self._rules.filter_percent)) * int(bins.size.sum()) / 100)
+        smallest_first = details.clusters.largest_first(bins.size)[::-1]
+        is_small = (bins.objects > 0) & (bins.size == 0)
+        is_small[smallest_first[np.cumsum(bins.size[smallest_first]) <= most]] = True
+        return np.asarray(is_small)
+
+    def check(self) -> list[str]:
+        """After the last result. Refuses a list that removed nothing or everything, and returns the warnings on it."""
+        if not self._list:
+            return []
+        name, genomes = self._list.name, self._list.genomes
+        absent = [genomes[at] for at in np.flatnonzero(~self._is_found) if genomes[at] not in self._list.doubtful]
+        examples = listed([quoted(genome) for genome in (absent or genomes)[: _MOST_SHOWN + 1]], _MOST_SHOWN)
+        if not self._is_found.any():
+            raise InputError(
+                f"The gold standard has none of the genomes to remove in {name}: {examples}. Each line takes a label "
+                "of the gold standard, and then perhaps a tab and its kind."
+            )
+        if not self._is_any_genome_left:
+            raise InputError(
+                f"{name} removes every genome of the gold standard. List fewer, or choose one kind with --keyword."
+            )
+        if not absent:
+            return list(self._list.warnings)
+        lacking = f"The gold standard lacks {len(absent):,} of the genomes to remove in {name}: {examples}."
+        return [*self._list.warnings, lacking]
