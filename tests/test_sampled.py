@@ -100,6 +100,14 @@ def test_a_clustering_that_is_cut_down_to_the_sample_gets_a_warning():
         assert any("whole clustering" in warning for warning in warnings) == (given_clustering is not clustered)
 
 
+def test_each_level_is_estimated_and_the_hierarchy_says_that_it_is_not():
+    clustered, gold = example()
+    lineages = {name: f"all;{label}" for name, label in clustered.items()}
+    result = evaluate(clustered=lineages, goldstandard=gold, levels=True, gold_sample="size", gold_draws=9)
+    assert_close(result.results[-1].strict, brute_force(clustered, gold, "size", 9))
+    assert any("as it stands" in warning for warning in result.warnings)
+
+
 @pytest.mark.slow
 def test_the_errors_are_shown_and_written():
     clustered, gold = example()

@@ -16,6 +16,7 @@ from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import FlatRequest, LevelsRequest, MatrixRequest, Request, TreeRequest
 from parallel_eval.request.outputs import Output
+from parallel_eval.request.sampling import Design
 from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.results.provenance import RunRecord
 from parallel_eval.results.result import Result
@@ -76,6 +77,11 @@ class Scorer:
             return
         self._hierarchy, self._outline = hierarchy.scores, hierarchy.outline
         self._warnings += hierarchy.warnings
+        if self._request.gold_sample and self._request.gold_sample.design is Design.SIZE:
+            self._warnings.append(
+                "--gold-sample size weighs only the strict scores of each full result. The hierarchy's scores, curve "
+                "and best cuts are those of the sample as it stands, in which large classes count too much."
+            )
         for position, flat in enumerate(hierarchy.flats):
             yield from self._score_flat(summed, position, flat)
 
