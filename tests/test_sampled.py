@@ -142,10 +142,10 @@ def simulate(tail, design, classes_drawn=300, samples=100):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("design", ["uniform", "size"])
-def test_intervals_cover_with_light_tails(design):
-    coverage, warned = simulate("light", design)
-    assert min(coverage.values()) >= 0.88 and sum(coverage.values()) / len(coverage) <= 0.98
+@pytest.mark.parametrize(("tail", "design"), [("light", "uniform"), ("light", "size"), ("heavy", "size")])
+def test_intervals_cover_with_light_tails_or_draws_by_size(tail, design):
+    coverage, warned = simulate(tail, design)
+    assert 0.88 <= min(coverage.values()) <= 0.97
     assert warned == 0
 
 

@@ -126,6 +126,8 @@ def _warnings(scores: Scores, terms: ClassTerms, weights: Array, sample: GoldSam
             "The gold standard is a sample, but a clustering has no object outside it. If it was cut down to the "
             "sample, its false merges are hidden and its precision is too high: give the whole clustering."
         )
+    if sample.draws:
+        weights = weights - 1  # a class that is sure to be drawn is no matter of luck, however large
     effective = min(_effective_classes(weights * pairs) for pairs in (terms.class_pairs, terms.cluster_pairs))
     if effective < _LEAST_EFFECTIVE_CLASSES:
         remedy = "Draw more classes, or draw them by size." if sample.design is Design.UNIFORM else "Draw more classes."
