@@ -111,6 +111,14 @@ def test_a_genome_need_be_in_only_one_sample():
     assert not result.warnings
 
 
+def test_each_group_is_filtered_as_if_it_stood_alone():
+    rows = [f"{name},{GOLD[name]},{at % 2}\n" for at, name in enumerate(GOLD)]
+    job = removing(KINDS) | {"goldstandard": write("g.csv", "id,genome,donor\n" + "".join(rows))}
+    for donor, scores in enumerate(evaluate(**job, by="donor", filter=10).results[1:]):
+        gold = dict(list(GOLD.items())[donor::2])
+        assert_close(scores.binning, oracles.binning_scores(CLUSTERED, gold, LENGTHS, {"class_1", "class_5"}, 10))
+
+
 def test_what_cannot_be_meant_is_refused():
     assert "lists no genome" in refusal(**removing("\n"))
     assert "gives no kinds" in refusal(**removing("class_1\n"))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import KEYED, ROOT, TINY, assert_close, example, refusal, scored, tuned, tuning, write_example
+from helpers import KEYED, ROOT, TINY, assert_close, example, refusal, scored, tuned, tuning, write, write_example
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
@@ -106,6 +106,15 @@ def test_each_level_is_estimated_and_the_hierarchy_says_that_it_is_not():
     result = evaluate(clustered=lineages, goldstandard=gold, levels=True, gold_sample="size", gold_draws=9)
     assert_close(result.results[-1].strict, brute_force(clustered, gold, "size", 9))
     assert any("as it stands" in warning for warning in result.warnings)
+
+
+def test_samples_have_a_mean_and_groups_are_refused():
+    sample = "@SampleID:{}\n@@SEQUENCEID\tBINID\tdonor\na\tx\td\nb\tx\te\nc\ty\te\n"
+    job = {side: write(side, sample.format("s1") + sample.format("s2")) for side in ("clustered", "goldstandard")}
+    assert evaluate(**job, gold_sample="size").means[0]["strict"]["pair_f1"] == 1
+    evaluate(**job, by="donor", save_matrix="m.parquet")
+    for grouped in (job | {"by": "donor"}, {"matrix": "m.parquet"}):
+        assert "whole classes" in refusal(**grouped, gold_sample="size")
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Plan
 from parallel_eval.plan.one_table import is_one_table, plan_one_table
 from parallel_eval.plan.separate import plan_separate_inputs
-from parallel_eval.plan.validity import check_binning_options_act, check_options_act
+from parallel_eval.plan.validity import check_options_act, check_scoring_options_act
 from parallel_eval.request.kinds import FlatRequest, MatrixRequest, ObjectsRequest, Request
 from parallel_eval.runtime.job import Job
 
@@ -14,7 +14,7 @@ from parallel_eval.runtime.job import Job
 def make_plan(job: Job, request: Request, *, start_only: bool = False) -> Plan:
     """All ranks call it, and get the same plan. With `start_only`, nothing but the start of each file is read."""
     plan = _comparisons(job, request, start_only=start_only)
-    check_binning_options_act(request, plan)
+    check_scoring_options_act(request, plan)
     if request.genome_list and job.ranks.is_master:
         from parallel_eval.read.genome_list import read_genome_list  # only now: start-up is paid on every rank
 

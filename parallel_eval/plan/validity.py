@@ -23,7 +23,12 @@ def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
             raise _no_ids("--shift-ids")
 
 
-def check_binning_options_act(request: Request, plan: Plan) -> None:
+def check_scoring_options_act(request: Request, plan: Plan) -> None:
+    if request.gold_sample and any(group.gold.by or group.comparisons[0].by for group in plan.groups):
+        raise InputError(
+            "--gold-sample does not apply to the groups of --by: it needs whole classes and whole clusters, and a "
+            "group holds only parts of them. Leave one of the two out."
+        )
     if request.binning.given and not all(group.weighted for group in plan.groups):
         raise InputError(
             f"{request.binning.given[0]} does not apply without weights, since it acts on the binning scores. Count "

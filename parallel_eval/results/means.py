@@ -43,7 +43,8 @@ def _mean(results: list[Scores], over: str, sample: str | None) -> Mean:
     def averaged(blocks: Sequence[Mapping[str, Any]], prefix: str = "") -> MeanScores:
         means: MeanScores = {}
         for key, first in blocks[0].items():
-            if isinstance(first, list) or key.endswith("_sem"):  # recovered genomes and standard errors are no scores
+            # Recovered genomes and standard errors are no scores.
+            if isinstance(first, (list, dict)) or key.endswith("_sem"):
                 continue
             values = [block[key] for block in blocks if block[key] is not None]
             means[key] = math.fsum(values) / len(values) if values else None
