@@ -176,3 +176,69 @@ def test_ranks_and_threads_change_no_bit(form):
     found = json.loads(done.stdout)
     assert (found["results"], found["means"]) == (expected.to_dict()["results"], expected.means)
     assert pd.read_csv("k1.tsv", sep="\t").equals(pd.read_csv("k2.tsv", sep="\t"))
+
+
+@pytest.mark.parametrize("form", [joined, one_table, zipped])
+@pytest.mark.parametrize("options", [{}, {"levels": True}, {"by": "donor", "weight": "bp"}])
+@pytest.mark.parametrize(
+    ("option", "values"),
+    [("gold_label", {"other": "other", "class": "class"}), ("gold_depth", {"depth 2": 2, "depth 1": 1})],
+)
+def test_each_gold_standard_scores_as_it_does_alone(form, options, option, values):
+    arguments = form(cells()) | SIDES | options
+    together = scored(**arguments | {option: list(values.values())})
+    assert list(dict.fromkeys(scores.gold for scores in together.results)) == list(values)
+    for gold, value in values.items():
+        alone = scored(**arguments | {option: value})
+        assert [row for row in together.to_rows() if row.pop("gold") == gold] == alone.to_rows()
+        assert [mean | {"gold": None} for mean in together.means if mean["gold"] == gold] == alone.means
+
+
+def test_a_tree_is_scored_against_each_gold_standard():
+    gold = pd.DataFrame({"fine": list("aabbcc"), "coarse": list("xxxxyy")})
+    tree = np.array([[0, 1, 1], [2, 3, 2], [4, 5, 3], [6, 7, 4], [8, 9, 5]], float)
+    both = scored(tree=tree, goldstandard=gold, gold_label=["fine", "coarse"], curve="both.tsv", report="r.html")
+    assert [scores.counts["clusters"] for scores in both.results] == [3, 2]
+    curves = pd.read_csv("both.tsv", sep="\t", dtype=str)
+    for hierarchy, name in zip(both.to_dict()["hierarchies"], gold, strict=True):
+        assert hierarchy == scored(tree=tree, goldstandard=gold[name], curve="one.tsv").hierarchy | {"gold": name}
+        own = curves[curves.gold == name].drop(columns="gold").reset_index(drop=True)
+        assert own.equals(pd.read_csv("one.tsv", sep="\t", dtype=str))
+        assert f"Hierarchy ({name})" in repr(both)
+
+
+def test_saved_matrices_keep_their_gold_standards_and_take_depths():
+    arguments = joined(cells()) | SIDES | {"by": "donor"}
+    depths = scored(**arguments, gold_depth=[1, 2], save_matrix="depths.parquet")
+    scored(**arguments, save_matrix="whole.parquet")
+    assert scored(matrix="depths.parquet").results == depths.results
+    assert scored(matrix="whole.parquet", gold_depth=[1, 2]).results == depths.results
+    assert "same gold" in refusal(matrix=["depths.parquet", "whole.parquet"])
+    assert "twice" in refusal(**arguments, gold_depth=[1, 1])
+    assert "of one were drawn" in refusal(**arguments | {"by": None}, gold_depth=[1, 2], gold_sample="uniform")
+    assert "twice" in refusal(**arguments | {"gold_label": ["class", 2]})
+
+
+def test_a_name_belongs_to_the_clustering_before_it():
+    one_table(cells())
+    joined(cells())
+    options = ["--clustered-label", "cluster", "-g", "g.csv", "--gold-label", "class", "--format", "json"]
+    done = command("-c", "t.csv", "--name", "mine", "-c", "c.csv", *options)
+    assert [scores["name"] for scores in json.loads(done.stdout)["results"]] == ["mine", "c.csv"]
+    assert "before it" in command("--name", "mine", "-c", "c.csv", *options).stderr
+
+
+def test_names_in_the_library():
+    arguments = one_table(cells()) | SIDES
+
+    def names(**more):
+        return [scores.name for scores in scored(**arguments | more).results]
+
+    assert names(name="mine") == ["mine"]
+    assert names(name="mine", clustered_label=["cluster", "other"]) == ["mine:cluster", "mine:other"]
+    assert names(name="mine", levels=True) == ["mine:depth 1", "mine:depth 2"]
+    assert names(clustered=None, clusterings={"a": "t.csv", "b": "t.csv"}) == ["a", "b"]
+    assert "2 names for 1" in refusal(**arguments, name=["a", "b"])
+    assert "empty" in refusal(**arguments, name="")
+    assert "does not apply" in refusal(matrix=np.eye(2, dtype=int), name="mine")
+    assert "Two clusterings" in refusal(clusterings={"a": [1], "b": [1]}, goldstandard=[1], name=["x", "x"])

@@ -32,7 +32,7 @@ def test_other_options_apply_to_all():
     ("arguments", "words"),
     [
         (["--unclustered", "drop", "--unclustered", "singletons"], "--unclustered is given twice"),
-        (["--gold-depth", "1", "--gold-depth", "2"], "--gold-depth is given twice"),
+        (["--clustered-depth", "1", "--clustered-depth", "2"], "--clustered-depth is given twice"),
         (["--format", "json", "--format", "tsv"], "--format is given twice"),
         (["--clustered-header", "no", "--clustered-header", "no", "-c", "c.csv"], "--clustered-header is given twice"),
         (["-o", "same.json", "-o", "same.json"], "both name"),

@@ -100,6 +100,8 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys(("min_completeness", "max_contamination"), _NUMBERS),
     "gold_sample": _TEXT,
     "gold_draws": _WHOLE_NUMBER,
+    "name": Kind("a string, or a list of them", _text, takes_several=True),
+    "gold_depth": Kind("a whole number, or a list of them", _whole_number, takes_several=True),
     "indices": Kind("an index's name, or a list of them", _text, takes_several=True),
     "cuts": Kind("a whole number, or a list of them", _whole_number, takes_several=True),
     "cut_heights": _NUMBERS,

@@ -20,6 +20,7 @@ def evaluate(
     clustered: Any = None,
     goldstandard: Any = None,
     clusterings: Mapping[str, Any] | None = None,
+    name: str | Sequence[str] | None = None,
     tree: Any = None,
     matrix: Any = None,
     weights: Any = None,
@@ -34,12 +35,12 @@ def evaluate(
     clustered_lineage_separator: str | None = None,
     clustered_split: str | None = None,
     gold_id: ColumnName | Sequence[ColumnName] | None = None,
-    gold_label: ColumnName | None = None,
+    gold_label: ColumnName | Sequence[ColumnName] | None = None,
     gold_format: str | None = None,
     gold_header: bool | None = None,
     gold_separator: str | None = None,
     gold_missing: MissingLabels = (),
-    gold_depth: int | None = None,
+    gold_depth: int | Sequence[int] | None = None,
     gold_lineage_separator: str | None = None,
     gold_split: str | None = None,
     by_row: bool | None = None,
@@ -88,6 +89,8 @@ def evaluate(
         h5py objects are read block by block.
     clusterings
         Several clusterings by name, with a result for each.
+    name
+        What to call the clustering in the results, or a list with a name for each.
     tree
         A dendrogram in place of a clustering: a path, or a SciPy linkage.
     matrix
@@ -99,7 +102,7 @@ def evaluate(
     clustered_id, gold_id
         The column of ids, or several that make an id together. A column is given by its name, or by its number from 1.
     clustered_label, gold_label
-        The column of labels. Several of the clustering's give a result each.
+        The column of labels. Several give a result each.
     clustered_format, gold_format
         The file's format, where it should not be recognised.
     clustered_header, gold_header
@@ -109,7 +112,7 @@ def evaluate(
     clustered_missing, gold_missing
         Further labels that mean "no label". "none" switches the usual ones off.
     clustered_depth, gold_depth
-        Keeps this many parts of labels that are lineages.
+        Keeps this many parts of labels that are lineages. Several depths of the gold standard give a result each.
     clustered_lineage_separator, gold_lineage_separator
         The character between a lineage's parts. By default, a semicolon.
     clustered_split, gold_split

@@ -35,6 +35,9 @@ def to_request(keywords: Mapping[str, Any], ranks: Ranks | None = None) -> Reque
         options["indexes_differ"] = True
     side = partial(_side, ranks=ranks, by_row=bool(options.get("by_row")))
     options["clustered"] = tuple(side(name, value) for name, value in clusterings.items())
+    has_files = any(isinstance(data, Paths) for data in options["clustered"])
+    if has_files and "clustered" not in given:  # files would otherwise go by their own names, and not by their keys
+        options.setdefault("name", tuple(clusterings))
     options |= {keyword: side(keyword, value) for keyword, value in others.items()}
     if "tree" in given:
         options["tree"] = _paths("tree", given["tree"]) or _array("tree", given["tree"])

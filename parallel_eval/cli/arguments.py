@@ -81,6 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
 def _inputs(add: Callable[..., Any]) -> None:
     add("-c", "--clustered", nargs="+", metavar="PATH",
         help="the clustering; several paths or a directory are shards of it. Repeat -c to compare clusterings")
+    add("--name", metavar="TEXT", help="what to call the -c before it in the results")
     add("-g", "--goldstandard", nargs="+", metavar="PATH", help="the gold standard")
     add("--tree", nargs=1, metavar="PATH",
         help="a dendrogram in place of -c: linkage, hclust, HDBSCAN, Newick or parent table")
@@ -93,15 +94,15 @@ def _inputs(add: Callable[..., Any]) -> None:
 
 def _reading(add: Callable[..., Any]) -> None:
     for role, side in (("clustered", "the clustering"), ("gold", "the gold standard")):
-        repeat = "; repeat it for one result a column" if role == "clustered" else ""
+        repeat = "; repeat it for one result a depth" if role == "gold" else ""
         add(f"--{role}-id", metavar="COL", help=f"the column of ids in {side}; repeat it for an id of several columns")
-        add(f"--{role}-label", metavar="COL", help=f"its column of labels{repeat}")
+        add(f"--{role}-label", metavar="COL", help="its column of labels; repeat it for one result a column")
         add(f"--{role}-format", choices=list(LABEL_FORMATS), metavar="F", help=", ".join(LABEL_FORMATS))
         add(f"--{role}-header", choices=("yes", "no"), metavar="yes|no", help="whether its first row names the columns")
         add(f"--{role}-separator", metavar="CHAR", help="a character, tab, space, or none for one column")
         add(f"--{role}-missing", metavar="V",
             help="a further label that means no label (repeatable); none switches the usual ones off")
-        add(f"--{role}-depth", type=int, metavar="N", help="keep the first N parts of a lineage")
+        add(f"--{role}-depth", type=int, metavar="N", help=f"keep the first N parts of a lineage{repeat}")
         add(f"--{role}-lineage-separator", metavar="CHAR", help="what stands between those parts; default: ;")
         add(f"--{role}-split", metavar="none", help="labels that look like lists of labels are single labels")
     add("--by-row", nargs=0, help="pair objects by row order, and ignore ids")

@@ -16,7 +16,7 @@ _SWITCHES = ("by_row", "levels", "keep_ties")
 _LISTS = ("indices", "cuts", "cut_heights", "min_completeness", "max_contamination")
 _REPEATABLE = (
     *("clustered", "clustered_id", "clustered_label", "clustered_missing"),
-    *("gold_id", "gold_label", "gold_missing", "output"),
+    *("gold_id", "gold_label", "gold_missing", "gold_depth", "output"),
 )
 
 
@@ -27,6 +27,8 @@ class Use(NamedTuple):
 
 def to_request(uses: list[Use]) -> Request:
     """If a --clustered-… option stands between two -c, each such option belongs to the -c before it."""
+    names = _names(uses)
+    uses = [use for use in uses if use.keyword != "name"]
     after_each: list[list[Use]] = [[]]  # the first list is for those before any -c
     for use in uses:
         if use.keyword == "clustered":
@@ -35,14 +37,27 @@ def to_request(uses: list[Use]) -> Request:
             after_each[-1].append(use)
     before_all, *after_each = after_each
     if not any(after_each[:-1]):
-        return parse_request(_gathered(uses))
+        return parse_request(_gathered(uses) | names)
     if before_all:
         raise InputError(
             f"{flag(before_all[0].keyword)} stands before the first -c, but another such option stands between two, "
             "so that each belongs to the -c before it. Put it after each -c that it is for."
         )
     shared = _gathered(use for use in uses if not _is_of_a_clustering(use))
-    return parse_request(shared | {"each_clustered": tuple(map(_gathered, after_each))})
+    return parse_request(shared | names | {"each_clustered": tuple(map(_gathered, after_each))})
+
+
+def _names(uses: list[Use]) -> dict[str, Any]:
+    """A --name always belongs to the -c before it, and has no say in where the other options belong."""
+    names: list[str | None] = []
+    for use in uses:
+        if use.keyword == "clustered":
+            names.append(None)
+        elif use.keyword == "name":
+            if not names or names[-1] is not None:
+                raise InputError("--name names the -c before it. Put one after each -c that it is for.")
+            names[-1] = use.value
+    return {"name": tuple(names)} if any(name is not None for name in names) else {}
 
 
 def _is_of_a_clustering(use: Use) -> bool:

@@ -22,6 +22,7 @@ from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Unclustered
+from parallel_eval.results.scores import title_of
 from parallel_eval.runtime.job import Job
 
 if TYPE_CHECKING:
@@ -101,7 +102,8 @@ class _Sides(NamedTuple):
         if alignment.clusters.rules and not group.has_levels:
             source = replace(comparison.source, name=comparison.name) if comparison.source else group.gold
             clusters = side(alignment.clusters, source, Role.CLUSTERING, comparison.left_out.of_clusters)
-        return cls(clusters, side(alignment.classes, group.gold, Role.GOLD, comparison.left_out.of_classes))
+        gold = replace(group.gold, name=title_of(group.gold.name, comparison.gold))
+        return cls(clusters, side(alignment.classes, gold, Role.GOLD, comparison.left_out.of_classes))
 
     def wrongly_dropped(self) -> tuple[frozenset[str], frozenset[str]]:
         return self.clusters.wrongly_dropped if self.clusters else frozenset(), self.classes.wrongly_dropped

@@ -32,8 +32,8 @@ def _comparisons(job: Job, request: Request, *, start_only: bool) -> Plan:
         plan = plan_one_table(job, request, start_only=start_only)
     else:
         plan = plan_separate_inputs(job, request, start_only=start_only)
-    has_several_results = len(plan.groups) > 1 or len(plan.groups[0].comparisons) > 1
-    if has_several_results and not isinstance(request, FlatRequest):
+    has_several_samples = len({group.gold.sample for group in plan.groups}) > 1 or len(plan.groups[0].comparisons) > 1
+    if has_several_samples and not isinstance(request, FlatRequest):
         raise InputError(
             "A hierarchy is scored against one sample, but these files hold several. Split them by sample."
         )

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 from parallel_eval.data.census import LeftOut
 from parallel_eval.errors import InputError
+from parallel_eval.plan.golds import golds_of
 from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.read.io.listing import input_name, open_files
 from parallel_eval.read.matrices.cells import MatrixPart
@@ -25,29 +28,31 @@ def plan_matrices(ranks: Ranks, request: MatrixRequest) -> Plan:
     to_sum = _terms_of_each_sum(matrices)
     if request.unclustered_count and len(to_sum) > 1:
         raise InputError("--unclustered-count goes with a single matrix, but these files hold several.")
-    return Plan(tuple(_group(name, terms, request) for terms in to_sum))
+    groups = [_group(name, terms, request) for terms in to_sum]
+    return Plan(tuple(gold.applied_to(group) for gold in golds_of([name], request.gold_depths) for group in groups))
 
 
 def _terms_of_each_sum(matrices: list[MatrixPart]) -> list[list[MatrixPart]]:
     """A matrix of all objects comes first, and then its groups in byte order."""
+    _check_are_split_alike(matrices)
     sums: dict[tuple[int, str | None, str | None], dict[str, list[MatrixPart]]] = {}
     for matrix in matrices:
-        _check_are_split_alike(matrices[0], matrix)
         by_group = sums.setdefault((matrix.position, matrix.gold, matrix.sample), {})
         by_group.setdefault(matrix.group or "", []).append(matrix)
     return [by_group[group] for by_group in sums.values() for group in sorted(by_group)]
 
 
-def _check_are_split_alike(first: MatrixPart, other: MatrixPart) -> None:
-    both = f"{first.shard.part.name} and {other.shard.part.name}"
-    if first.by != other.by:
-        raise InputError(
-            f"{both} were not saved with the same --by, so their groups cannot be summed. Save both alike."
-        )
-    if (first.gold is None) != (other.gold is None):
-        raise InputError(
-            f"Of {both}, only one holds several gold standards, so they cannot be summed. Save both alike."
-        )
+def _check_are_split_alike(matrices: list[MatrixPart]) -> None:
+    """Or some sums would lack a part of the objects, and nothing would show it."""
+    splits: dict[str, set[tuple[str | None, str | None]]] = {}
+    for matrix in matrices:
+        splits.setdefault(matrix.shard.part.name, set()).add((matrix.gold, matrix.by))
+    for (first, own), (second, other) in pairwise(splits.items()):
+        if own != other:
+            options = "gold columns and depths" if {by for _, by in own} == {by for _, by in other} else "--by"
+            raise InputError(
+                f"{first} and {second} were not saved with the same {options} and cannot be summed. Save both alike."
+            )
 
 
 def _held_by_all(ranks: Ranks, data: InMemory) -> MatrixPart:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import product
 
+from parallel_eval.plan.golds import golds_of
 from parallel_eval.plan.ids import IdChooser
 from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.plan.opened import open_input, same_data
@@ -41,8 +43,10 @@ def plan_one_table(job: Job, request: ObjectsRequest, *, start_only: bool) -> Pl
         ids = None
     speaks_of_ids = both.ids or pairing.speaks_of_ids
     groups = []
-    for table in sources_of(job.ranks, opened, ids):
-        group = _group(replace(table, suspects=()), request)
+    tables, gold_columns = sources_of(job.ranks, opened, ids), len(gold.labels)
+    for variant, whole in product(golds_of(tables[0].label_names[:gold_columns], request.gold_depths), tables):
+        table = whole.with_labels([variant.column, *range(gold_columns, len(both.labels))])
+        group = variant.applied_to(_group(replace(table, suspects=()), request))
         if speaks_of_ids and table.has_ids and not pairing.by_row:
             group = by_id(group._replace(paired=None), pairing)
         groups.append(group)
@@ -50,7 +54,7 @@ def plan_one_table(job: Job, request: ObjectsRequest, *, start_only: bool) -> Pl
 
 
 def _both_sides(gold: Side, clustered: Side) -> Side:
-    """What either side says of the table holds for both. The class is the first label."""
+    """What either side says of the table holds for both. The classes are the first labels."""
     return replace(
         gold,
         labels=gold.labels + clustered.labels,
@@ -70,7 +74,7 @@ def _group(table: Source, request: ObjectsRequest) -> Group:
         role=Role.CLUSTERING,
         labels_are_guessed=table.labels_are_guessed and not clustered.labels[0].name,
     )
-    columns = result_columns(clusters, request)
+    columns = result_columns(clusters, request, request.scored()[0].name)
     comparisons = tuple(Comparison(name, at, table.sample, source) for at, (name, source) in enumerate(columns))
     rules = (gold.rules, *(column.source.rules[0] for column in columns))
     paired = replace(table, rules=rules, levels=columns[0].source.levels)

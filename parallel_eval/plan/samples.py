@@ -53,17 +53,19 @@ def match_samples(
     return [Comparison(name, position, gold.sample, source)]
 
 
-def result_columns(source: Source, request: ObjectsRequest) -> list[NamedSource]:
+def result_columns(source: Source, request: ObjectsRequest, given_name: str | None) -> list[NamedSource]:
     """A source for each label column, under the name of its result. Levels travel together, as one label."""
     column_names = source.label_names
     if isinstance(request, LevelsRequest):
         paths = replace(source, levels=len(column_names), rules=(LabelRules(keep_empty=True),))
         return [NamedSource(source.name, paths)]
+    if given_name and len(column_names) == 1:
+        return [NamedSource(given_name, source)]
     scored = request.scored()
     # One file may come after several -c, each time with another column.
     paths_given = [given.data for given in scored if isinstance(given.data, Paths)]
     is_repeated = sum(input_name(data.paths) == source.name for data in paths_given) > 1
     if len(column_names) == 1 and not (is_repeated and source.schema.has_columns):
         return [NamedSource(source.name, source)]
-    prefix = f"{source.name}:" if len(scored) > 1 else ""
+    prefix = f"{given_name or source.name}:" if given_name or len(scored) > 1 else ""
     return [NamedSource(prefix + name, source.with_labels([at])) for at, name in enumerate(column_names)]

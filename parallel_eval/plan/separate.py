@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 from parallel_eval.errors import InputError, NoRows
 from parallel_eval.plan.candidates import Candidate
+from parallel_eval.plan.golds import golds_of
 from parallel_eval.plan.ids import IdChooser
 from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.plan.opened import OpenedInput, open_input
@@ -53,7 +55,8 @@ def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool)
         clusterings = _clusterings(request, chosen)
 
     groups = []
-    for gold in golds:
+    for variant, sample in product(golds_of(golds[0].label_names, request.gold_depths), golds):
+        gold = sample.with_labels([variant.column])
         comparisons: list[Comparison] = []
         for position, samples in enumerate(clusterings):
             if isinstance(samples, str):
@@ -63,7 +66,7 @@ def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool)
         group = Group(gold, tuple(comparisons), weights, None, request.min_length, request.pairing.duplicates)
         if not start_only:
             group = with_indexes_checked(job, group, request.pairing)
-        groups.append(pair_up(group, request.pairing, warnings))
+        groups.append(variant.applied_to(pair_up(group, request.pairing, warnings)))
     return Plan(tuple(groups), tuple(dict.fromkeys(warnings)), tree)
 
 
@@ -132,8 +135,8 @@ def _clusterings(request: ObjectsRequest, chosen: dict[Input, _Chosen]) -> list[
     clusterings: list[list[NamedSource] | str] = []
     for given in request.scored():
         if given in chosen:
-            by_sample = [result_columns(source, request) for source in chosen[given].samples]
+            by_sample = [result_columns(source, request, given.name) for source in chosen[given].samples]
             clusterings += map(list, zip(*by_sample, strict=True))
         else:
-            clusterings.append(_name_of(given))
+            clusterings.append(given.name or _name_of(given))
     return clusterings

@@ -29,6 +29,11 @@ def check_scoring_options_act(request: Request, plan: Plan) -> None:
             "--gold-sample does not apply to the groups of --by: it needs whole classes and whole clusters, and a "
             "group holds only parts of them. Leave one of the two out."
         )
+    if request.gold_sample and plan.groups[0].comparisons[0].gold:
+        raise InputError(
+            "--gold-sample does not apply to several gold standards: it says how the classes of one were drawn. "
+            "Keep that one's --gold-label and --gold-depth."
+        )
     if request.binning.given and not all(group.weighted for group in plan.groups):
         raise InputError(
             f"{request.binning.given[0]} does not apply without weights, since it acts on the binning scores. Count "

@@ -88,3 +88,4 @@ class Side:
 class Input:
     data: Data
     side: Side
+    name: str | None = None  # that the user gave a clustering's results

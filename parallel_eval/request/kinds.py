@@ -77,6 +77,7 @@ class Request(ABC):
     gold_sample: GoldSample | None
     binning: BinningRules
     genome_list: Paths | None  # of --remove-genomes
+    gold_depths: tuple[int, ...]
     outputs: OutputFiles
     resources: Resources
     as_given: dict[str, Any]  # the options, for the record of the run

@@ -11,17 +11,26 @@ from parallel_eval.request.options import Options, one_byte
 
 
 def label_rules(options: Options, role: Role) -> LabelRules:
-    missing, depth = options.take_all(f"{role}_missing"), options.take(f"{role}_depth")
-    if depth is not None and depth < 1:
-        raise InputError(f"{role.option('depth')} counts a lineage's parts from 1.")
+    """Of several depths, they hold the first; the plan puts in the others."""
+    missing, depths = options.take_all(f"{role}_missing"), _depths(options, role)
     if len(missing) > MAX_MISSING_LABELS:
         raise InputError(f"{role.option('missing')} can be given at most {MAX_MISSING_LABELS} times.")
     return replace(
         LabelRules.of(missing, is_gold=role is Role.GOLD),
-        depth=depth or 0,
+        depth=depths[0] if depths else 0,
         named_separator=_lineage_separator(options, role),
         allows_lists=_allows_lists(options, role),
     )
+
+
+def _depths(options: Options, role: Role) -> tuple[int, ...]:
+    given = options.take(f"{role}_depth")
+    depths: tuple[int, ...] = (given,) if isinstance(given, int) else given or ()
+    if any(depth < 1 for depth in depths):
+        raise InputError(f"{role.option('depth')} counts a lineage's parts from 1.")
+    if len(set(depths)) < len(depths):
+        raise InputError(f"{role.option('depth')} is given twice with the same depth. Leave one out.")
+    return depths
 
 
 def _lineage_separator(options: Options, role: Role) -> bytes | None:

@@ -15,7 +15,7 @@ from parallel_eval.request.inputs import InMemory, Paths, Role
 Choice = TypeVar("Choice", bound=StrEnum)
 
 SIDE_OPTIONS = ("id", "label", "format", "header", "separator", "missing", "depth", "lineage_separator", "split")
-_ONE_OR_SEVERAL = ("output", "clustered_id", "gold_id")  # recorded as a list only where there are several
+_ONE_OR_SEVERAL = ("output", "clustered_id", "gold_id", "gold_depth")  # recorded as a list only if there are several
 _BYTE_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "blank": " ", "blanks": " ", "comma": ",", "semicolon": ";"}
 # The values that say no more than leaving the option out, besides None and an empty tuple.
 _DEFAULTS = {

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from parallel_eval.data.wording import plural, quoted
+from parallel_eval.data.wording import plural, quoted, shown_path
 from parallel_eval.errors import InputError
 from parallel_eval.request.binning import binning_rules
 from parallel_eval.request.inputs import Input, Paths, Role, Side, Wanted
@@ -40,6 +40,7 @@ _GOES_WITH = {
     "curve": "--tree or --levels",
     "unclustered_count": "--matrix",
     "levels": "one -c",
+    "name": "-c",
     "by": "-g; a matrix that was saved with it keeps its groups",
 }
 
@@ -122,6 +123,7 @@ def _common(options: Options, *, has_curve: bool = False) -> dict[str, Any]:
         "gold_sample": gold_sample(options),
         "binning": binning_rules(options),
         "genome_list": Paths((options.take("remove_genomes"),)) if "remove_genomes" in options else None,
+        "gold_depths": options.take_all("gold_depth"),
         "outputs": OutputFiles(OutputFile(kind, path) for kind in kinds for path in _paths(options.take(kind))),
         "resources": Resources(_size(options.take("memory")), options.take("scratch"), _threads(options)),
         "as_given": options.record(),
@@ -144,8 +146,6 @@ def _objects(options: Options) -> dict[str, Any]:
     if "goldstandard" not in options:
         raise InputError("Give the gold standard with -g.")
     gold_side, weight = _side(options, Role.GOLD), Wanted(options.take("weight"), "--weight")
-    if len(gold_side.labels) > 1:
-        raise InputError("Give --gold-label once: run again for another gold standard.")
     if "by" in options:
         gold_side = replace(gold_side, by=Wanted(options.take("by"), "--by"))
     weights = None
@@ -172,9 +172,27 @@ def _clusterings(options: Options) -> tuple[Input, ...]:
     """They share their options, unless `each_clustered` has a mapping of options for each."""
     clustered = options.take_all("clustered")
     own_options = [Options(own) for own in options.take_all("each_clustered")] or [options] * len(clustered)
-    inputs = tuple(Input(data, _side(own, Role.CLUSTERING)) for data, own in zip(clustered, own_options, strict=True))
+    inputs = tuple(
+        Input(data, _side(own, Role.CLUSTERING), name)
+        for data, own, name in zip(clustered, own_options, _names(options, len(clustered)), strict=True)
+    )
     _check_id_columns(inputs, options.take_all("gold_id"))
     return inputs
+
+
+def _names(options: Options, clusterings: int) -> list[str | None]:
+    """One for each clustering; None for one that goes by its file's."""
+    names = options.take_all("name") or (None,) * clusterings
+    if len(names) != clusterings:
+        raise InputError(
+            f"--name has {plural(len(names), 'name')} for {plural(clusterings, 'clustering')}. Give each one."
+        )
+    for place, name in enumerate(names):
+        if name is not None and not name.strip():
+            raise InputError("--name is empty. Give some text, or leave it out.")
+        if name is not None and name in names[:place]:
+            raise InputError(f"Two clusterings are named {quoted(name)}. Rename one.")
+    return [name and shown_path(name) for name in names]
 
 
 def _check_id_columns(clusterings: tuple[Input, ...], gold_ids: tuple[str, ...]) -> None:

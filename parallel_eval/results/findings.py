@@ -23,7 +23,7 @@ class IndexNote(NamedTuple):
 @dataclass(repr=False)
 class Findings:
     results: list[Scores]
-    hierarchy: Hierarchy | None
+    hierarchy: Hierarchy | None  # against the first gold standard
     inputs: list[InputRecord]
     warnings: list[str]
     run: RunRecord = field(compare=False)
@@ -31,6 +31,7 @@ class Findings:
     legend: dict[str, IndexNote] = field(compare=False)  # for each index that was computed
     indices_are_named: bool = field(compare=False)
     means: list[Mean] = field(default_factory=list)
+    hierarchies: list[Hierarchy] = field(default_factory=list)  # against each
 
     @property
     def pooled(self) -> list[Scores]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias, TypedDict, final
+from typing import NotRequired, TypeAlias, TypedDict, final
 
 
 class BestCut(TypedDict):
@@ -24,6 +24,7 @@ class StrictBestCut(TypedDict):
 class CurveScores(TypedDict):
     """What follows from the indices at every cut."""
 
+    gold: NotRequired[str]  # which of several gold standards they are against
     pair_auc: float | None
     pair_average_precision: float | None
     best_cut: BestCut

@@ -7,6 +7,7 @@ from typing import Any
 
 from parallel_eval.results.findings import Findings
 from parallel_eval.results.frames import rows_as_frame
+from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.results.scores import Binning, Counts, Measures, Pairs, Scores, Strict
 from parallel_eval.results.sections import as_html, as_text
 from parallel_eval.results.summary import summary_sections
@@ -51,20 +52,17 @@ class Result(Findings):
         written: dict[str, Any] = {"version": VERSION, "results": [scores.to_dict() for scores in self.results]}
         if self.hierarchy is not None:
             written["hierarchy"] = self.hierarchy
+        if len(self.hierarchies) > 1:
+            written["hierarchies"] = self.hierarchies
         if self.means:
             written["means"] = self.means
         written["accounts"] = [asdict(scores.account) for scores in self.results]
         return written | {"inputs": self.inputs, "warnings": self.warnings, "run": self.run}
 
     def to_rows(self) -> list[dict[str, Any]]:
-        """One flat row for each result. The hierarchy's scores, if any, are repeated in all."""
-        shared: dict[str, Any] = {}
-        for key, value in (self.hierarchy or {}).items():
-            if isinstance(value, dict):
-                shared |= {f"hierarchy_{key}_{name}": part for name, part in value.items()}
-            else:
-                shared[f"hierarchy_{key}"] = value
-        return [scores.to_row() | shared for scores in self.results]
+        """One flat row for each result. The hierarchy's scores, if any, are repeated in all of their gold standard."""
+        shared = {hierarchy.get("gold"): _as_columns(hierarchy) for hierarchy in self.hierarchies}
+        return [scores.to_row() | shared.get(scores.gold, {}) for scores in self.results]
 
     def to_arrow(self) -> Any:
         """`to_rows` as a pyarrow.Table. Pair counts are decimals, since they outgrow int64."""
@@ -86,3 +84,13 @@ class Result(Findings):
 
     def _repr_html_(self) -> str:
         return as_html(summary_sections(self), self.warnings)
+
+
+def _as_columns(hierarchy: Hierarchy) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for key, value in hierarchy.items():
+        if isinstance(value, dict):
+            columns |= {f"hierarchy_{key}_{name}": part for name, part in value.items()}
+        elif key != "gold":
+            columns[f"hierarchy_{key}"] = value
+    return columns

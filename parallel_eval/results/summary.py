@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from parallel_eval.data.wording import percent, plural
 from parallel_eval.results.findings import Findings
 from parallel_eval.results.hierarchy import BestCut, Hierarchy, StrictBestCut
-from parallel_eval.results.scores import Binning, Measures, Scores
+from parallel_eval.results.scores import Binning, Measures, Scores, title_of
 from parallel_eval.results.sections import Section
 
 ROLES = {"clustered": "clustering", "gold": "gold standard", "weights": "weights", "tree": "tree", "matrix": "matrix"}
@@ -47,8 +47,7 @@ def summary_sections(findings: Findings) -> list[Section]:
 def _pooled_sections(findings: Findings) -> list[Section]:
     inputs = [[ROLES[entry["role"]], f"{entry['name']}: {entry['description']}"] for entry in findings.inputs]
     sections = [Section([["Read", ""], *inputs])]
-    if findings.hierarchy:
-        sections.append(hierarchy_section(findings.hierarchy))
+    sections += map(hierarchy_section, findings.hierarchies)
     if len(findings.results) == 1:
         return sections + _single_result(findings) + sample_sections(findings.results)
     return [
@@ -247,7 +246,7 @@ def hierarchy_section(hierarchy: Hierarchy) -> Section:
     closeness = "with pairs weighted by the share of cuts that keep them together"
     return Section(
         [
-            ["Hierarchy", "", "; ".join(facts)],
+            [title_of("Hierarchy", hierarchy.get("gold")), "", "; ".join(facts)],
             *([name, _shown(hierarchy, name), meaning] for name, meaning in _TREE_SCORES.items()),
             ["best cut's ari", number(best["ari"]), f"{_place(best)}; the gold labels chose it"],
             ["best strict pair_f1", number(strict_best["pair_f1"]), f"{_place(strict_best)}; every object counts"],

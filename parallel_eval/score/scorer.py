@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterator
 
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.count.summed import Summed
+from parallel_eval.data.columns import Text
 from parallel_eval.data.wording import plural, printable, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.copies import check_is_no_copied_column
@@ -42,10 +43,11 @@ class Scorer:
         self._request = request
         self._plan = plan
         self._has_one_sample = len({group.comparisons[0].sample for group in plan.groups}) == 1
+        self._golds = {group.comparisons[0].gold: group.gold for group in reversed(plan.groups)}  # their first samples
         self._indices = chosen_indices(request.indices)
         self._scores: list[tuple[int, Scores]] = []  # each with its position
         self._overviews = 0
-        self._hierarchy: Hierarchy | None = None
+        self._hierarchies: list[Hierarchy] = []
         self._outline: dict[str, list[float]] | None = None
         self._warnings = list(plan.warnings)
         self._rows_read: dict[SourceKey, int] = {}
@@ -60,32 +62,35 @@ class Scorer:
         """Scores one comparison: a flat clustering, or a hierarchy and then its cuts or levels."""
         comparison, remarks = summed.comparison, summed.remarks
         if self._has_one_sample and comparison.group is None:  # among several samples, one may well be empty
-            _check_has_gold(self._plan.groups[0].gold, summed)
+            _check_has_gold(self._golds[comparison.gold], summed)
         self._warnings += remarks.warnings
         if comparison.group is None:
             self._rows_read |= summed.rows_read
         if summed.groups:
-            self._warnings += [
-                each for each in _group_warnings(summed, self._has_one_sample) if each not in self._warnings
-            ]
+            self._warnings += _group_warnings(summed, self._has_one_sample)
         if comparison.source and summed.census.in_clustering:
             self._matched_ids[comparison.position] += summed.census.in_both
-        hierarchy = yield from self._score_hierarchy(summed)
+        hierarchy = yield from _naming_gold(self._score_hierarchy(summed), comparison.gold)
         if hierarchy is None:
             flat = Flat(comparison.name, summed.matrix, remarks.missing_in_clustering)
             yield from self._score_flat(summed, comparison.position, flat)
             return
-        self._hierarchy, self._outline = hierarchy.scores, hierarchy.outline
+        if comparison.gold:
+            hierarchy.scores["gold"] = comparison.gold
+        self._hierarchies.append(hierarchy.scores)
+        self._outline = self._outline or hierarchy.outline
         self._warnings += hierarchy.warnings
         if self._request.gold_sample and self._request.gold_sample.design is Design.SIZE:
             self._warnings.append(
                 "--gold-sample size weighs only the strict scores of each full result. The hierarchy's scores, curve "
                 "and best cuts are those of the sample as it stands, in which large classes count too much."
             )
+        given_name = self._request.clustering.name if isinstance(self._request, LevelsRequest) else None
         for position, flat in enumerate(hierarchy.flats):
-            yield from self._score_flat(summed, position, flat)
+            name = f"{given_name}:{flat.name}" if given_name else flat.name
+            yield from self._score_flat(summed, position, flat._replace(name=name))
 
-    def _score_hierarchy(self, summed: Summed) -> Generator[Product, None, ScoredHierarchy | None]:
+    def _score_hierarchy(self, summed: Summed) -> Generator[TableRows, None, ScoredHierarchy | None]:
         # Imported here, since a flat job's start-up should not pay for them.
         if isinstance(self._request, TreeRequest):
             from parallel_eval.score.hierarchy.dendrogram import score_dendrogram
@@ -103,7 +108,7 @@ class Scorer:
         remarks, outputs = summed.remarks, self._request.outputs
         scores, details = self._scored(summed, flat.name, flat.matrix, summed.comparison.group)
         if isinstance(self._request, FlatRequest) and summed.comparison.source:
-            _check_labels_say_something(scores, summed.comparison.source, self._plan.groups[0].gold)
+            _check_labels_say_something(scores, summed.comparison.source, self._golds[summed.comparison.gold])
         if self._request.gold_sample:
             from parallel_eval.score.sampled import estimate_from_sample  # start-up is paid on every rank
 
@@ -168,9 +173,10 @@ class Scorer:
             means = means_of(self._scores)
         return Result(
             results=results,
-            hierarchy=self._hierarchy,
+            hierarchy=self._hierarchies[0] if self._hierarchies else None,
+            hierarchies=self._hierarchies,
             inputs=[describe_input(sources, self._rows_read) for sources in sources_by_input(self._plan)],
-            warnings=self._warnings + self._unused_missing_words(results),
+            warnings=list(dict.fromkeys(self._warnings + self._unused_missing_words(results))),
             run=run,
             curve_outline=self._outline,
             legend=legend_of(self._indices),
@@ -190,14 +196,30 @@ class Scorer:
         return list(dict.fromkeys(warnings))
 
 
+def _naming_gold(
+    scoring: Generator[TableRows, None, ScoredHierarchy | None], gold: str | None
+) -> Generator[TableRows, None, ScoredHierarchy | None]:
+    """Among several gold standards, the rows of a curve end with their own."""
+    while True:
+        try:
+            rows = next(scoring)
+        except StopIteration as end:
+            hierarchy: ScoredHierarchy | None = end.value
+            return hierarchy
+        if gold:
+            rows.columns["gold"] = Text.repeated(gold.encode(), len(rows.columns["clusters"]))
+        yield rows
+
+
 def _check_has_gold(gold: Source, summed: Summed) -> None:
     if summed.census.with_class or summed.matrix.left_out.classless_unclustered:
         return
     if gold.role is Role.MATRIX:
         raise InputError(f"{gold.name} counts no objects, so there is nothing to score.")
+    name = title_of(gold.name, summed.comparison.gold)
     reasons = ", ".join(f"{count:,} {spelling}" for spelling, count in summed.remarks.missing_in_gold.items())
     raise InputError(
-        f"No object in {gold.name} has a label ({reasons or 'no rows'}). Check --gold-label and --gold-missing."
+        f"No object in {name} has a label ({reasons or 'no rows'}). Check --gold-label and --gold-missing."
     )
 
 
