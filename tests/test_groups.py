@@ -242,3 +242,10 @@ def test_names_in_the_library():
     assert "empty" in refusal(**arguments, name="")
     assert "does not apply" in refusal(matrix=np.eye(2, dtype=int), name="mine")
     assert "Two clusterings" in refusal(clusterings={"a": [1], "b": [1]}, goldstandard=[1], name=["x", "x"])
+
+
+def test_the_results_of_many_groups_count_against_the_budget():
+    write("t.csv", "cluster,class,donor\n" + "".join(f"k{at % 5},t{at % 3},d{at}\n" for at in range(30_000)))
+    sides = ["-c", "t.csv", "--clustered-label", "cluster", "-g", "t.csv", "--gold-label", "class"]
+    done = command(*sides, "--by", "donor", "--memory", "300M")
+    assert (done.returncode, "the results of 30,000 groups" in done.stderr) == (2, True), done.stderr

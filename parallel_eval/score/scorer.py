@@ -33,6 +33,7 @@ from parallel_eval.score.tables import class_table, cluster_table
 
 _OVERVIEWS = 6  # results that the report draws in detail
 _MOST_GUESSED_SINGLETONS = 10
+_RESULT_BYTES, _WEIGHTED_RESULT_BYTES = 20_000, 50_000  # as measured, while the JSON is being made
 
 
 class Scorer:
@@ -127,10 +128,18 @@ class Scorer:
         del details
         if summed.groups:
             workspace = self._job.workspace
+            self._require_room_for_results(len(summed.groups.labels), weighted=flat.matrix.weighted)
             groups = summed.groups if flat.cluster_of is None else summed.groups.regrouped(flat.cluster_of, workspace)
             for label, matrix in groups.matrices(flat.matrix, workspace):
                 group = label.decode(errors="backslashreplace")
                 yield from self._keep(position, *self._scored(summed, flat.name, matrix, group))
+
+    def _require_room_for_results(self, groups: int, *, weighted: bool) -> None:
+        """Foresees those of the other comparisons too, so that the budget which a refusal names is enough."""
+        comparisons = sum(len(group.comparisons) for group in self._plan.groups) if self._has_one_sample else 1
+        results = max(len(self._scores) + groups, comparisons * groups)
+        size = results * (_WEIGHTED_RESULT_BYTES if weighted else _RESULT_BYTES)
+        self._job.workspace.require(size, f"the results of {plural(groups, 'group')}")
 
     def _scored(self, summed: Summed, name: str, matrix: Matrix, group: str | None) -> tuple[Scores, Details]:
         comparison, details = summed.comparison, Details(matrix, self._job.workspace)
