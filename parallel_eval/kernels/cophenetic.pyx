@@ -1,0 +1,219 @@
+"""The sum, over all pairs of leaves, of the product of the heights at which two trees join them, in O(n log n).
+
+Take a branch of the first tree with a third to two thirds of the leaves. Each leaf outside it meets all of it at one
+height, so one pass up the second tree sums the pairs with one leaf inside and one outside. Both trees are then
+restricted to the inside and to the outside, and the same is done for each. So the recursion is at most 53 deep,
+whatever the shape. Heights and their ranks are summed side by side. lines.pyx explains the terms.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.math cimport INFINITY
+from libc.string cimport memcpy, memmove, memset
+
+from parallel_eval.kernels.lines cimport heed_signals
+from parallel_eval.kernels.native cimport *
+
+cdef enum:
+    FEW = 24  # leaves whose pairs are summed one by one
+    AHEAD = 16  # leaves between a prefetch and its use
+    BLOCK = 1 << 10  # leaves whose terms are summed apart, so that less is rounded off
+    LEAVES_BETWEEN_SIGNALS = 1 << 16
+
+
+# Neither falls where the other rises, so the higher of two levels has the greater of each.
+cdef struct Level:
+    double height, rank
+
+
+cdef struct Range:
+    Py_ssize_t start, stop
+
+
+# Some leaves, as both trees restricted to them. The first tree's places count from 0 again.
+cdef struct Part:
+    Level* first_gaps
+    Level* second_gaps
+    i32* first_place  # by place in the second tree
+    Py_ssize_t leaves
+
+
+# A subtree of the second tree that waits for its right neighbour.
+cdef struct Subtree:
+    Level gap  # after it
+    Level outside  # the sum of the levels at which its leaves meet the branch
+    double inside  # its leaves in the branch
+
+
+cdef inline Level both(double value) noexcept nogil:
+    return Level(value, value)
+
+
+cdef inline Level higher(Level one, Level other) noexcept nogil:
+    return Level(max(one.height, other.height), max(one.rank, other.rank))
+
+
+cdef inline Level lower(Level one, Level other) noexcept nogil:
+    return Level(min(one.height, other.height), min(one.rank, other.rank))
+
+
+cdef inline Level plus(Level one, Level other) noexcept nogil:
+    return Level(one.height + other.height, one.rank + other.rank)
+
+
+cdef inline Level times(Level one, Level other) noexcept nogil:
+    return Level(one.height * other.height, one.rank * other.rank)
+
+
+cdef inline bint holds(Range branch, Py_ssize_t place) noexcept nogil:
+    return <size_t>(place - branch.start) < <size_t>(branch.stop - branch.start)
+
+
+cdef Level sum_of_few(Part part) noexcept nogil:
+    cdef Level[FEW][FEW] in_first
+    cdef Level level, total = both(0)
+    cdef Py_ssize_t left, right
+    for left in range(part.leaves):
+        level = both(-INFINITY)
+        for right in range(left + 1, part.leaves):
+            level = higher(level, part.first_gaps[right])
+            in_first[left][right] = level
+            in_first[right][left] = level
+    for left in range(part.leaves):
+        level = both(-INFINITY)
+        for right in range(left + 1, part.leaves):
+            level = higher(level, part.second_gaps[right])
+            total = plus(total, times(level, in_first[part.first_place[left]][part.first_place[right]]))
+    return total
+
+
+cdef Range middling_branch(const Level* gaps, Py_ssize_t leaves) noexcept nogil:
+    """The node that spans the middle third, or if that is too large, its larger child. A tie goes to the first gap."""
+    cdef Py_ssize_t gap, top = leaves // 3
+    cdef double rank = gaps[top].rank
+    for gap in range(top, leaves - top):
+        if gaps[gap].rank > rank:
+            top, rank = gap, gaps[gap].rank
+    cdef Py_ssize_t start = top - 1, stop = top + 1
+    while start > 0 and gaps[start].rank < rank:
+        start -= 1
+    while stop < leaves and gaps[stop].rank <= rank:
+        stop += 1
+    if 3 * (stop - start) <= 2 * leaves:
+        return Range(start, stop)
+    return Range(start, top) if top - start > stop - top else Range(top, stop)
+
+
+cdef void note_meetings(Part part, Range branch, Level* meets) noexcept nogil:
+    """The level at which each place of the first tree meets the branch; 0 for those inside it."""
+    cdef Py_ssize_t place
+    cdef Level level = both(-INFINITY)
+    for place in range(branch.start - 1, -1, -1):
+        level = higher(level, part.first_gaps[place + 1])
+        meets[place] = level
+    memset(meets + branch.start, 0, (branch.stop - branch.start) * sizeof(Level))
+    level = both(-INFINITY)
+    for place in range(branch.stop, part.leaves):
+        level = higher(level, part.first_gaps[place])
+        meets[place] = level
+
+
+cdef Level sum_across(Part part, Range branch, const Level* meets, Subtree* stack) noexcept nogil:
+    """For the pairs with one leaf in the branch."""
+    cdef Subtree* top = stack
+    cdef Subtree last
+    cdef Level across, total = both(0), of_block = both(0)
+    cdef Py_ssize_t place, end = part.leaves - 1
+    top.gap = both(INFINITY)
+    for place in range(part.leaves):
+        prefetch(meets + part.first_place[min(place + AHEAD, end)])
+        last.gap = part.second_gaps[place + 1] if place < end else both(INFINITY)
+        last.outside = meets[part.first_place[place]]
+        last.inside = holds(branch, part.first_place[place])
+        while top.gap.rank < last.gap.rank:
+            across = plus(times(both(top.inside), last.outside), times(both(last.inside), top.outside))
+            of_block = plus(of_block, times(top.gap, across))
+            last.outside = plus(last.outside, top.outside)
+            last.inside += top.inside
+            top -= 1
+        top += 1
+        top[0] = last
+        if place % BLOCK == 0:
+            total, of_block = plus(total, of_block), both(0)
+    return plus(total, of_block)
+
+
+cdef void divide_first(Part part, Range branch, Level* spare) noexcept nogil:
+    """Moves the branch to the end of the first tree's line."""
+    cdef Level* gaps = part.first_gaps
+    cdef Py_ssize_t size = branch.stop - branch.start
+    if branch.stop < part.leaves:
+        gaps[branch.stop] = higher(gaps[branch.start], gaps[branch.stop])
+        memcpy(spare, gaps + branch.start, size * sizeof(Level))
+        memmove(gaps + branch.start, gaps + branch.stop, (part.leaves - branch.stop) * sizeof(Level))
+        memcpy(gaps + part.leaves - size, spare, size * sizeof(Level))
+
+
+cdef void divide_second(Part part, Range branch, Level* spare_gaps, i32* spare_places) noexcept nogil:
+    """Moves the branch's leaves to the end of the second tree's line. A gap is the highest of those it replaces."""
+    cdef Py_ssize_t place, first_place, inside = 0, outside = 0, size = branch.stop - branch.start
+    cdef Level gap, inside_gap = both(-INFINITY), outside_gap = both(-INFINITY)
+    cdef Level[2] ceiling  # by whether a gap was used, and so starts afresh
+    ceiling[0], ceiling[1] = both(INFINITY), both(-INFINITY)
+    cdef bint is_inside
+    # Each leaf is written to both sides and counted on one, since a branch here would be mispredicted.
+    for place in range(part.leaves):
+        first_place, gap = part.first_place[place], part.second_gaps[place]
+        is_inside = holds(branch, first_place)
+        inside_gap, outside_gap = higher(inside_gap, gap), higher(outside_gap, gap)
+        spare_gaps[inside] = inside_gap
+        spare_places[inside] = first_place - branch.start
+        part.second_gaps[outside] = outside_gap
+        part.first_place[outside] = first_place - size * (first_place >= branch.stop)
+        inside_gap, outside_gap = lower(inside_gap, ceiling[is_inside]), lower(outside_gap, ceiling[1 - is_inside])
+        inside += is_inside
+        outside += 1 - is_inside
+    memcpy(part.second_gaps + outside, spare_gaps, size * sizeof(Level))
+    memcpy(part.first_place + outside, spare_places, size * sizeof(i32))
+
+
+@cython.final
+cdef class _Summer:
+    """Holds the working memory, which all parts use in turn."""
+
+    cdef double[:, ::1] levels, stack
+    cdef i32[::1] places
+
+    def __init__(self, Py_ssize_t leaves):
+        self.levels = np.empty((leaves, sizeof(Level) // sizeof(double)))
+        self.stack = np.empty((leaves + 1, sizeof(Subtree) // sizeof(double)))
+        self.places = np.empty(leaves, np.int32)
+
+    cdef int sum(self, Part part, Level* total) except -1 nogil:
+        if part.leaves <= FEW:
+            total[0] = sum_of_few(part)
+            return 0
+        if part.leaves >= LEAVES_BETWEEN_SIGNALS:
+            heed_signals()
+        cdef Level* levels = <Level*>&self.levels[0, 0]
+        cdef Range branch = middling_branch(part.first_gaps, part.leaves)
+        note_meetings(part, branch, levels)
+        cdef Level inside, outside, across = sum_across(part, branch, levels, <Subtree*>&self.stack[0, 0])
+        divide_first(part, branch, levels)
+        divide_second(part, branch, levels, &self.places[0])
+        cdef Py_ssize_t size = branch.stop - branch.start, rest = part.leaves - size
+        self.sum(Part(part.first_gaps + rest, part.second_gaps + rest, part.first_place + rest, size), &inside)
+        self.sum(Part(part.first_gaps, part.second_gaps, part.first_place, rest), &outside)
+        total[0] = plus(across, plus(inside, outside))
+        return 0
+
+
+def sums_of_products(double[:, ::1] first_gaps, double[:, ::1] second_gaps, i32[::1] first_place):
+    """Of the heights, and of the ranks. A gap's row holds those two, and both are finite. All three are overwritten."""
+    cdef Py_ssize_t leaves = first_place.shape[0]
+    cdef _Summer summer = _Summer(leaves)
+    cdef Level total
+    with nogil:
+        summer.sum(Part(<Level*>&first_gaps[0, 0], <Level*>&second_gaps[0, 0], &first_place[0], leaves), &total)
+    return total.height, total.rank

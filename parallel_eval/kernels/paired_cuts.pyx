@@ -1,0 +1,183 @@
+"""The pairs that two trees both keep together, at each step of merging them side by side, in O(n log n).
+
+The confusion matrix of the two cuts starts as a cell of 1 for each leaf, in a hash table by row and column. A merge
+moves the cells of its shorter run to the longer one's row or column. A cell that lands on another adds the product
+of their counts to the pairs. One leaf stands for each cell, so a run's cells are found by walking along its places.
+lines.pyx explains the terms.
+"""
+
+import numpy as np
+
+cimport cython
+
+from parallel_eval.kernels.lines cimport Merge, heed_signals
+from parallel_eval.kernels.native cimport *
+
+cdef enum:
+    SLOTS_PER_LEAF = 3
+    BURST = 128  # moves whose cache misses overlap
+    BURSTS_BETWEEN_SIGNALS = 1 << 12
+    NO_CELL = -1
+
+
+cdef struct Cell:
+    u32 row, column
+    u32 count  # 0 in a free slot
+
+
+# A leaf as one tree sees it.
+cdef struct Leaf:
+    i32 other_place
+    i32 other_run  # its name; NO_CELL once another leaf stands for the cell
+
+
+cdef struct Move:
+    Leaf* leaf
+    i32 side, step
+    i32 shorter, longer
+
+
+cdef inline u64 home(u64 key, u64 size) noexcept nogil:
+    key *= GOLDEN
+    return scale((key ^ key >> 32) * GOLDEN, size)  # one product would leave rows and columns in a lattice
+
+
+cdef inline u64 key_of(i32 side, u32 run, u32 other_run) noexcept nogil:
+    return cell_key(other_run, run) if side else cell_key(run, other_run)
+
+
+cdef inline u64 slot_of(const Cell* cells, u64 size, u64 key) noexcept nogil:
+    """The cell's slot, or the free one where it belongs."""
+    cdef u64 at = home(key, size)
+    while cells[at].count and cell_key(cells[at].row, cells[at].column) != key:
+        at = next_slot(at, size)
+    return at
+
+
+cdef inline u32 take_out(Cell* cells, u64 size, u64 key) noexcept nogil:
+    """Returns the cell's count. Later cells move up into its slot, unless that would put them before their home."""
+    cdef u64 wanted, hole = slot_of(cells, size, key), at = next_slot(hole, size)
+    cdef u32 count = cells[hole].count
+    while cells[at].count:
+        wanted = home(cell_key(cells[at].row, cells[at].column), size)
+        if at - wanted >= at - hole:  # unsigned, so the order holds where the table wraps round
+            cells[hole] = cells[at]
+            hole = at
+        at = next_slot(at, size)
+    cells[hole].count = 0
+    return count
+
+
+@cython.final
+cdef class _Matrix:
+    cdef u32[:, ::1] cell_memory
+    cdef i32[:, :, ::1] leaf_memory
+    cdef i64[::1] new_pairs  # at each step
+    cdef Leaf* leaves[2]  # of each side, by place
+    cdef Move moves[BURST]
+    cdef Py_ssize_t waiting, bursts
+
+    def __init__(self, const i32[::1] first_place):
+        cdef Py_ssize_t start, place, count = first_place.shape[0]
+        self.cell_memory = np.zeros((SLOTS_PER_LEAF * count, 3), np.uint32)
+        self.leaf_memory = np.empty((2, count, 2), np.int32)
+        self.new_pairs = np.zeros(count, np.int64)
+        self.leaves[0], self.leaves[1] = <Leaf*>&self.leaf_memory[0, 0, 0], <Leaf*>&self.leaf_memory[1, 0, 0]
+        cdef Cell* cells = <Cell*>&self.cell_memory[0, 0]
+        cdef u64 size = self.cell_memory.shape[0]
+        cdef i32 row
+        with nogil:
+            for place in range(count):
+                if place % BURST == 0:
+                    self.count_burst()
+                    for start in range(place, min(place + BURST, count)):
+                        row = first_place[start]
+                        load_now(row)  # GCC would drop a loop that only prefetches
+                        prefetch(cells + home(cell_key(row, start), size))
+                        prefetch(self.leaves[0] + row)
+                row = first_place[place]
+                self.leaves[0][row], self.leaves[1][place] = Leaf(place, place), Leaf(row, row)
+                cells[slot_of(cells, size, cell_key(row, place))] = Cell(row, place, 1)
+
+    cdef inline int count_burst(self) except -1 nogil:
+        self.bursts += 1
+        return heed_signals() if self.bursts % BURSTS_BETWEEN_SIGNALS == 0 else 0
+
+    cdef inline int merge(self, i32 side, i32 step, Merge merge) except -1 nogil:
+        """The moves wait until there is a burst of them."""
+        cdef Leaf* leaf = self.leaves[side] + merge.start
+        cdef Leaf* stop = leaf + merge.length
+        while leaf < stop:
+            prefetch(leaf)
+            self.moves[self.waiting] = Move(leaf, side, step, merge.shorter, merge.longer)
+            self.waiting += 1
+            leaf += 1
+            if self.waiting == BURST:
+                self.make_moves()
+                self.count_burst()
+        return 0
+
+    cdef void make_moves(self) noexcept nogil:
+        cdef Cell* cells = <Cell*>&self.cell_memory[0, 0]
+        cdef u64 key, size = self.cell_memory.shape[0]
+        cdef Py_ssize_t i, count = 0
+        cdef Move move
+        cdef Leaf leaf
+        cdef Leaf* twin
+        cdef Cell* cell
+        cdef u32 moved
+        for i in range(self.waiting):
+            move = self.moves[i]
+            self.moves[count] = move
+            count += move.leaf.other_run != NO_CELL
+        self.waiting = 0
+        for i in range(count):
+            move = self.moves[i]
+            leaf = move.leaf[0]
+            load_now(leaf.other_run)
+            prefetch_slots(cells + home(key_of(move.side, move.shorter, leaf.other_run), size))
+            prefetch_slots(cells + home(key_of(move.side, move.longer, leaf.other_run), size))
+            prefetch(self.leaves[1 - move.side] + leaf.other_place)
+        for i in range(count):
+            move = self.moves[i]
+            leaf = move.leaf[0]
+            if leaf.other_run == NO_CELL:
+                continue
+            twin = self.leaves[1 - move.side] + leaf.other_place
+            moved = take_out(cells, size, key_of(move.side, move.shorter, leaf.other_run))
+            key = key_of(move.side, move.longer, leaf.other_run)
+            cell = cells + slot_of(cells, size, key)
+            if cell.count:
+                self.new_pairs[move.step] += <i64>moved * cell.count
+                cell.count += moved
+                move.leaf.other_run = twin.other_run = NO_CELL
+            else:
+                cell[0] = Cell(key_row(key), key_column(key), moved)
+                twin.other_run = move.longer
+
+
+cdef inline void prefetch_slots(const Cell* cell) noexcept nogil:
+    """A search mostly reads the next slot too, which may lie in the next cache line."""
+    prefetch(cell)
+    prefetch(&cell[1].count)
+
+
+def pairs_in_both(
+    const i32[::1] first_place,
+    const i32[:, ::1] first_merges, const i32[::1] first_done,
+    const i32[:, ::1] second_merges, const i32[::1] second_done,
+):
+    """At each step, when each tree has `done[step]` of its merges. `first_place` is by place in the second tree."""
+    cdef _Matrix matrix = _Matrix(first_place)
+    cdef const Merge* first = <const Merge*>&first_merges[0, 0]
+    cdef const Merge* second = <const Merge*>&second_merges[0, 0]
+    cdef Py_ssize_t step, at
+    with nogil:
+        for step in range(1, first_place.shape[0]):
+            for at in range(first_done[step - 1], first_done[step]):
+                matrix.merge(0, step, first[at])
+            for at in range(second_done[step - 1], second_done[step]):
+                matrix.merge(1, step, second[at])
+        matrix.make_moves()
+    pairs = np.asarray(matrix.new_pairs)
+    return np.cumsum(pairs, out=pairs)
