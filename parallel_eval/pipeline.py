@@ -26,6 +26,7 @@ from parallel_eval.runtime.meter import Activity, Meter
 from parallel_eval.runtime.ranks.base import Ranks
 from parallel_eval.runtime.team import Workload, run_on_threads
 from parallel_eval.score.indices import chosen_indices
+from parallel_eval.score.products import Product
 from parallel_eval.score.scorer import Scorer
 from parallel_eval.write.outputs import Outputs
 
@@ -48,13 +49,19 @@ def run(
 def _count_and_score(
     job: Job, request: Request, plan: Plan, outputs: Outputs, announce: Callable[[Result], None] | None
 ) -> Result | None:
+    def write(products: Iterator[Product]) -> None:
+        for product in products:
+            with job.meter.stage("write"):
+                outputs.write(product)
+
     scorer = Scorer(job, request, plan)
     extent = Extent.WHOLE_OR_PART if Output.SAVED_MATRIX in request.outputs else Extent.WHOLE
     with_labels = request.outputs.show_labels
     for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=with_labels, extent=extent):
-        for product in scorer.score(summed):
-            with job.meter.stage("write"):
-                outputs.write(product)
+        write(scorer.score(summed))
+    if plan.tree_pair and job.ranks.is_master:
+        with job.meter.stage("score"):
+            write(scorer.score_tree_pair(plan.tree_pair))
     result = None
     if record := describe_run(job, request.as_given):
         result = scorer.result(record)

@@ -161,7 +161,7 @@ WITH_TESTS_OF_THEIR_OWN |= {"name"}
 WITH_TESTS_OF_THEIR_OWN |= {
     f"{side}_{name}" for side in ("clustered", "gold") for name in ("lineage_separator", "split")
 }
-INPUTS = {"clustered", "clusterings", "goldstandard", "tree", "matrix", "comm"}
+INPUTS = {"clustered", "clusterings", "goldstandard", "tree", "gold_tree", "matrix", "comm"}
 
 
 def outcome(**arguments):
@@ -173,7 +173,7 @@ def outcome(**arguments):
     written = list(Path().glob("written.*"))
     for path in written:
         path.unlink()
-    return found["results"], found.get("hierarchy"), found["accounts"], written
+    return found["results"], found.get("hierarchy") or found.get("tree_comparison"), found["accounts"], written
 
 
 def is_refusal(found):
@@ -249,6 +249,20 @@ def test_every_kind_has_a_report(kind):
     arguments, _ = job(kind, "text" if kind == "matrix" else "csv")
     evaluate(**arguments, report="report.html")
     assert "x;x1" in Path("report.html").read_text()
+
+
+def test_an_option_acts_on_two_trees_or_is_refused():
+    rows = Path(tree(has_ids=True)).read_text().replace("s0.0", "?").replace("s5.1", "s0.0").replace("?", "s5.1")
+    arguments = {"tree": "tree.csv", "gold_tree": write("gold.csv", rows), "cuts": 4}
+    acting = {"trim_ids", "indices", "cuts", "cut_heights", "keep_ties", "cut_weights", "memory", "threads", "scratch"}
+    acting |= {"output", "per_cluster", "per_class", "save_matrix", "curve"}
+    plain = outcome(**arguments)
+    others = {"weights": WEIGHTS, "min_length": 3, "by_row": True, "duplicates": "drop", "levels": True}
+    others |= {"root": "keep", "shift_ids": 1}
+    for option, value in ({option: value for option, (value, _) in OPTIONS.items()} | others).items():
+        found = outcome(**arguments | {option: value})
+        assert found != plain, f"{option} was ignored"
+        assert is_refusal(found) == (option not in acting), (option, found)
 
 
 def test_levels_in_one_file_of_several_samples_are_refused():

@@ -22,6 +22,7 @@ def evaluate(
     clusterings: Mapping[str, Any] | None = None,
     name: str | Sequence[str] | None = None,
     tree: Any = None,
+    gold_tree: Any = None,
     matrix: Any = None,
     weights: Any = None,
     weight: ColumnName | None = None,
@@ -93,6 +94,8 @@ def evaluate(
         What to call the clustering in the results, or a list with a name for each.
     tree
         A dendrogram in place of a clustering: a path, or a SciPy linkage.
+    gold_tree
+        A second dendrogram in place of the gold standard. The result's `tree_comparison` compares `tree` with it.
     matrix
         Counts in place of both sides: paths, a dense or sparse array, a pandas.crosstab or a ConfusionMatrix.
     weights

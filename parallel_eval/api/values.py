@@ -19,7 +19,7 @@ from parallel_eval.request.kinds import Request
 from parallel_eval.request.parse import parse_request
 from parallel_eval.runtime.ranks.base import Ranks
 
-INPUTS = ("clustered", "clusterings", "goldstandard", "weights", "tree", "matrix")
+INPUTS = ("clustered", "clusterings", "goldstandard", "weights", "tree", "gold_tree", "matrix")
 
 
 def to_request(keywords: Mapping[str, Any], ranks: Ranks | None = None) -> Request:
@@ -39,8 +39,9 @@ def to_request(keywords: Mapping[str, Any], ranks: Ranks | None = None) -> Reque
     if has_files and "clustered" not in given:  # files would otherwise go by their own names, and not by their keys
         options.setdefault("name", tuple(clusterings))
     options |= {keyword: side(keyword, value) for keyword, value in others.items()}
-    if "tree" in given:
-        options["tree"] = _paths("tree", given["tree"]) or _array("tree", given["tree"])
+    for keyword in ("tree", "gold_tree"):
+        if keyword in given:
+            options[keyword] = _paths(keyword, given[keyword]) or _array(keyword, given[keyword])
     if "matrix" in given:
         options["matrix"] = _matrix(given["matrix"])
     return parse_request(options)

@@ -56,6 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="parallel-eval",
         usage="parallel-eval (-c PATH... | --tree PATH) -g PATH... [options]\n"
+        "       parallel-eval --tree PATH --gold-tree PATH [options]\n"
         "       parallel-eval --matrix PATH... [options]",
         description=_OPENING,
         epilog=textwrap.fill(f"indices: {', '.join(INDICES)}", 110, subsequent_indent="  "),
@@ -85,6 +86,7 @@ def _inputs(add: Callable[..., Any]) -> None:
     add("-g", "--goldstandard", nargs="+", metavar="PATH", help="the gold standard")
     add("--tree", nargs=1, metavar="PATH",
         help="a dendrogram in place of -c: linkage, hclust, HDBSCAN, Newick or parent table")
+    add("--gold-tree", nargs=1, metavar="PATH", help="a second dendrogram in place of -g, to compare --tree with")
     add("--matrix", nargs="+", metavar="PATH",
         help="a saved or K×S matrix in place of -c and -g; several are summed by label")
     add("--unclustered-count", type=int, metavar="U", help="the unclustered objects that a text matrix leaves out")

@@ -23,6 +23,10 @@ class Labels(Protocol):
     def all_text(self) -> Text: ...
 
 
+class HasClasses(Protocol):
+    def class_labels(self) -> Text: ...
+
+
 class Matrix(Protocol):
     """The cells can be far more than the master could hold, so they come as blocks, as often as asked.
 
@@ -73,7 +77,7 @@ class _OfBlocks(ABC):
 class LocalMatrix(_OfBlocks):
     """One that the master regrouped from a finer matrix, whose classes it keeps."""
 
-    def __init__(self, blocks: SummedBlocks, clusters: Labels, fine: Matrix, left_out: LeftOut) -> None:
+    def __init__(self, blocks: SummedBlocks, clusters: Labels, fine: HasClasses, left_out: LeftOut) -> None:
         super().__init__(blocks, left_out)
         self._clusters = clusters
         self._fine = fine

@@ -82,6 +82,6 @@ def _columns_in_words(columns: ColumnNames) -> str:
 
 
 def _rows_in_words(rows: int, role: Role) -> str:
-    if role is Role.TREE:
+    if role in (Role.TREE, Role.GOLD_TREE):
         return f"{rows:,} leaves"
     return plural(rows, "cell" if role is Role.MATRIX else "row")

@@ -44,6 +44,8 @@ def _reads_with_arrow(plan: Plan) -> bool:
 
 def workload_of(plan: Plan, reader_bytes: int) -> Workload:
     """`reader_bytes` is what the inputs' containers force on each reader."""
+    if not plan.groups:
+        return Workload(0, 0)
     rows = max(sum(source.estimated_rows for source in group.sources()) for group in plan.groups)
     columns = max(len(group.comparisons) if group.paired else 1 for group in plan.groups)
     for_arrow = _ARROW_WORKING_BYTES if _reads_with_arrow(plan) else 0
@@ -92,6 +94,8 @@ def advise(plan: Plan, resources: Resources) -> Advice:
     ranks = max(1, min(math.ceil(sum(part.size for part in parts) / _INPUT_BYTES_A_RANK), most_ranks))
     records = record_bytes(plan)
     tree = BYTES_PER_LEAF * plan.tree.leaves if plan.tree else 0
+    if pair := plan.tree_pair:
+        tree, ranks = pair.peak_bytes, 1
     for_records = min(records * 3 // (2 * ranks), _MOST_ADVISED_BYTES)
     memory = resources.memory or _PROCESS_BYTES + tree + for_records
     # Records may fill three quarters of what the process leaves.

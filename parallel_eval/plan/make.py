@@ -7,7 +7,7 @@ from parallel_eval.plan.model import Plan
 from parallel_eval.plan.one_table import is_one_table, plan_one_table
 from parallel_eval.plan.separate import plan_separate_inputs
 from parallel_eval.plan.validity import check_options_act, check_scoring_options_act
-from parallel_eval.request.kinds import FlatRequest, MatrixRequest, ObjectsRequest, Request
+from parallel_eval.request.kinds import FlatRequest, MatrixRequest, ObjectsRequest, Request, TreePairRequest
 from parallel_eval.runtime.job import Job
 
 
@@ -27,6 +27,10 @@ def _comparisons(job: Job, request: Request, *, start_only: bool) -> Plan:
         from parallel_eval.plan.matrices import plan_matrices  # only now: start-up is paid on every rank
 
         return plan_matrices(job.ranks, request)
+    if isinstance(request, TreePairRequest):
+        from parallel_eval.plan.tree_pair import plan_tree_pair
+
+        return plan_tree_pair(job, request)
     assert isinstance(request, ObjectsRequest)
     if is_one_table(job.ranks, request):
         plan = plan_one_table(job, request, start_only=start_only)

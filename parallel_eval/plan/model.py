@@ -12,6 +12,7 @@ from parallel_eval.request.kinds import Duplicates
 
 if TYPE_CHECKING:
     from parallel_eval.read.genome_list import GenomeList
+    from parallel_eval.read.trees.pair import TreePair
 
 
 class Comparison(NamedTuple):
@@ -61,9 +62,11 @@ class Plan(NamedTuple):
     warnings: tuple[str, ...] = ()
     tree: Dendrogram | None = None  # on the master only
     genome_list: GenomeList | None = None  # likewise
+    tree_pair: TreePair | None = None  # likewise; a plan for two trees has no groups
+    leaves_of_pair: tuple[Source, ...] = ()  # to describe those trees by
 
     def sources(self) -> list[Source]:
-        return [source for group in self.groups for source in group.sources()]
+        return [*self.leaves_of_pair, *(source for group in self.groups for source in group.sources())]
 
     def files(self) -> list[File]:
         return list({id(file): file for source in self.sources() for file in source.files}.values())

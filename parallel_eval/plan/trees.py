@@ -20,8 +20,9 @@ from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.read.trees.files import from_object, from_text
 from parallel_eval.read.trees.names import are_among, copied, fingerprints_of
 from parallel_eval.read.trees.rooting import rooted
-from parallel_eval.request.inputs import Data, InMemory
+from parallel_eval.request.inputs import InMemory, Input
 from parallel_eval.request.kinds import TreeRequest
+from parallel_eval.request.options import flag
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.allocation import MasterBudget
 
@@ -33,7 +34,7 @@ def read_tree(job: Job, request: TreeRequest, object_line: int | None = None) ->
     tree = leaves = None
     if job.ranks.is_master:
         memory = request.resources.memory
-        tree, file = _read(request.tree.data, memory, object_line)
+        tree, file = read_dendrogram(request.tree, memory, object_line)
         tree = rooted(tree, request.root)
         require_room_to_score(MasterBudget(tree.name, memory), tree)
         # Only for the choice of the gold standard's rows: `first_dropped_leaf` settles them before the join.
@@ -44,17 +45,21 @@ def read_tree(job: Job, request: TreeRequest, object_line: int | None = None) ->
     return tree, leaves
 
 
-def _read(data: Data, memory: int | None, object_line: int | None) -> tuple[Dendrogram, File | None]:
+def read_dendrogram(
+    given: Input, memory: int | None, object_line: int | None, budget: type[MasterBudget] = MasterBudget
+) -> tuple[Dendrogram, File | None]:
+    """On the master. `object_line` is that of a row which is known to be a node's, whatever it looks like."""
+    data = given.data
     if isinstance(data, InMemory):
-        return from_object(data.name, data.value, MasterBudget(data.name, memory)), None
+        return from_object(data.name, data.value, budget(data.name, memory)), None
     if len(data.paths) > 1:
-        raise InputError("--tree takes one file.")
+        raise InputError(f"{flag(given.side.role)} takes one file.")
     file = File.open(data.paths[0])
     if object_line:
-        return from_text(file, MasterBudget(file.name, memory), object_line), file
+        return from_text(file, budget(file.name, memory), object_line), file
     read_file = recognise(file, TREE_FORMATS).read_tree
     assert read_file is not None
-    return read_file(file, MasterBudget(file.name, memory)), file
+    return read_file(file, budget(file.name, memory)), file
 
 
 def spellings(job: Job, tree: Dendrogram | None, leaves: Source) -> list[Source]:

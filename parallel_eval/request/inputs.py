@@ -32,6 +32,7 @@ class Role(StrEnum):
     GOLD = "gold"
     WEIGHTS = "weights"
     TREE = "tree"
+    GOLD_TREE = "gold_tree"
     MATRIX = "matrix"
 
     def option(self, name: str) -> str:

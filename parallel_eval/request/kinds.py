@@ -146,6 +146,23 @@ class TreeRequest(ObjectsRequest):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class TreePairRequest(Request):
+    """One dendrogram against another."""
+
+    tree: Input
+    gold_tree: Input
+    cuts: tuple[int, ...]
+    cut_heights: tuple[float, ...]
+    keep_ties: bool
+    cut_weights: CutWeights
+    root: Root | None
+    trim_at: bytes  # the leaves' names end at the first of these bytes
+
+    def inputs(self) -> list[Input]:
+        return [self.tree, self.gold_tree]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class MatrixRequest(Request):
     """Matrices that are already counted."""
 

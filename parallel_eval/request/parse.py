@@ -22,6 +22,7 @@ from parallel_eval.request.kinds import (
     Request,
     Resources,
     Root,
+    TreePairRequest,
     TreeRequest,
     Unclustered,
 )
@@ -31,12 +32,14 @@ from parallel_eval.request.outputs import Output, OutputFile, OutputFiles
 from parallel_eval.request.sampling import gold_sample
 
 _MOST_THREADS = 1024
+_OF_FLAT_RESULTS = ("indices", "per_cluster", "per_class", "save_matrix")
 _GOES_WITH = {
     "cuts": "--tree",
     "cut_heights": "--tree",
     "keep_ties": "--tree",
     "cut_weights": "--tree",
     "root": "--tree",
+    "gold_tree": "--tree",
     "curve": "--tree or --levels",
     "unclustered_count": "--matrix",
     "levels": "one -c",
@@ -53,6 +56,8 @@ def parse_request(values: Mapping[str, Any]) -> Request:
     request: Request
     if "matrix" in options:
         request, subject = _matrix_request(options), "a matrix"
+    elif "tree" in options and "gold_tree" in options:
+        request, subject = _tree_pair_request(options), "two trees"
     elif "tree" in options:
         request, subject = _tree_request(options), "a tree"
     elif "levels" in options:
@@ -80,21 +85,41 @@ def _levels_request(options: Options) -> LevelsRequest:
 
 
 def _tree_request(options: Options) -> TreeRequest:
+    return TreeRequest(**_tree(options), **_common(options, has_curve=True), **_objects(options))
+
+
+def _tree_pair_request(options: Options) -> TreePairRequest:
+    if "goldstandard" in options:
+        raise InputError("--gold-tree takes the place of -g. Give one of them.")
+    if "unclustered" in options:
+        raise InputError("--unclustered does not apply to two trees: the leaves that one lacks are pruned.")
+    request = TreePairRequest(
+        **_tree(options),
+        **_common(options, has_curve=True),
+        gold_tree=Input(options.take("gold_tree"), Side(Role.GOLD_TREE)),
+        trim_at=_trim_bytes(options.take("trim_ids")),
+    )
+    for keyword in _OF_FLAT_RESULTS:
+        if keyword in options and not request.cuts and not request.cut_heights:
+            raise InputError(f"{flag(keyword)} does not apply to two trees without a flat result. Add --cuts.")
+    return request
+
+
+def _tree(options: Options) -> dict[str, Any]:
+    """The fields of both kinds of request that have a tree."""
     cuts, heights = options.take_all("cuts"), options.take_all("cut_heights")
     if any(cut < 1 for cut in cuts):
         raise InputError("--cuts takes numbers of clusters, from 1.")
     if any(map(math.isnan, heights)):
         raise InputError("--cut-heights takes numbers, not NaN.")
-    return TreeRequest(
-        **_common(options, has_curve=True),
-        **_objects(options),
-        tree=Input(options.take("tree"), Side(Role.TREE)),
-        cuts=cuts,
-        cut_heights=heights,
-        keep_ties=options.take("keep_ties"),
-        cut_weights=options.take_choice("cut_weights", CutWeights),
-        root=options.take_choice("root", Root) if "root" in options else None,
-    )
+    return {
+        "tree": Input(options.take("tree"), Side(Role.TREE)),
+        "cuts": cuts,
+        "cut_heights": heights,
+        "keep_ties": options.take("keep_ties"),
+        "cut_weights": options.take_choice("cut_weights", CutWeights),
+        "root": options.take_choice("root", Root) if "root" in options else None,
+    }
 
 
 def _matrix_request(options: Options) -> MatrixRequest:
@@ -144,6 +169,8 @@ def _paths(given: str | tuple[str, ...] | None) -> tuple[str, ...]:
 def _objects(options: Options) -> dict[str, Any]:
     """The fields that an ObjectsRequest adds."""
     if "goldstandard" not in options:
+        if "gold_tree" in options:
+            raise InputError("--gold-tree does not apply to a clustering. Give it as --tree, and the labels as -g.")
         raise InputError("Give the gold standard with -g.")
     gold_side, weight = _side(options, Role.GOLD), Wanted(options.take("weight"), "--weight")
     if "by" in options:

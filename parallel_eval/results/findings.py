@@ -11,6 +11,7 @@ from parallel_eval.results.scores import Scores
 
 if TYPE_CHECKING:
     from parallel_eval.results.means import Mean
+    from parallel_eval.results.tree_comparison import TreeComparison
 
 
 class IndexNote(NamedTuple):
@@ -30,6 +31,7 @@ class Findings:
     curve_outline: dict[str, list[float]] | None = field(compare=False)  # a few hundred of the cuts
     legend: dict[str, IndexNote] = field(compare=False)  # for each index that was computed
     indices_are_named: bool = field(compare=False)
+    tree_comparison: TreeComparison | None = None
     means: list[Mean] = field(default_factory=list)
     hierarchies: list[Hierarchy] = field(default_factory=list)  # against each
 

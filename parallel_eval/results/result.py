@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from parallel_eval.results.findings import Findings
 from parallel_eval.results.frames import rows_as_frame
-from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.results.scores import Binning, Counts, Measures, Pairs, Scores, Strict
 from parallel_eval.results.sections import as_html, as_text
 from parallel_eval.results.summary import summary_sections
@@ -19,6 +19,8 @@ class Result(Findings):
 
     @property
     def _only(self) -> Scores:
+        if not self.results:
+            raise ValueError("Two trees have no flat result without `cuts`; their scores are in .tree_comparison.")
         if len(self.pooled) != 1:
             raise ValueError(f"There are {len(self.results)} results; pick one from .results.")
         return self.results[0]
@@ -56,12 +58,17 @@ class Result(Findings):
             written["hierarchies"] = self.hierarchies
         if self.means:
             written["means"] = self.means
+        if self.tree_comparison is not None:
+            written["tree_comparison"] = self.tree_comparison
         written["accounts"] = [asdict(scores.account) for scores in self.results]
         return written | {"inputs": self.inputs, "warnings": self.warnings, "run": self.run}
 
     def to_rows(self) -> list[dict[str, Any]]:
         """One flat row for each result. The hierarchy's scores, if any, are repeated in all of their gold standard."""
-        shared = {hierarchy.get("gold"): _as_columns(hierarchy) for hierarchy in self.hierarchies}
+        if self.tree_comparison:  # without a flat result, it makes the only row
+            of_trees = _as_columns(self.tree_comparison, "tree_comparison")
+            return [scores.to_row() | of_trees for scores in self.results] or [of_trees]
+        shared = {hierarchy.get("gold"): _as_columns(hierarchy, "hierarchy") for hierarchy in self.hierarchies}
         return [scores.to_row() | shared.get(scores.gold, {}) for scores in self.results]
 
     def to_arrow(self) -> Any:
@@ -86,11 +93,11 @@ class Result(Findings):
         return as_html(summary_sections(self), self.warnings)
 
 
-def _as_columns(hierarchy: Hierarchy) -> dict[str, Any]:
+def _as_columns(block: Mapping[str, Any], title: str) -> dict[str, Any]:
     columns: dict[str, Any] = {}
-    for key, value in hierarchy.items():
+    for key, value in block.items():
         if isinstance(value, dict):
-            columns |= {f"hierarchy_{key}_{name}": part for name, part in value.items()}
+            columns |= {f"{title}_{key}_{name}": part for name, part in value.items()}
         elif key != "gold":
-            columns[f"hierarchy_{key}"] = value
+            columns[f"{title}_{key}"] = value
     return columns

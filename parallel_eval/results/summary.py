@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parallel_eval.data.wording import percent, plural
 from parallel_eval.results.findings import Findings
@@ -12,12 +12,30 @@ from parallel_eval.results.hierarchy import BestCut, Hierarchy, StrictBestCut
 from parallel_eval.results.scores import Binning, Measures, Scores, title_of
 from parallel_eval.results.sections import Section
 
-ROLES = {"clustered": "clustering", "gold": "gold standard", "weights": "weights", "tree": "tree", "matrix": "matrix"}
+if TYPE_CHECKING:
+    from parallel_eval.results.tree_comparison import TreeComparison
+
+ROLES = {
+    "clustered": "clustering",
+    "gold": "gold standard",
+    "weights": "weights",
+    "tree": "tree",
+    "gold_tree": "gold tree",
+    "matrix": "matrix",
+}
 _TREE_SCORES = {
     "dendrogram_purity": "purity of the smallest subtree that holds two objects of one class, on average",
     "pair_average_precision": "1 when pairs of one class all join before any other pair",
     "pair_auc": "chance that a pair of one class joins before another pair; 0.5 by chance",
     "f_score": "each class's best F1 with any subtree, averaged by class size",
+}
+_TREE_PAIR_SCORES = {
+    "cophenetic_correlation": "Pearson's r of the heights at which pairs of leaves meet",
+    "bakers_gamma": "the same for their ranks; both hang on the top few merges",
+    "robinson_foulds": "branches that only one tree has, as rooted; 0 is best",
+    "robinson_foulds_share": "their share of both trees' branches",
+    "mean ari": "of the two cuts for k, over all k; 0 by chance",
+    "mean fowlkes_mallows": "B_k, likewise; high by chance where k is small",
 }
 _BINNING_SCORES = {
     "precision_avg": "average purity of the bins",
@@ -48,6 +66,10 @@ def _pooled_sections(findings: Findings) -> list[Section]:
     inputs = [[ROLES[entry["role"]], f"{entry['name']}: {entry['description']}"] for entry in findings.inputs]
     sections = [Section([["Read", ""], *inputs])]
     sections += map(hierarchy_section, findings.hierarchies)
+    if findings.tree_comparison:
+        sections += tree_comparison_sections(findings.tree_comparison)
+    if not findings.results:
+        return sections
     if len(findings.results) == 1:
         return sections + _single_result(findings) + sample_sections(findings.results)
     return [
@@ -125,7 +147,7 @@ def _single_result(findings: Findings) -> list[Section]:
         for name in findings.shown_indices()
     ]
     pairs = [[name, *(_shown(side.pairs, name) for side in sides), meaning] for name, meaning in _PAIRS.items()]
-    is_cut = findings.hierarchy is not None and "leaves" in findings.hierarchy
+    is_cut = findings.tree_comparison or "leaves" in (findings.hierarchy or {})
     sections = [
         Section([["Objects", *heads, ""], *objects]),
         Section([[f"Scores of the {scores.name}" if is_cut else "Scores", *heads, ""], *indices]),
@@ -234,6 +256,23 @@ def _objects_of_each(results: list[Scores]) -> Section:
 def _place(cut: BestCut | StrictBestCut) -> str:
     clusters = plural(cut["clusters"], "cluster")
     return clusters if cut["height"] is None else f"{clusters} at height {cut['height']:g}"
+
+
+def tree_comparison_sections(scores: TreeComparison) -> list[Section]:
+    leaves = [["in both trees", number(scores["leaves"]), ""]]
+    for side, pruned, inversions in (
+        ("tree", scores["only_in_tree"], scores["inversions"]),
+        ("gold tree", scores["only_in_gold_tree"], scores["gold_inversions"]),
+    ):
+        if pruned:
+            leaves.append([f"only in the {side}", number(pruned), "pruned"])
+        if inversions:
+            leaves.append([f"inversions in the {side}", number(inversions), "raised to the highest merge below"])
+    values = {**scores, **{f"mean {name}": mean for name, mean in scores["mean"].items()}}
+    rows = [[name, _shown(values, name), meaning] for name, meaning in _TREE_PAIR_SCORES.items()]
+    if scores["cophenetic_correlation"] is None:
+        rows[0][-1] = "a tree is a forest, or joins all pairs at one height"
+    return [Section([["Leaves", "", ""], *leaves]), Section([["Tree against tree", "", ""], *rows])]
 
 
 def hierarchy_section(hierarchy: Hierarchy) -> Section:

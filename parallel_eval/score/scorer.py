@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING
 
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.count.summed import Summed
@@ -15,7 +16,7 @@ from parallel_eval.plan.describe import describe_input, sources_by_input
 from parallel_eval.plan.model import Plan
 from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.request.inputs import Role
-from parallel_eval.request.kinds import FlatRequest, LevelsRequest, MatrixRequest, Request, TreeRequest
+from parallel_eval.request.kinds import FlatRequest, LevelsRequest, MatrixRequest, Request, TreePairRequest, TreeRequest
 from parallel_eval.request.outputs import Output
 from parallel_eval.request.sampling import Design
 from parallel_eval.results.hierarchy import Hierarchy
@@ -30,6 +31,10 @@ from parallel_eval.score.matches import Details
 from parallel_eval.score.overview import overview
 from parallel_eval.score.products import Product, ScoredMatrix, TableRows
 from parallel_eval.score.tables import class_table, cluster_table
+
+if TYPE_CHECKING:
+    from parallel_eval.read.trees.pair import TreePair
+    from parallel_eval.results.tree_comparison import TreeComparison
 
 _OVERVIEWS = 6  # results that the report draws in detail
 _MOST_GUESSED_SINGLETONS = 10
@@ -49,6 +54,7 @@ class Scorer:
         self._scores: list[tuple[int, Scores]] = []  # each with its position
         self._overviews = 0
         self._hierarchies: list[Hierarchy] = []
+        self._tree_comparison: TreeComparison | None = None
         self._outline: dict[str, list[float]] | None = None
         self._warnings = list(plan.warnings)
         self._rows_read: dict[SourceKey, int] = {}
@@ -90,6 +96,18 @@ class Scorer:
         for position, flat in enumerate(hierarchy.flats):
             name = f"{given_name}:{flat.name}" if given_name else flat.name
             yield from self._score_flat(summed, position, flat._replace(name=name))
+
+    def score_tree_pair(self, pair: TreePair) -> Iterator[Product]:
+        """Scores one tree against another, and then their chosen cuts."""
+        from parallel_eval.score.tree_pair.comparison import compare_trees
+
+        assert isinstance(self._request, TreePairRequest)
+        self._tree_comparison, self._outline, flats = yield from compare_trees(self._job, self._request, pair)
+        self._matched_ids[0] = len(pair.shared)
+        for source, tree in zip(self._plan.leaves_of_pair, (pair.tree, pair.gold), strict=True):
+            self._rows_read[source.key] = tree.leaves
+        for position, summed in enumerate(flats):
+            yield from self._score_flat(summed, position, Flat(summed.comparison.name, summed.matrix, {}))
 
     def _score_hierarchy(self, summed: Summed) -> Generator[TableRows, None, ScoredHierarchy | None]:
         # Imported here, since a flat job's start-up should not pay for them.
@@ -184,6 +202,7 @@ class Scorer:
             results=results,
             hierarchy=self._hierarchies[0] if self._hierarchies else None,
             hierarchies=self._hierarchies,
+            tree_comparison=self._tree_comparison,
             inputs=[describe_input(sources, self._rows_read) for sources in sources_by_input(self._plan)],
             warnings=list(dict.fromkeys(self._warnings + self._unused_missing_words(results))),
             run=run,

@@ -47,6 +47,7 @@ class Dendrogram(NamedTuple):
     details: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     heights_are_rounded: bool = False
+    heights_count_edges: bool = False  # for want of lengths or heights
     branches: Branches | None = None  # until the root is settled
     underscored: Array | None = None  # the leaves whose underscores may stand for blanks
     strays: Strays | None = None

@@ -121,6 +121,7 @@ def _dendrogram(name: str, kind: str, nodes: _Nodes) -> Dendrogram:
         summed_heights(parent, length, len(names)),
         copied(names),
         heights_are_rounded=True,
+        heights_count_edges=not has_lengths,
         branches=Branches(length if has_lengths else None, marks),
         underscored=underscored if len(underscored) else None,
     )

@@ -65,7 +65,8 @@ def from_parents(name: str, nodes: Text, parents: Text, third: Column | None, *,
     inner_rows, has_row = row_of[old_number[leaves:]], old_number[leaves:] < links.listed
     height = None if third is None else np.where(has_row, real_numbers(third)[inner_rows], np.inf)
     details: tuple[str, ...] = ()
-    if height is None or (is_guess and np.isnan(height[has_row]).all()):
+    counts_edges = height is None or bool(is_guess and np.isnan(height[has_row]).all())
+    if height is None or counts_edges:
         height, details = longest_paths(parent, np.ones(len(parent)), leaves), ("no heights, so each edge counts 1",)
     elif np.isnan(height).any():
         row = int(inner_rows[np.isnan(height).argmax()])
@@ -73,7 +74,9 @@ def from_parents(name: str, nodes: Text, parents: Text, third: Column | None, *,
     leaf_rows = row_of[old_number[:leaves]]
     ids = copied(nodes[leaf_rows])
     strays = _strays(ids, leaf_rows, parent, children[old_number] == 1, old_number < links.listed)
-    return Dendrogram(name, "parent table", parent, height, ids, details, strays=strays)
+    return Dendrogram(
+        name, "parent table", parent, height, ids, details, heights_count_edges=counts_edges, strays=strays
+    )
 
 
 def _strays(ids: Text, rows: Array, parent: Array, has_one_child: Array, has_row: Array) -> Strays | None:

@@ -21,8 +21,11 @@ def summed_heights(parent: Array, length: Array, leaves: int) -> Array:
     return height
 
 
-def rooted(tree: Dendrogram, wanted: Root | None) -> Dendrogram:
-    """The tree with the root that is wanted; by default at the midpoint, if it is unrooted."""
+def rooted(tree: Dendrogram, wanted: Root | None, pruned_length: Array | None = None) -> Dendrogram:
+    """The tree with the root that is wanted; by default at the midpoint, if it is unrooted.
+
+    Whether it is shows in the whole tree. The midpoint is found by `pruned_length`, if some leaves are not to count.
+    """
     if tree.branches is None:
         if wanted is not None:
             raise InputError(f"--root does not apply to {tree.name}, which is neither Newick nor NEXUS. Leave it out.")
@@ -38,9 +41,10 @@ def rooted(tree: Dendrogram, wanted: Root | None) -> Dendrogram:
         if wanted is Root.MIDPOINT:
             raise InputError(f"--root midpoint does not apply to {tree.name}, which has no branch lengths.")
         return _without_lengths(tree, roots, marks)
+    counted = length if pruned_length is None else pruned_length
     if wanted is Root.MIDPOINT:
-        return _at_midpoints(tree, length, roots).with_detail("rooted at the midpoint")
-    return _by_evidence(tree, length, roots, marks)
+        return _at_midpoints(tree, counted, roots).with_detail("rooted at the midpoint")
+    return _by_evidence(tree, length, counted, roots, marks)
 
 
 def _children(tree: Dendrogram, roots: Array) -> Array:
@@ -59,7 +63,7 @@ def _without_lengths(tree: Dendrogram, roots: Array, marks: Array) -> Dendrogram
     )
 
 
-def _by_evidence(tree: Dendrogram, length: Array, roots: Array, marks: Array) -> Dendrogram:
+def _by_evidence(tree: Dendrogram, length: Array, counted: Array, roots: Array, marks: Array) -> Dendrogram:
     children = _children(tree, roots)
     is_doubtful = (marks != ROOTED) & (children >= _UNROOTED_CHILDREN)
     if is_doubtful.any():
@@ -75,7 +79,7 @@ def _by_evidence(tree: Dendrogram, length: Array, roots: Array, marks: Array) ->
     if not is_unrooted.any():
         return tree
     subject = "unrooted" if len(roots) == 1 else plural(int(is_unrooted.sum()), "unrooted tree")
-    tree = _at_midpoints(tree, length, roots[is_unrooted])
+    tree = _at_midpoints(tree, counted, roots[is_unrooted])
     return tree.with_detail(f"{subject}, so rooted at the midpoint (--root keep leaves it as written)")
 
 

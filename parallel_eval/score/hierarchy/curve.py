@@ -60,7 +60,7 @@ class Cuts(NamedTuple):
         )
 
 
-def _indices(names: tuple[str, ...], basis: PairCounts | Sums, identical: Array) -> Iterator[tuple[str, Array]]:
+def indices_of_cuts(names: tuple[str, ...], basis: PairCounts | Sums, identical: Array) -> Iterator[tuple[str, Array]]:
     """The registry's indices for many cuts at once. NaN stands for undefined.
 
     They come one at a time, so that each can be used while it is in the cache, and its memory serves the next.
@@ -76,8 +76,8 @@ def _indices(names: tuple[str, ...], basis: PairCounts | Sums, identical: Array)
 
 def _all_indices(sums: Sums) -> Iterator[tuple[str, Array]]:
     identical = sums.pairs.all_agree
-    yield from _indices(PAIR_INDICES, sums.pairs, identical)
-    yield from _indices(OTHER_INDICES, sums, identical)
+    yield from indices_of_cuts(PAIR_INDICES, sums.pairs, identical)
+    yield from indices_of_cuts(OTHER_INDICES, sums, identical)
 
 
 class _StrictPairs(NamedTuple):
@@ -221,7 +221,7 @@ class Curve:
         means = self._weighted_sums
         mean_pairs = PairCounts(*(np.array([means[name]]) for name in PairCounts._fields))
         closeness: dict[str, float | None] = {name: means[name] for name in PairCounts._fields}
-        for name, values in _indices(PAIR_INDICES, mean_pairs, mean_pairs.all_agree):
+        for name, values in indices_of_cuts(PAIR_INDICES, mean_pairs, mean_pairs.all_agree):
             closeness[name] = _finite(values[0])
         assert self._strict_best is not None
         return CurveScores(

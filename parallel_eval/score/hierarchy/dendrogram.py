@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.count.matrix import LocalMatrix, Matrix
-from parallel_eval.data.columns import Array, Text, as_text
+from parallel_eval.data.columns import Array
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.links import mixed_pairs, note_classes
@@ -21,7 +21,7 @@ from parallel_eval.results.hierarchy import TreeScores
 from parallel_eval.runtime.job import Job
 from parallel_eval.score.hierarchy.curve import Curve, Cuts
 from parallel_eval.score.hierarchy.cuts import OrderedTree, in_order
-from parallel_eval.score.hierarchy.regroup import Flat, ScoredHierarchy, regrouped
+from parallel_eval.score.hierarchy.regroup import Flat, NumberedClusters, ScoredHierarchy, regrouped
 from parallel_eval.score.products import TableRows
 from parallel_eval.score.sums import PairCounts, pairs_among
 
@@ -115,23 +115,11 @@ def _cut_weights(clusters: Array, clusters_before: int, objects: int, kind: CutW
     return np.asarray(steps / (objects - 2))
 
 
-class _NumberedClusters(NamedTuple):
-    """The labels of a cut: its clusters count from 1."""
-
-    limit: int
-
-    def text_of(self, code: int) -> bytes:
-        return b"%d" % (code + 1)
-
-    def all_text(self) -> Text:
-        return as_text(np.arange(self.limit) + 1)
-
-
 def _flat_cuts(
     job: Job, tree: OrderedTree, leaves: Matrix, named_heights: list[tuple[str, float]], unclustered_as: Unclustered
 ) -> Iterator[Flat]:
     for name, height in named_heights:
         grouping = tree.cut_at(height)
         blocks, _ = regrouped(job, leaves, leaves.blocks_with_outsiders(), grouping, unclustered_as)
-        matrix = LocalMatrix(blocks, _NumberedClusters(grouping.cluster_limit), leaves, leaves.left_out)
+        matrix = LocalMatrix(blocks, NumberedClusters(grouping.cluster_limit), leaves, leaves.left_out)
         yield Flat(name, matrix, missing_in_clustering={}, cluster_of=grouping.cluster_of)

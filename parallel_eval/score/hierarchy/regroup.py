@@ -13,7 +13,7 @@ from parallel_eval.count.partial import PartialMatrix
 from parallel_eval.count.total import SummedBlocks
 from parallel_eval.data.census import Census
 from parallel_eval.data.codes import ABSENT, UNLABELLED
-from parallel_eval.data.columns import Array
+from parallel_eval.data.columns import Array, Text, as_text
 from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.results.hierarchy import Hierarchy
@@ -41,6 +41,18 @@ class Grouping(NamedTuple):
 
     cluster_of: Array
     cluster_limit: int
+
+
+class NumberedClusters(NamedTuple):
+    """The labels of a cut: its clusters count from 1."""
+
+    limit: int
+
+    def text_of(self, code: int) -> bytes:
+        return b"%d" % (code + 1)
+
+    def all_text(self) -> Text:
+        return as_text(np.arange(self.limit) + 1)
 
 
 def regrouped(

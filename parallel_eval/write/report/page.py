@@ -29,6 +29,7 @@ def as_page(result: Result) -> str:
     environment.filters |= {"number": summary.number, "size": shown_size, "plural": plural}
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     hierarchy, plotted = result.hierarchy, result.results[:_MOST_PLOTTED_RESULTS]
+    trees = result.tree_comparison
     compared = [name for name in _PLOTTED_INDICES if name in result.shown_indices()]
     comparisons = summary.comparison_sections(result) if len(result.results) > 1 else []
     with figures.drawing():
@@ -43,18 +44,20 @@ def as_page(result: Result) -> str:
             curve=figures.cut_curve(result.curve_outline or {}, hierarchy["best_cut"]["clusters"])
             if hierarchy
             else None,
+            tree_comparison=summary.tree_comparison_sections(trees) if trees else None,
+            paired_curve=figures.paired_cut_curve(result.curve_outline or {}) if trees else None,
             comparisons=[table._replace(rows=table.rows[: _MOST_LISTED_RESULTS + 1]) for table in comparisons],
             most_listed=_MOST_LISTED_RESULTS,
             side_by_side=figures.side_by_side(plotted, list(compared)) if comparisons and compared else None,
-            recovered=figures.recovered_genomes(plotted) if plotted[0].binning else None,
+            recovered=figures.recovered_genomes(plotted) if plotted and plotted[0].binning else None,
             details=[_detail(scores, scores.overview) for scores in result.results if scores.overview],
             options=json.dumps(result.run["options"], ensure_ascii=False)[:_MOST_OPTION_CHARACTERS],
         )
 
 
 def _title(result: Result) -> str:
-    gold = next((entry for entry in result.inputs if entry["role"] == "gold"), None)
-    scored = [entry for entry in result.inputs if entry["role"] not in ("gold", "weights")]
+    gold = next((entry for entry in result.inputs if entry["role"] in ("gold", "gold_tree")), None)
+    scored = [entry for entry in result.inputs if entry["role"] not in ("gold", "gold_tree", "weights")]
     names = [entry["name"] for entry in scored]
     if gold and names == [gold["name"]] and gold["columns"] and scored[0]["columns"]:
         return f"{', '.join(scored[0]['columns']['label'])} against {gold['columns']['label'][0]}, in {gold['name']}"

@@ -1,0 +1,186 @@
+"""Finds the leaves that two trees share: numbered ones by position, and named ones by name."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from parallel_eval.data.codes import UNLABELLED
+from parallel_eval.data.columns import Array, Text, canonical, value_at, whole_numbers, write_fingerprints
+from parallel_eval.data.layouts import PLAIN_WIDTH
+from parallel_eval.data.wording import listed, quoted
+from parallel_eval.errors import InputError
+from parallel_eval.kernels.dictionary import KeyTable
+from parallel_eval.kernels.newick import blank_underscores
+from parallel_eval.read.trees.dendrogram import Dendrogram
+from parallel_eval.read.trees.names import copied
+from parallel_eval.read.trees.pair import TreePair
+
+_NO_LEAF = -1
+_NAMES_AT_A_TIME = 1 << 16
+_EXAMPLES = 3
+
+
+def pair_leaves(tree: Dendrogram, gold: Dendrogram, trim_at: bytes) -> TreePair:
+    """Whatever was assumed or left out is added to the trees' details and warnings."""
+    tree, gold = _trimmed(tree, trim_at), _trimmed(gold, trim_at)
+    in_order, gold_in_order = _leaves_by_number(tree), _leaves_by_number(gold)
+    if _has_names(tree) and _has_names(gold):
+        if in_order is None or gold_in_order is None or not _count_differently(tree, in_order, gold, gold_in_order):
+            return _with_losses_told(_by_name(tree, gold))
+        tree = tree.with_warning(
+            f"The leaves are numbered from 0 in one of {tree.name} and {gold.name}, and from 1 in the other. "
+            "They were joined by position, so that 0 is 1."
+        )
+    elif trim_at and not _has_names(tree) and not _has_names(gold):
+        raise InputError("--trim-ids does not apply to two trees whose leaves have no names. Leave it out.")
+    if in_order is None:
+        raise _names_against_numbers(tree, gold)
+    if gold_in_order is None:
+        raise _names_against_numbers(gold, tree)
+    if tree.leaves != gold.leaves:
+        tree = tree.with_warning(
+            f"{tree.name} has {tree.leaves:,} numbered leaves, and {gold.name} has {gold.leaves:,}. They were joined "
+            "by position, which is right only if the objects that one tree lacks are the last ones."
+        )
+    count = min(tree.leaves, gold.leaves)
+    tree, gold = (each.with_detail("leaves joined by position") for each in (tree, gold))
+    return TreePair(tree, gold, in_order[:count], gold_in_order[:count])
+
+
+def _has_names(tree: Dendrogram) -> bool:
+    return isinstance(tree.ids, Text)
+
+
+def _names(tree: Dendrogram) -> Text:
+    assert isinstance(tree.ids, Text)
+    return tree.ids
+
+
+def _trimmed(tree: Dendrogram, trim_at: bytes) -> Dendrogram:
+    return tree._replace(ids=_names(tree).cut_at(trim_at)) if trim_at and _has_names(tree) else tree
+
+
+def _leaves_by_number(tree: Dendrogram) -> Array | None:
+    """The leaves in the order of their numbers, unless they have other names than all numbers from 0 or from 1."""
+    leaves = np.arange(tree.leaves, dtype=np.int32)
+    if not _has_names(tree):
+        return leaves
+    numbers = whole_numbers(tree.ids)
+    first = int(numbers.min())
+    if first not in (0, 1) or numbers.max() - first != tree.leaves - 1:
+        return None
+    in_order = np.full(tree.leaves, _NO_LEAF, np.int32)
+    in_order[numbers - first] = leaves
+    return None if (in_order == _NO_LEAF).any() else in_order
+
+
+def _count_differently(tree: Dendrogram, in_order: Array, gold: Dendrogram, gold_in_order: Array) -> bool:
+    """Whether the same number of leaves count from 0 in one tree and from 1 in the other."""
+    first, gold_first = whole_numbers(tree.ids[in_order[:1]]), whole_numbers(gold.ids[gold_in_order[:1]])
+    return tree.leaves == gold.leaves and bool(first[0] != gold_first[0])
+
+
+def _names_against_numbers(named: Dendrogram, numbered: Dendrogram) -> InputError:
+    return InputError(
+        f"{named.name} names its leaves ({_examples(named)}), but {numbered.name} only numbers them. Save that tree "
+        "with the same names, as Newick or as a table of nodes and parents; or name every leaf by its row number."
+    )
+
+
+def _examples(tree: Dendrogram, leaves: Array | None = None) -> str:
+    shown = range(min(tree.leaves, _EXAMPLES + 1)) if leaves is None else leaves[: _EXAMPLES + 1]
+    return listed([quoted(value_at(tree.ids, leaf)) for leaf in shown], _EXAMPLES)
+
+
+def _by_name(tree: Dendrogram, gold: Dendrogram) -> TreePair:
+    partner = _partners(tree, _names(tree), gold, _names(gold))
+    # As against a table of labels, Homo_sapiens without quotes finds Homo sapiens, where it finds nothing else.
+    tree, leaves, gold_leaves = _with_blanks(tree, gold, partner)
+    partner[leaves] = gold_leaves
+    gold_partner = np.full(gold.leaves, _NO_LEAF, np.int32)
+    gold_partner[partner[partner != _NO_LEAF]] = np.flatnonzero(partner != _NO_LEAF)
+    gold, gold_leaves, leaves = _with_blanks(gold, tree, gold_partner)
+    partner[leaves] = gold_leaves
+    shared = np.flatnonzero(partner != _NO_LEAF).astype(np.int32)
+    if len(shared) < 2:
+        raise InputError(
+            f"{tree.name} ({_examples(tree)}) and {gold.name} ({_examples(gold)}) share "
+            f"{'only one leaf' if len(shared) else 'no leaf'}. Name the leaves alike, or give --trim-ids if the names "
+            "differ in a suffix."
+        )
+    return TreePair(tree, gold, shared, partner[shared])
+
+
+def _partners(tree: Dendrogram, names: Text, other: Dendrogram, other_names: Text) -> Array:
+    """For each of `names`, where it is among `other_names`. Nothing is the partner of a leaf without a name."""
+    table = KeyTable()
+    table.move_to(np.zeros((3 * (len(names) + len(other_names)) // 2 + 1, PLAIN_WIDTH), np.uint64))
+    named, numbers = _numbered(table, tree, names)
+    other_named, other_numbers = _numbered(table, other, other_names)
+    with_number = np.full(table.count, _NO_LEAF, np.int32)
+    with_number[other_numbers] = other_named
+    partner = np.full(len(names), _NO_LEAF, np.int32)
+    partner[named] = with_number[numbers]
+    return partner
+
+
+def _numbered(table: KeyTable, tree: Dendrogram, names: Text) -> tuple[Array, Array]:
+    """Which of the names are not empty, and their numbers in the table. It refuses a name that comes twice."""
+    named = np.flatnonzero(names.lengths() > 0).astype(np.int32)
+    numbers = np.empty(len(named), np.int32)
+    for start in range(0, len(named), _NAMES_AT_A_TIME):
+        some = names[named[start : start + _NAMES_AT_A_TIME]]
+        records = np.empty((len(some), PLAIN_WIDTH), np.uint64)
+        write_fingerprints(some, records)
+        numbers[start : start + len(some)] = table.number(records, 1, 0) & (UNLABELLED - 1)
+    is_repeat = np.bincount(numbers)[numbers] > 1
+    if is_repeat.any():
+        name = value_at(canonical(names[named[is_repeat][:1]]), 0)
+        raise InputError(f"{tree.name}: two leaves are named {quoted(name)}. Give each leaf its own name.")
+    return named, numbers
+
+
+def _with_blanks(tree: Dendrogram, other: Dendrogram, partner: Array) -> tuple[Dendrogram, Array, Array]:
+    """The leaves that have a partner only with blanks for their underscores, and those partners."""
+    none = np.empty(0, np.int32)
+    leaves = none if tree.underscored is None else tree.underscored[partner[tree.underscored] == _NO_LEAF]
+    if not len(leaves):
+        return tree, none, none
+    names = copied(_names(tree)[leaves])
+    blank_underscores(names.data, names.spans)
+    free = _others(other, partner[partner != _NO_LEAF])
+    found = _partners(tree, names, other, _names(other)[free])
+    leaves = leaves[found != _NO_LEAF]
+    if len(leaves):
+        example = quoted(value_at(tree.ids, leaves[0]))
+        tree = tree.with_detail(f"underscores read as blanks in {len(leaves):,} of the names (such as {example})")
+    return tree, leaves, free[found[found != _NO_LEAF]]
+
+
+def _others(tree: Dendrogram, leaves: Array) -> Array:
+    return np.delete(np.arange(tree.leaves, dtype=np.int32), leaves)
+
+
+def _with_losses_told(pair: TreePair) -> TreePair:
+    return pair._replace(
+        tree=_with_pruning_told(pair.tree, pair.shared, pair.gold),
+        gold=_with_pruning_told(pair.gold, pair.gold_shared, pair.tree),
+    )
+
+
+def _with_pruning_told(tree: Dendrogram, shared: Array, other: Dendrogram) -> Dendrogram:
+    if len(shared) == tree.leaves:
+        return tree
+    pruned = _others(tree, shared)
+    if tree.strays:
+        is_fault = tree.strays.hides_leaf & np.isin(tree.strays.leaves, pruned)
+        if is_fault.any():
+            row, leaf = tree.strays.rows[is_fault][0], tree.strays.leaves[is_fault][0]
+            raise InputError(
+                f"{tree.name}, row {row + 1} ({quoted(value_at(tree.ids, leaf))}): no leaf of {other.name}, and "
+                "perhaps a title or a total. As a node, it would make a leaf its parent. Remove the row."
+            )
+    return tree.with_warning(
+        f"{len(pruned):,} of the {tree.leaves:,} leaves of {tree.name} ({_examples(tree, pruned)}) are not in "
+        f"{other.name}. They were pruned, and count in no score."
+    )

@@ -1,0 +1,96 @@
+"""Opens two trees that are to be compared. The master holds both, and no rank has anything to count."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.columns import Array, Text
+from parallel_eval.errors import InputError
+from parallel_eval.kernels.lines import lengths_after_pruning
+from parallel_eval.plan.model import Plan
+from parallel_eval.plan.shared_leaves import pair_leaves
+from parallel_eval.plan.trees import read_dendrogram
+from parallel_eval.read.io.files import File
+from parallel_eval.read.trees.dendrogram import Dendrogram
+from parallel_eval.read.trees.names import are_among, fingerprints_of
+from parallel_eval.read.trees.pair import comparison_bytes
+from parallel_eval.read.trees.rooting import rooted, summed_heights
+from parallel_eval.request.inputs import Input, Role
+from parallel_eval.request.kinds import Root, TreePairRequest
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.allocation import MasterBudget
+
+
+class _Opened(NamedTuple):
+    tree: Dendrogram
+    file: File | None
+
+
+class _BudgetForTwo(MasterBudget):
+    """A reader asks only when its tree does not fit. The figure that it then names must hold the other tree too."""
+
+    def require(self, size: int) -> None:
+        super().require(2 * size)
+
+
+def plan_tree_pair(job: Job, request: TreePairRequest) -> Plan:
+    """All ranks call it."""
+    plan = _plan_on_master(job, request) if job.ranks.is_master else Plan(())
+    for_all: Plan = job.ranks.broadcast(plan._replace(tree_pair=None))
+    return plan if job.ranks.is_master else for_all
+
+
+def _plan_on_master(job: Job, request: TreePairRequest) -> Plan:
+    job.activity.begin("reading the trees")
+    first, second = _open(request.tree, request), _open(request.gold_tree, request)
+    if line := _first_dropped_leaf(first.tree, second.tree, request.trim_at):
+        first = _open(request.tree, request, line, first)
+    if line := _first_dropped_leaf(second.tree, first.tree, request.trim_at):
+        second = _open(request.gold_tree, request, line, second)
+    if request.root and not first.tree.branches and not second.tree.branches:
+        raise InputError("--root does not apply to these trees, since neither is Newick or NEXUS. Leave it out.")
+    budget = MasterBudget(f"{first.tree.name} and {second.tree.name}", request.resources.memory)
+    budget.require(comparison_bytes(first.tree, second.tree))
+    pair = pair_leaves(first.tree, second.tree, request.trim_at)
+    pair = pair._replace(
+        tree=_settled(pair.tree, pair.shared, request.root), gold=_settled(pair.gold, pair.gold_shared, request.root)
+    )
+    sources = pair.tree.leaf_source(first.file), replace(pair.gold.leaf_source(second.file), role=Role.GOLD_TREE)
+    warnings = dict.fromkeys([*pair.tree.warnings, *pair.gold.warnings])
+    return Plan((), tuple(warnings), tree_pair=pair, leaves_of_pair=sources)
+
+
+def _settled(tree: Dendrogram, shared: Array, root: Root | None) -> Dendrogram:
+    """With the root and the heights that it would have if its file held the shared leaves alone."""
+    root = root if tree.branches else None
+    length = tree.branches.length if tree.branches else None
+    if len(shared) == tree.leaves or (length is None and not tree.heights_count_edges):
+        return rooted(tree, root)
+    is_shared = np.zeros(tree.leaves, np.uint8)
+    is_shared[shared] = True
+    length = np.ones(len(tree.parent)) if length is None else length
+    length = lengths_after_pruning(tree.parent, length, is_shared, tree.heights_count_edges)
+    settled = rooted(tree, root, length)
+    if settled.parent is not tree.parent:  # moving the root has given it new heights
+        return settled
+    return settled._replace(height=summed_heights(tree.parent, length, tree.leaves))
+
+
+def _open(
+    given: Input, request: TreePairRequest, object_line: int | None = None, earlier: _Opened | None = None
+) -> _Opened:
+    if earlier and earlier.file:
+        earlier.file.close()
+    return _Opened(*read_dendrogram(given, request.resources.memory, object_line, _BudgetForTwo))
+
+
+def _first_dropped_leaf(tree: Dendrogram, other: Dendrogram, trim_at: bytes) -> int | None:
+    """The line of a row that was taken for a header or a comment, but starts with a leaf of the other tree."""
+    if not tree.dropped_rows or not isinstance(other.ids, Text):
+        return None
+    names = Text.of([row.fields[0] for row in tree.dropped_rows]).cut_at(trim_at)
+    is_leaf = are_among(fingerprints_of(names), other.ids.cut_at(trim_at)) & (names.lengths() > 0)
+    return tree.dropped_rows[int(is_leaf.argmax())].line if is_leaf.any() else None

@@ -1,0 +1,35 @@
+"""Two trees that are to be compared, with the leaves that they share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from parallel_eval.data.columns import Array, Text
+from parallel_eval.read.trees.dendrogram import Dendrogram
+
+_HELD_BYTES_PER_NODE = 20
+_COMPARISON_BYTES_PER_LEAF = 240  # at the peak, on top of the two dendrograms
+
+
+class TreePair(NamedTuple):
+    """`shared[i]` and `gold_shared[i]` are one object's leaves in the two trees."""
+
+    tree: Dendrogram
+    gold: Dendrogram
+    shared: Array
+    gold_shared: Array
+
+    @property
+    def peak_bytes(self) -> int:
+        """With the trees themselves."""
+        return comparison_bytes(self.tree, self.gold) + _held_bytes(self.tree) + _held_bytes(self.gold)
+
+
+def _held_bytes(tree: Dendrogram) -> int:
+    text = tree.ids.data.nbytes if isinstance(tree.ids, Text) else 0
+    return _HELD_BYTES_PER_NODE * len(tree.parent) + text
+
+
+def comparison_bytes(tree: Dendrogram, gold: Dendrogram) -> int:
+    """Nodes with one child can make the inner nodes more than the leaves."""
+    return _COMPARISON_BYTES_PER_LEAF * max(tree.leaves, len(tree.height), gold.leaves, len(gold.height))

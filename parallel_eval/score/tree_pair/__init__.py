@@ -1,0 +1,1 @@
+"""One tree against another. docs/two-trees.md defines the scores."""

@@ -1,0 +1,61 @@
+"""A tree, pruned to the shared leaves, as a line of them. kernels/lines.pyx explains the terms."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.columns import Array
+from parallel_eval.kernels.lines import close_gaps, line_up
+from parallel_eval.kernels.tree import round_heights
+from parallel_eval.read.trees.dendrogram import Dendrogram
+from parallel_eval.score.hierarchy.cuts import in_order
+
+_GAP_BITS = 32
+
+
+class Line(NamedTuple):
+    """Each merge closes one gap. The cut for k clusters is at step `leaves - k`."""
+
+    node_of_gap: Array
+    gaps: Array  # in the order of the merges, which is by height
+    heights: Array  # of the merges
+    merges: Array  # as the kernels lay them out
+    pairs: Array  # that are together after 0, 1, 2… merges
+    done: Array  # the merges at each step: more than the step, where it would part merges of one height
+    inversions: int
+    heights_are_rounded: bool
+
+    @property
+    def leaves(self) -> int:
+        return len(self.node_of_gap)
+
+    def merges_up_to(self, height: float) -> int:
+        threshold = np.array([height], np.float64)
+        if self.heights_are_rounded:
+            round_heights(threshold)  # or a cut at a node's exact height could pass below it
+        return 0 if height == -np.inf else int(np.searchsorted(self.heights, threshold[0], "right"))
+
+
+def lined_up(dendrogram: Dendrogram, shared: Array, *, keep_ties: bool) -> tuple[Line, Array]:
+    """The line, and the place of each of the `shared` leaves in it."""
+    tree = in_order(dendrogram, keep_ties=keep_ties)
+    is_shared = np.zeros(tree.leaves, np.uint8)
+    is_shared[shared] = True
+    places, node_of_gap = line_up(tree.parent, is_shared)
+    # Nodes are numbered by height. Sorting them with the gap in the low bits is several times as fast as argsort.
+    keys = node_of_gap[1:].astype(np.int64)
+    keys <<= _GAP_BITS
+    keys |= np.arange(1, len(shared), dtype=np.int32)
+    keys.sort()
+    gaps = keys.astype(np.int32)
+    keys >>= _GAP_BITS
+    heights = tree.height[keys]
+    del keys
+    merges, pairs = close_gaps(gaps)
+    done = np.arange(len(shared), dtype=np.int32)
+    done[1:-1][heights[1:] == heights[:-1]] = len(gaps)
+    np.minimum.accumulate(done[::-1], out=done[::-1])
+    line = Line(node_of_gap, gaps, heights, merges, pairs, done, tree.inversions, tree.heights_are_rounded)
+    return line, places[shared]
