@@ -30,7 +30,7 @@ def binnings(folder: Path, rng: np.random.Generator) -> None:
 
 
 def hierarchies(folder: Path, rng: np.random.Generator) -> None:
-    """Cells of four types along a line, cut at three resolutions, and their single-linkage tree."""
+    """Cells of four types along a line, cut at three resolutions, and their trees from two measurements."""
     kind = rng.integers(0, 4, CELLS)
     place = kind + rng.normal(0, 0.2, CELLS)
     levels = [np.floor((place + 0.5) * steps).astype(int) + 10 for steps in (4, 1, 0.5)]
@@ -43,6 +43,12 @@ def hierarchies(folder: Path, rng: np.random.Generator) -> None:
         types,
         [f"donor_{n % 3 + 1}" for n in range(CELLS)],
     )
+    np.save(folder / "linkage.npy", single_linkage(place))
+    np.save(folder / "other_linkage.npy", single_linkage(place + rng.normal(0, 0.01, CELLS)))
+    np.save(folder / "labels.npy", kind)
+
+
+def single_linkage(place: np.ndarray) -> np.ndarray:
     order = np.argsort(place)
     gaps = np.diff(place[order])
     node, linkage = order.copy(), []
@@ -50,8 +56,7 @@ def hierarchies(folder: Path, rng: np.random.Generator) -> None:
         left, right = node[gap], node[gap + 1]
         node[(node == left) | (node == right)] = merge
         linkage.append((left, right, gaps[gap], np.count_nonzero(node == merge)))
-    np.save(folder / "linkage.npy", np.array(linkage))
-    np.save(folder / "labels.npy", kind)
+    return np.array(linkage)
 
 
 def sampled_people(folder: Path, rng: np.random.Generator) -> None:
