@@ -20,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import peers
+import tree_pairs
 import workloads
 
 import parallel_eval
@@ -333,6 +334,10 @@ class Bench:
                 )
         return rows
 
+    def tree_pairs(self):
+        """One tree against another"""
+        return tree_pairs.suite(self, RACES["tree-1e7"].arguments)
+
     def billion(self):
         """Large inputs with a known answer, run once"""
         count, rows = 10**9, []
@@ -367,6 +372,7 @@ class Bench:
 
 
 SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "samples", "gil", "scaling", "ranks", "billion")
+SUITES += ("tree_pairs",)
 
 
 def check(answer, expected):
