@@ -32,7 +32,12 @@ from parallel_eval.request.outputs import Output, OutputFile, OutputFiles
 from parallel_eval.request.sampling import gold_sample
 
 _MOST_THREADS = 1024
-_OF_FLAT_RESULTS = ("indices", "per_cluster", "per_class", "save_matrix")
+# Some options that all other kinds share need objects with labels, so those of two trees are listed.
+_OF_TWO_TREES = (
+    *("tree", "gold_tree", "trim_ids", "root", "keep_ties", "cuts", "cut_heights", "cut_weights"),
+    *("output", "curve", "report", "memory", "scratch", "threads"),
+)
+_OF_THEIR_CUTS = ("indices", "per_cluster", "per_class", "save_matrix")
 _GOES_WITH = {
     "cuts": "--tree",
     "cut_heights": "--tree",
@@ -91,18 +96,18 @@ def _tree_request(options: Options) -> TreeRequest:
 def _tree_pair_request(options: Options) -> TreePairRequest:
     if "goldstandard" in options:
         raise InputError("--gold-tree takes the place of -g. Give one of them.")
-    if "unclustered" in options:
-        raise InputError("--unclustered does not apply to two trees: the leaves that one lacks are pruned.")
-    request = TreePairRequest(
+    has_flat_results = "cuts" in options or "cut_heights" in options
+    for keyword in options.left_over():
+        if keyword not in (*_OF_TWO_TREES, *_OF_THEIR_CUTS):
+            raise InputError(f"{flag(keyword)} does not apply to two trees. Leave it out.")
+        if keyword in _OF_THEIR_CUTS and not has_flat_results:
+            raise InputError(f"{flag(keyword)} does not apply to two trees without a flat result. Add --cuts.")
+    return TreePairRequest(
         **_tree(options),
         **_common(options, has_curve=True),
         gold_tree=Input(options.take("gold_tree"), Side(Role.GOLD_TREE)),
         trim_at=_trim_bytes(options.take("trim_ids")),
     )
-    for keyword in _OF_FLAT_RESULTS:
-        if keyword in options and not request.cuts and not request.cut_heights:
-            raise InputError(f"{flag(keyword)} does not apply to two trees without a flat result. Add --cuts.")
-    return request
 
 
 def _tree(options: Options) -> dict[str, Any]:

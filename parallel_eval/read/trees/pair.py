@@ -8,7 +8,7 @@ from parallel_eval.data.columns import Array, Text
 from parallel_eval.read.trees.dendrogram import Dendrogram
 
 _HELD_BYTES_PER_NODE = 20
-_COMPARISON_BYTES_PER_LEAF = 240  # at the peak, on top of the two dendrograms
+_COMPARISON_BYTES_PER_LEAF = 230  # at the peak, on top of the two dendrograms
 
 
 class TreePair(NamedTuple):
