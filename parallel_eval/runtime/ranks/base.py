@@ -39,6 +39,11 @@ class Ranks:
         """The master's value."""
         return value
 
+    def broadcast_array(self, array: Array | None, allocate: Callable[[int], Array]) -> Array:
+        """The master's flat array, however large. Each other process gets one copy, in bytes from `allocate`."""
+        assert array is not None
+        return array
+
     def from_master(self, work: Callable[[], T]) -> T:
         """What `work` returns on the master, which alone runs it."""
         return cast(T, self.broadcast(work() if self.is_master else None))

@@ -6,7 +6,7 @@ import os
 import pickle
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import mpi4py
@@ -138,6 +138,14 @@ class MpiRanks(Ranks):
     def broadcast(self, value: T) -> T:
         self._open()
         return self._from_rank(0, value)
+
+    def broadcast_array(self, array: Array | None, allocate: Callable[[int], Array]) -> Array:
+        length, dtype = self.broadcast((0, np.dtype(np.uint8)) if array is None else (array.nbytes, array.dtype))
+        data = allocate(length) if array is None else as_bytes(array)
+        self._open()  # in case a rank had no room
+        for piece in self._pieces(data):
+            self._wait(self._comm.Ibcast(piece, 0), moving_data=True)
+        return data.view(dtype)
 
     def gather(self, value: T) -> list[T]:
         packed = np.frombuffer(pickle.dumps(value), np.uint8)

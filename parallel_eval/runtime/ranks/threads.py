@@ -144,6 +144,9 @@ class ThreadRanks(Ranks):
     def broadcast(self, value: T) -> T:
         return cast(T, self._by_leader(value, lambda values, processes: processes.broadcast(values[0])))
 
+    def broadcast_array(self, array: Array | None, allocate: Callable[[int], Array]) -> Array:
+        return self._by_leader(array, lambda arrays, processes: processes.broadcast_array(arrays[0], allocate))
+
     def gather(self, value: T) -> list[T]:
         gathered = self._by_leader(value, lambda values, processes: _flattened(processes.gather(values)))
         return gathered if self.is_master else []
