@@ -113,20 +113,21 @@ def _struct(data: bytes, at: int) -> tuple[dict[int, Any], int]:
         step, kind = divmod(data[at], 16)
         number, at = number + step, at + 1
         if not step:
-            number, at = _signed(data, at)
+            number, at = read_signed(data, at)
         if kind in _INTEGERS:
-            fields[number], at = _signed(data, at)
+            fields[number], at = read_signed(data, at)
         elif kind == _STRUCT:
             fields[number], at = _struct(data, at)
         elif kind == _BINARY:
-            length, at = _varint(data, at)
+            length, at = read_varint(data, at)
             at += length
         elif kind not in _BOOLEANS:
             raise ValueError("a page's header has an unknown field")
     return fields, at + 1
 
 
-def _varint(data: bytes, at: int) -> tuple[int, int]:
+def read_varint(data: bytes, at: int) -> tuple[int, int]:
+    """A number in Thrift's compact protocol, and where it ends."""
     value = 0
     for place in range(10):
         value |= (data[at + place] & 0x7F) << (7 * place)
@@ -135,8 +136,8 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
     raise ValueError("a number in a page's header has no end")
 
 
-def _signed(data: bytes, at: int) -> tuple[int, int]:
-    zigzag, at = _varint(data, at)
+def read_signed(data: bytes, at: int) -> tuple[int, int]:
+    zigzag, at = read_varint(data, at)
     return (zigzag >> 1) ^ -(zigzag & 1), at
 
 
