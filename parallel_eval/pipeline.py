@@ -57,7 +57,9 @@ def _count_and_score(
     scorer = Scorer(job, request, plan)
     extent = Extent.WHOLE_OR_PART if Output.SAVED_MATRIX in request.outputs else Extent.WHOLE
     with_labels = request.outputs.show_labels
-    for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=with_labels, extent=extent):
+    for summed in summed_matrices(
+        job, plan, request.unclustered_as, with_labels=with_labels, extent=extent, list_objects=outputs.write_objects
+    ):
         write(scorer.score(summed))
     if plan.tree_pair and job.ranks.is_master:
         with job.meter.stage("score"):
@@ -85,9 +87,9 @@ def prepared(ranks: Ranks, request: Request, activity: Activity, *, start_only: 
     with ExitStack() as stack:
         with meter.stage("plan"):
             chosen_indices(request.indices)
-            outputs = stack.enter_context(closing(Outputs()))
+            outputs = stack.enter_context(closing(Outputs(request.outputs)))
             if ranks.is_master:
-                outputs.open(request.outputs)
+                outputs.open()
             outputs.refuse_inputs(request.input_paths())
             memory, scratch, _ = request.resources
             planning = planning_job(ranks, meter, activity)

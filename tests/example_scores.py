@@ -11,7 +11,7 @@ import oracles
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster
 
-OUTPUTS = {"output", "per_cluster", "per_class", "curve", "report", "save_matrix"}
+OUTPUTS = {"output", "per_cluster", "per_class", "per_object", "curve", "report", "save_matrix"}
 _NO_EFFECT_ON_SCORES = OUTPUTS | {"indices", "memory", "scratch", "quiet", "serial"}
 _INPUTS = {"clustered", "goldstandard", "weights", "tree", "matrix"}
 _MODELLED = _INPUTS | {"clustered_label", "gold_label", "min_length", "cuts", "levels"}

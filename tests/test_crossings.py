@@ -150,6 +150,7 @@ OPTIONS = {
     "output": ("written.json", set()),
     "per_cluster": ("written.tsv", set()),
     "per_class": ("written.tsv", set()),
+    "per_object": ("written.tsv", {"objects"}),
     "save_matrix": ("written.parquet", set()),
     "curve": ("written.tsv", {"hierarchy"}),
     "memory": ("1M", set()),

@@ -107,11 +107,12 @@ def test_two_hosts(name, tmp_path):
             options += " -genv UCX_TLS tcp,self -genv UCX_NET_DEVICES eth0"
         else:
             options = f"--mca plm_rsh_agent {shell} -H alpha:2,beta:2 --map-by node --mca pml ob1 --mca btl self,tcp"
-        done = execute(
-            [shell, "alpha", launcher, options, "-n", 4, shutil.which("parallel-eval"), *KEYED, "-o", "out.json"], env
-        )
+        arguments = [*KEYED, "-o", "out.json", "--per-object", "objects.tsv"]
+        done = execute([shell, "alpha", launcher, options, "-n", 4, shutil.which("parallel-eval"), *arguments], env)
         crossed = int(execute([shell, "beta", "cat /sys/class/net/eth0/statistics/rx_bytes"]).stdout)
     assert done.returncode == 0, done.stderr
     found = json.loads(Path("out.json").read_text())
-    assert found["results"] == evaluate(clustered="c.csv", goldstandard="g.csv").to_dict()["results"]
+    alone = evaluate(clustered="c.csv", goldstandard="g.csv", per_object="alone.tsv")
+    assert found["results"] == alone.to_dict()["results"]
+    assert Path("objects.tsv").read_bytes() == Path("alone.tsv").read_bytes()
     assert found["run"]["ranks"] == 4 and crossed > 500_000

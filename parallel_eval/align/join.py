@@ -11,7 +11,16 @@ import numpy as np
 from parallel_eval.align.faults import NO_ID, FaultyIds, check_faults
 from parallel_eval.align.labels import LabelCodes, class_codes, cluster_codes
 from parallel_eval.align.matches import ids_to_watch
-from parallel_eval.align.objects import AlignedObjects, Alignment, AnySink, Joined, MatchedWeights, NewSink, Whereabouts
+from parallel_eval.align.objects import (
+    AlignedObjects,
+    Alignment,
+    AnySink,
+    Joined,
+    MatchedWeights,
+    NewSink,
+    Whereabouts,
+    kept_objects,
+)
 from parallel_eval.align.partition import Partitioned, ToPartition, partition
 from parallel_eval.data.codes import ABSENT, MISSING
 from parallel_eval.data.columns import Array, Text, write_fingerprints
@@ -40,13 +49,15 @@ def align_by_join(
     job: Job, group: Group, new_sink: NewSink[AnySink], *, with_labels: bool
 ) -> Iterator[Alignment[AnySink]]:
     """All ranks join each clustering in turn. The gold standard is read once, and its buckets serve them all."""
-    gold, first = group.gold, group.comparisons[0]
+    gold, first, with_rows = group.gold, group.comparisons[0], group.lists_objects
     bucket_count = _bucket_count(job, max(source.estimated_rows for source in group.sources()))
 
     def clustering_of(source: Source) -> ToPartition:
-        return ToPartition(source, partial(cluster_codes, job, source.rules[0], with_labels=with_labels))
+        return ToPartition(source, partial(cluster_codes, job, source.rules[0], with_labels=with_labels), with_rows)
 
-    wanted = {_Side.GOLD: ToPartition(gold, partial(class_codes, job, gold.rules[0], with_labels=with_labels))}
+    wanted = {
+        _Side.GOLD: ToPartition(gold, partial(class_codes, job, gold.rules[0], with_labels=with_labels), with_rows)
+    }
     if group.weights:
         wanted[_Side.WEIGHTS] = ToPartition(group.weights, partial(LabelCodes, job, None, keep_text=False))
     if first.source:
@@ -92,11 +103,14 @@ def _join(
     clusters = inputs[_Side.CLUSTERING].labels if clustering else LabelCodes(job, None, keep_text=True)
     with job.meter.stage("join"):
         sink = new_sink(job, max(gold.rows, clustering.rows if clustering else 0))
-        joiner = _Joiner(job, ids_to_watch(gold, clustering), weighted=group.weighted)
+        kept = kept_objects(job, group)
+        joiner = _Joiner(job, ids_to_watch(gold, clustering), weighted=group.weighted, with_places=group.lists_objects)
         for objects in joiner.objects(inputs, clusters.limit, classes.limit):
             objects.drop_lighter_than(group.min_length)
             joiner.take_notes(objects)
             sink.add(objects)
+            if kept:
+                kept.add(objects)
         inputs.pop(_Side.CLUSTERING, None)
         if comparison is group.comparisons[-1]:
             inputs.clear()
@@ -104,15 +118,16 @@ def _join(
         check_faults(job, joiner.faulty_ids(), group.duplicates, gold, clustering, readings.get(_Side.WEIGHTS))
         trail = joiner.trail(gold, clustering)
     rows_read = {reading.source.key: reading.rows for reading in readings.values()}
-    return Alignment(comparison, sink, clusters, classes, rows_read, trail, groups)
+    ordered = kept.in_order(gold, clustering, group.gold_with_ids) if kept else None
+    return Alignment(comparison, sink, clusters, classes, rows_read, trail, groups, ordered)
 
 
 class _Joiner:
     """Joins this rank's buckets one at a time, and notes the ids that a message or the summary may name."""
 
-    def __init__(self, job: Job, watched_ids: list[bytes], *, weighted: bool) -> None:
+    def __init__(self, job: Job, watched_ids: list[bytes], *, weighted: bool, with_places: bool) -> None:
         self._job = job
-        self._join = Join(weighted, partial(job.workspace.zeros, purpose="a bucket of ids"))
+        self._join = Join(weighted, partial(job.workspace.zeros, purpose="a bucket of ids"), with_places)
         self._without_weight = NO_ID
         self._unclustered = _SmallestIds()
         self._not_in_gold = _SmallestIds()
@@ -138,8 +153,9 @@ class _Joiner:
             classes, origins = join.classes[found], join.keys[found, FINGERPRINT_WORD]
             pairs, pair_limit = (groups.split_off_classes(classes), groups.limit) if groups else (None, 0)
             weights = None if join.weights is None else self._weights(join.weights[found], classes, origins)
+            places = None if join.places is None else join.places[found]
             objects = AlignedObjects(join.clusters[found], classes, cluster_limit, class_limit, weights)
-            yield objects._replace(origins=origins, pairs=pairs, pair_limit=pair_limit)
+            yield objects._replace(origins=origins, pairs=pairs, pair_limit=pair_limit, places=places)
             job.activity.done = bucket
             if (bucket + 1) % _BUCKETS_BETWEEN_CHECKS == 0:
                 job.ranks.share()  # so that a failure elsewhere is heard of soon

@@ -12,13 +12,14 @@ from parallel_eval.align.labels import LabelCodes
 from parallel_eval.data.codes import ABSENT, MISSING, TOO_SHORT
 from parallel_eval.data.columns import Array
 from parallel_eval.kernels.values import exact_integer_sum
-from parallel_eval.plan.model import Comparison
+from parallel_eval.plan.model import Comparison, Group
 from parallel_eval.read.passes import Reading
 from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.runtime.job import Job
 
 if TYPE_CHECKING:
     from parallel_eval.align.groups import GroupCodes
+    from parallel_eval.align.listing import KeptObjects, OrderedObjects
 
 
 class AlignedObjects(NamedTuple):
@@ -33,6 +34,7 @@ class AlignedObjects(NamedTuple):
     origins: Array | None = None  # in a join, each id's short fingerprint, by which its rows can be found again
     pairs: Array | None = None  # with --by, the code of each one's class and group together; see align.groups
     pair_limit: int = 0
+    places: Array | None = None  # where the objects are to be listed; see data.layouts
 
     def drop_lighter_than(self, min_length: int) -> None:
         """--min-length takes objects out of the gold standard."""
@@ -109,6 +111,7 @@ class Alignment(NamedTuple, Generic[AnySink]):
     rows_read: dict[SourceKey, int]
     trail: Joined | SideBySide
     groups: GroupCodes | None = None
+    objects: OrderedObjects | None = None  # where they are to be listed
 
 
 def group_codes(job: Job, source: Source) -> GroupCodes | None:
@@ -118,3 +121,12 @@ def group_codes(job: Job, source: Source) -> GroupCodes | None:
     from parallel_eval.align.groups import GroupCodes  # only now: start-up is paid on every rank
 
     return GroupCodes(job, source)
+
+
+def kept_objects(job: Job, group: Group) -> KeptObjects | None:
+    """A second sink, if the objects are to be listed."""
+    if not group.lists_objects:
+        return None
+    from parallel_eval.align.listing import KeptObjects  # only now: start-up is paid on every rank
+
+    return KeptObjects(job, weighted=group.weighted)

@@ -12,8 +12,8 @@ from parallel_eval.align.labels import LabelCodes
 from parallel_eval.align.numbers import checked_numbers
 from parallel_eval.align.objects import group_codes
 from parallel_eval.data.codes import MISSING
-from parallel_eval.data.columns import Column, write_fingerprints
-from parallel_eval.data.layouts import CODE_WORD, WEIGHT_WORD, record_codes, width_for
+from parallel_eval.data.columns import Array, write_fingerprints
+from parallel_eval.data.layouts import CODE_WORD, ROW_WORD, WEIGHT_WORD, record_codes, width_for
 from parallel_eval.errors import Failure
 from parallel_eval.kernels.records import route
 from parallel_eval.read.parts import Batch
@@ -38,24 +38,28 @@ class Partitioned(NamedTuple):
 class ToPartition(NamedTuple):
     source: Source
     new_labels: Callable[[], LabelCodes]
+    with_rows: bool = False  # whether each record says which row it was
 
 
 def partition(job: Job, inputs: list[ToPartition], bucket_count: int) -> list[Partitioned]:
     """All ranks read the inputs and exchange their records."""
 
     def new_partitioner(each: ToPartition) -> Partitioner:
-        return Partitioner(job, each.source, each.new_labels(), bucket_count)
+        return Partitioner(job, each.source, each.new_labels(), bucket_count, with_rows=each.with_rows)
+
+    def read_alone(each: ToPartition) -> Partitioned:
+        number_rows = each.with_rows or not each.source.has_ids
+        return _finished(job, *read(job, each.source, partial(new_partitioner, each), number_rows=number_rows))
 
     sources = [each.source for each in inputs]
+    # The rows of a second stream cannot be numbered until the first has been counted.
+    must_count = any(each.with_rows and len(each.source.shards) > 1 for each in inputs)
     with job.meter.stage("read"):
-        if can_read_together(job, sources):
+        if can_read_together(job, sources) and not must_count:
             partitioners = list(map(new_partitioner, inputs))
             readings = read_together(job, sources, partitioners)
             return [_finished(job, *outcome) for outcome in zip(readings, partitioners, strict=True)]
-        return [
-            _finished(job, *read(job, each.source, partial(new_partitioner, each), number_rows=not each.source.has_ids))
-            for each in inputs
-        ]
+        return list(map(read_alone, inputs))
 
 
 def _finished(job: Job, reading: Reading, partitioner: Partitioner) -> Partitioned:
@@ -72,11 +76,12 @@ def _finished(job: Job, reading: Reading, partitioner: Partitioner) -> Partition
 class Partitioner:
     """Gathers a round's rows as records, and exchanges them at its end."""
 
-    def __init__(self, job: Job, source: Source, labels: LabelCodes, bucket_count: int) -> None:
+    def __init__(self, job: Job, source: Source, labels: LabelCodes, bucket_count: int, *, with_rows: bool) -> None:
         self._job = job
         self.labels = labels
         self.groups = group_codes(job, source)
-        ranks, width = job.ranks.size, width_for(weighted=source.has_weights)
+        self._with_rows = with_rows
+        ranks, width = job.ranks.size, width_for(weighted=source.has_weights) + with_rows
         # The bits below those that chose the rank choose the bucket.
         key = BucketKey(CODE_WORD, multiplier=ranks)
         self.buckets = Buckets(job.workspace, bucket_count, width, source.estimated_rows // ranks, key)
@@ -86,7 +91,9 @@ class Partitioner:
 
     def take(self, batch: Batch, first_row: int) -> bool:
         records = self._records[self._used : self._used + batch.rows]
-        write_fingerprints(_ids_or_row_numbers(batch, first_row), records)
+        write_fingerprints(_row_numbers(batch, first_row) if batch.ids is None else batch.ids, records)
+        if self._with_rows:
+            records[:, ROW_WORD] = _row_numbers(batch, first_row)
         numbers = record_codes(records)
         if batch.labels:
             self.labels.encode(batch.labels[0], numbers)
@@ -116,9 +123,7 @@ class Partitioner:
                 self.buckets.add(records)
 
 
-def _ids_or_row_numbers(batch: Batch, first_row: int) -> Column:
-    if batch.ids is not None:
-        return batch.ids
+def _row_numbers(batch: Batch, first_row: int) -> Array:
     if batch.row_numbers is not None:
         return first_row + batch.row_numbers
     return np.arange(first_row, first_row + batch.rows)

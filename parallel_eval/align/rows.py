@@ -10,7 +10,15 @@ import numpy as np
 from parallel_eval.align.by_value import CountedPairs, ValuePairs
 from parallel_eval.align.labels import LabelCodes, class_codes, cluster_codes
 from parallel_eval.align.numbers import checked_numbers
-from parallel_eval.align.objects import AlignedObjects, Alignment, AnySink, NewSink, SideBySide, group_codes
+from parallel_eval.align.objects import (
+    AlignedObjects,
+    Alignment,
+    AnySink,
+    NewSink,
+    SideBySide,
+    group_codes,
+    kept_objects,
+)
 from parallel_eval.data.codes import MISSING
 from parallel_eval.data.columns import Column, Text
 from parallel_eval.plan.model import Group
@@ -28,31 +36,40 @@ def align_by_row(
     job = job._replace(tuning=job.tuning.shared_by(len(group.comparisons), job.workspace.usable, batches_at_once))
     table = group.paired
     assert table is not None
-    # The ids serve only to name the object of a faulty weight.
-    source = table if group.weighted else table.without_ids()
+    # The ids serve only to name the object of a faulty weight, or to list the objects.
+    source = table if group.weighted or group.lists_objects else table.without_ids()
     with job.meter.stage("read"):
-        reading, aligner = read(job, source, lambda: _RowAligner(job, group, source, new_sink, with_labels=with_labels))
+        reading, aligner = read(
+            job,
+            source,
+            lambda: _RowAligner(job, group, source, new_sink, with_labels=with_labels),
+            number_rows=group.lists_objects,
+        )
         aligner.finish()
     rows_read = {each.key: reading.rows for each in group.sources()}
     for column, comparison in enumerate(group.comparisons, 1):
         clustering = aligner.clusterings.pop(0)
         trail = SideBySide(reading._replace(source=table.with_labels((0, column))))
+        ordered = clustering.kept.in_order(reading, None, group.gold_with_ids) if clustering.kept else None
+        clustering.kept = None
         yield Alignment(
-            comparison, clustering.sink, clustering.codes, aligner.classes, rows_read, trail, aligner.groups
+            comparison, clustering.sink, clustering.codes, aligner.classes, rows_read, trail, aligner.groups, ordered
         )
+        del ordered  # so that its memory is free for the next
 
 
 class _Clustering(Generic[AnySink]):
     """One column of clusters, with the rows of this round, which wait for their codes."""
 
-    def __init__(self, job: Job, codes: LabelCodes, sink: AnySink, expected_rows: int) -> None:
+    def __init__(self, job: Job, group: Group, codes: LabelCodes, sink: AnySink, expected_rows: int) -> None:
         self.codes = codes
         self.sink = sink
+        self.kept = kept_objects(job, group)
         self.by_value = ValuePairs(job, expected_rows)
         self._round_rows = job.tuning.round_rows
         room = job.tuning.round_rows + job.tuning.batch_rows
         self.cluster_numbers, self.class_numbers = np.empty((2, room), np.uint32)
-        self.counts, self.weights = np.empty((2, room), np.int64)
+        self.counts, self.weights, self.places = np.empty((3, room), np.int64)
         self.waiting = 0
         self.has_counts = False
 
@@ -63,7 +80,7 @@ class _Clustering(Generic[AnySink]):
     def end_reading(self) -> None:
         """Frees all but the sink and the labels."""
         self.codes.end_reading()
-        del self.by_value, self.cluster_numbers, self.class_numbers, self.counts, self.weights
+        del self.by_value, self.cluster_numbers, self.class_numbers, self.counts, self.weights, self.places
 
 
 class _RowAligner(Generic[AnySink]):
@@ -77,7 +94,7 @@ class _RowAligner(Generic[AnySink]):
         self.classes = class_codes(job, class_rules, with_labels=with_labels)
         self.groups = group_codes(job, table)
         self.clusterings = [
-            _Clustering(job, cluster_codes(job, rules, with_labels=with_labels), new_sink(job, rows), rows)
+            _Clustering(job, group, cluster_codes(job, rules, with_labels=with_labels), new_sink(job, rows), rows)
             for rules in cluster_rules
         ]
 
@@ -85,7 +102,9 @@ class _RowAligner(Generic[AnySink]):
         classes, *all_clusters = batch.labels
         has_amounts = batch.weights is not None or batch.counts is not None
         for clustering, clusters in zip(self.clusterings, all_clusters, strict=True):
-            if has_amounts or self.groups or isinstance(clusters, Text) or isinstance(classes, Text):
+            if clustering.kept:
+                clustering.places[clustering.waiting :][: batch.rows] = np.arange(first_row, first_row + batch.rows)
+            if clustering.kept or has_amounts or self.groups or isinstance(clusters, Text) or isinstance(classes, Text):
                 self._hold(clustering, clusters, classes, batch)
                 continue
             taken = clustering.by_value.add(clusters, classes)
@@ -128,6 +147,8 @@ class _RowAligner(Generic[AnySink]):
                     objects = objects._replace(pairs=pairs, pair_limit=self.groups.limit)
                 objects.drop_lighter_than(self._group.min_length)
                 clustering.sink.add(objects)
+                if clustering.kept:
+                    clustering.kept.add(objects)
                 clustering.codes.end_round()
                 clustering.waiting = 0
             self.classes.end_round()
@@ -141,6 +162,7 @@ class _RowAligner(Generic[AnySink]):
             class_limit=self.classes.limit,
             weights=clustering.weights[rows] if self._group.weighted else None,
             counts=clustering.counts[rows] if clustering.has_counts else None,
+            places=clustering.places[rows] if clustering.kept else None,
         )
 
     def finish(self) -> None:

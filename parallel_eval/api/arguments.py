@@ -11,7 +11,7 @@ import numpy as np
 
 from parallel_eval.data.wording import printable, quoted
 from parallel_eval.errors import InputError
-from parallel_eval.request.outputs import Output
+from parallel_eval.request.outputs import TABLES_IN_MEMORY, Output
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ColumnName: TypeAlias = str | int
@@ -68,6 +68,10 @@ def _label(value: Any) -> str:
     return str(_only((*_BOOLEANS, *_FLOATS, type(None)), value))
 
 
+def _path_or_switch(value: Any) -> str | bool:
+    return bool(value) if isinstance(value, _BOOLEANS) else os.fsdecode(value)
+
+
 SWITCH = Kind("True or False", _switch)
 _TEXT = Kind("a string", _text)
 _WHOLE_NUMBER = Kind("a whole number", _whole_number)
@@ -91,6 +95,7 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys(("trim_ids", "duplicates", "unclustered", "cut_weights", "root"), _TEXT),
     **dict.fromkeys(("unclustered_count", "min_length", "shift_ids", "threads"), _WHOLE_NUMBER),
     **dict.fromkeys((*map(str, Output), "scratch"), _PATH),
+    **dict.fromkeys(map(str, TABLES_IN_MEMORY), Kind("a path, or True", _path_or_switch)),
     "output": Kind("a path, or a list of them", os.fsdecode, takes_several=True),
     "weight": _COLUMN,
     "by": _COLUMN,

@@ -67,8 +67,9 @@ def evaluate(
     cut_weights: Literal["log", "uniform"] = "log",
     root: Literal["keep", "midpoint"] | None = None,
     output: PathLike | Sequence[PathLike] | None = None,
-    per_cluster: PathLike | None = None,
-    per_class: PathLike | None = None,
+    per_cluster: PathLike | bool | None = None,
+    per_class: PathLike | bool | None = None,
+    per_object: PathLike | bool | None = None,
     curve: PathLike | None = None,
     save_matrix: PathLike | None = None,
     report: PathLike | None = None,
@@ -165,8 +166,11 @@ def evaluate(
         With a Newick `tree`, where its root goes. By default it is kept, unless the tree looks unrooted.
     output
         A file for all scores, or several: .json, .tsv or .csv.
-    per_cluster, per_class, curve
-        Files for a row for each cluster, class or cut: .parquet, .tsv or .csv.
+    per_cluster, per_class, per_object
+        Files for a row for each cluster, class or object: .parquet, .tsv or .csv. True puts the table on the result
+        instead, under the same name, as a pyarrow.Table.
+    curve
+        A file for a row for each cut: .parquet, .tsv or .csv.
     save_matrix
         A Parquet file for the summed matrix, which `matrix` reads.
     report

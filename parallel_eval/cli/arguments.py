@@ -152,6 +152,7 @@ def _outputs(add: Callable[..., Any]) -> None:
         help="what standard output gets")
     add("--per-cluster", metavar="PATH", help="a row for each cluster: .parquet, .tsv or .csv")
     add("--per-class", metavar="PATH", help="a row for each class, likewise")
+    add("--per-object", metavar="PATH", help="a row for each object, and whether it was misplaced, likewise")
     add("--save-matrix", metavar="PATH", help="the summed matrix, as Parquet, for --matrix")
     add("--report", metavar="PATH", help="one HTML page that opens offline")
 

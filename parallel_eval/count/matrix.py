@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import IntEnum
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from parallel_eval.count.total import SummedBlocks
 from parallel_eval.data.census import LeftOut
@@ -13,6 +13,9 @@ from parallel_eval.data.codes import UNLABELLED
 from parallel_eval.data.columns import Array, Text
 from parallel_eval.data.layouts import Measure, cell_classes
 from parallel_eval.runtime.ranks.base import Ranks
+
+if TYPE_CHECKING:
+    from parallel_eval.align.listing import OrderedObjects
 
 
 class Labels(Protocol):
@@ -107,16 +110,24 @@ class _Need(IntEnum):
     CLUSTER_LABEL = 3
     CLUSTER_LABELS = 4
     CLASS_LABELS = 5
+    OBJECTS = 6
 
 
 class DistributedMatrix(_OfBlocks):
     """One whose blocks and labels lie on all ranks. The master reads it while the others `serve`."""
 
     def __init__(
-        self, ranks: Ranks, blocks: SummedBlocks, clusters: Labels, classes: Labels, left_out: LeftOut
+        self,
+        ranks: Ranks,
+        blocks: SummedBlocks,
+        clusters: Labels,
+        classes: Labels,
+        left_out: LeftOut,
+        objects: OrderedObjects | None,
     ) -> None:
         super().__init__(blocks, left_out)
         self._ranks = ranks
+        self._objects = objects
         self._clusters = clusters
         self._classes = classes
         self._cluster_text: Text | None = None
@@ -146,12 +157,18 @@ class DistributedMatrix(_OfBlocks):
             self._class_text = self._classes.all_text()
         return self._class_text
 
+    def objects(self) -> OrderedObjects:
+        """The master's share of them. The other ranks start listing theirs, so it must do so too."""
+        assert self._objects is not None, "the objects were not kept"
+        self._announce(_Need.OBJECTS)
+        return self._objects
+
     def release(self) -> None:
         """On the master, when it has read all that it needs: lets the others go on, and frees the memory."""
         self._announce(_Need.NOTHING_MORE)
-        del self._blocks, self._clusters, self._classes, self._cluster_text, self._class_text
+        del self._blocks, self._clusters, self._classes, self._cluster_text, self._class_text, self._objects
 
-    def serve(self) -> None:
+    def serve(self, list_objects: Callable[[OrderedObjects], None] | None) -> None:
         """On the other ranks: takes part in whatever the master reads, until it releases them."""
         while True:
             need, argument = self._announce(_Need.NOTHING_MORE)
@@ -168,6 +185,9 @@ class DistributedMatrix(_OfBlocks):
                     self._clusters.all_text()
                 case _Need.CLASS_LABELS:
                     self._classes.all_text()
+                case _Need.OBJECTS:
+                    assert list_objects is not None and self._objects is not None
+                    list_objects(self._objects)
 
     def _announce(self, need: _Need, argument: int = 0) -> tuple[_Need, int]:
         """Returns the master's announcement; what the other ranks say does not count."""

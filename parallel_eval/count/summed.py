@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from parallel_eval.align.join import align_by_join
 from parallel_eval.align.labels import LabelCodes
@@ -26,7 +26,11 @@ from parallel_eval.results.scores import title_of
 from parallel_eval.runtime.job import Job
 
 if TYPE_CHECKING:
+    from parallel_eval.align.listing import OrderedObjects
     from parallel_eval.count.groups import GroupedCells
+
+# What the other ranks do when the master asks for the objects.
+ListObjects: TypeAlias = "Callable[[OrderedObjects], None] | None"
 
 
 class Summed(NamedTuple):
@@ -41,7 +45,13 @@ class Summed(NamedTuple):
 
 
 def summed_matrices(
-    job: Job, plan: Plan, unclustered_as: Unclustered, *, with_labels: bool, extent: Extent = Extent.WHOLE
+    job: Job,
+    plan: Plan,
+    unclustered_as: Unclustered,
+    *,
+    with_labels: bool,
+    extent: Extent = Extent.WHOLE,
+    list_objects: ListObjects = None,
 ) -> Iterator[Summed]:
     """All ranks count and sum each comparison in turn, and the master alone gets it.
 
@@ -52,7 +62,9 @@ def summed_matrices(
         group = _for_batch(planned) if extent is Extent.BATCH else planned
         is_shared = len(plan.groups) == 1 or _is_worth_sharing(job, group)
         if is_shared or job.ranks.is_master:
-            yield from _matrices_of(job if is_shared else job.alone(), group, unclustered_as, with_labels, extent, said)
+            yield from _matrices_of(
+                job if is_shared else job.alone(), group, unclustered_as, with_labels, extent, said, list_objects
+            )
 
 
 def _is_worth_sharing(job: Job, sample: Group) -> bool:
@@ -63,7 +75,13 @@ def _is_worth_sharing(job: Job, sample: Group) -> bool:
 
 
 def _matrices_of(
-    job: Job, group: Group, unclustered_as: Unclustered, with_labels: bool, extent: Extent, said: set[str]
+    job: Job,
+    group: Group,
+    unclustered_as: Unclustered,
+    with_labels: bool,
+    extent: Extent,
+    said: set[str],
+    list_objects: ListObjects,
 ) -> Iterator[Summed]:
     sink = PartialMatrix
     if group.gold.by:
@@ -80,7 +98,7 @@ def _matrices_of(
             if must_recount:
                 group = _keeping_signs(group, *sides.wrongly_dropped())
             else:
-                yield from _sum(job, group, alignment, sides, said)
+                yield from _sum(job, group, alignment, sides, said, list_objects)
                 group = _without_first(group)
             del alignment, sides  # so that their memory is free while the next one is counted
             if must_recount:
@@ -138,7 +156,12 @@ def _without_first(group: Group) -> Group:
 
 
 def _sum(
-    job: Job, group: Group, alignment: Alignment[PartialMatrix], sides: _Sides, said: set[str]
+    job: Job,
+    group: Group,
+    alignment: Alignment[PartialMatrix],
+    sides: _Sides,
+    said: set[str],
+    list_objects: ListObjects,
 ) -> Iterator[Summed]:
     """`said` collects the warnings on labels, since several comparisons may share a side."""
     comparison = alignment.comparison
@@ -154,7 +177,12 @@ def _sum(
         if sides.clusters:
             left_out = left_out._replace(of_clusters=sides.clusters.undecided)
         matrix = DistributedMatrix(
-            job.ranks, SummedBlocks(job, alignment.sink), alignment.clusters, alignment.classes, left_out
+            job.ranks,
+            SummedBlocks(job, alignment.sink),
+            alignment.clusters,
+            alignment.classes,
+            left_out,
+            alignment.objects,
         )
         by_group = None
         if alignment.groups:
@@ -168,4 +196,4 @@ def _sum(
             yield Summed(comparison, matrix, census, remarks, alignment.rows_read, by_group)
             matrix.release()
         else:
-            matrix.serve()
+            matrix.serve(list_objects)

@@ -3,6 +3,7 @@
 record  word 0: 64 bits of the id's fingerprint
         word 1: 32 more bits of it, then the label's code
         word 2: the weight, where there is one
+        last:   the number of its row, where the objects are to be listed
 
 cell    word 0: the cluster's code, then the class's
         word 1: the count
@@ -24,6 +25,9 @@ TRANSPOSED_WIDTH = 3
 
 FINGERPRINT_WORD, CODE_WORD, WEIGHT_WORD = 0, 1, 2
 LABELS_WORD = 0
+ROW_WORD = -1
+# An object's place is its row in the gold standard, or else this plus its row in the clustering.
+FIRST_CLUSTERING_PLACE, NOWHERE = 1 << 62, (1 << 64) - 1
 _CODE_HALF_WORD = 3
 _CLUSTER_HALF_WORD, _CLASS_HALF_WORD = 0, 1
 

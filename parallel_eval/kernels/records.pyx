@@ -17,6 +17,7 @@ cdef enum:
     CLUSTERING_SIDE = 1
     WEIGHTS_SIDE = 2
     SIDES = 3
+    SIDE_SHIFT = 62  # in a place; parallel_eval.data.layouts mirrors it
 
 
 cdef inline Py_ssize_t part_of(u32 hashed, u64 parts) noexcept nogil:
@@ -39,6 +40,7 @@ cdef inline void copy_records(u64** targets, const u64* source, Py_ssize_t count
         (<Key*>targets[k])[0] = (<const Key*>(source + k * width))[0]
         if has_weight(width):
             targets[k][RECORD_WEIGHT] = source[k * width + RECORD_WEIGHT]
+            targets[k][width - 1] = source[k * width + width - 1]  # its place, where it has one
 
 
 cdef inline void tally_group(const u64* source, Py_ssize_t count, Py_ssize_t width, i64* tallies,
@@ -158,23 +160,28 @@ cdef class Join:
     The first `count` entries of `keys`, `classes`, `clusters` and `weights` are in use. `conflicts` holds, for the
     gold standard, the clustering and the weights, the smallest fingerprint that came with two values; being the
     smallest, it is the same at any rank count. `allocate(shape, dtype)` must return zeros.
+
+    `with_places` says that the records of the gold standard and the clustering end in their row's number. `places`
+    then holds each id's first row in the gold standard, or else in the clustering, with the side in its top bits.
     """
 
     cdef readonly Py_ssize_t count
-    cdef readonly object keys, classes, clusters, weights
+    cdef readonly object keys, classes, clusters, weights, places
     cdef public u64 conflicts[SIDES]
     cdef object allocate
-    cdef bint weighted
+    cdef bint weighted, with_places
     cdef Py_ssize_t room  # for entries
     cdef u32[::1] slots
     cdef u64 slot_count
 
-    # Typed views of the four arrays.
+    # Typed views of the arrays.
     cdef u64[:, ::1] key_of
     cdef u32[::1] class_of, cluster_of
     cdef i64[::1] weight_of
+    cdef u64[::1] place_of
 
-    def __init__(self, bint weighted, allocate):
+    def __init__(self, bint weighted, allocate, bint with_places):
+        self.with_places = with_places
         self.weighted = weighted
         self.allocate = allocate
         for side in range(SIDES):
@@ -196,6 +203,8 @@ cdef class Join:
         self.cluster_of = self.clusters = self.enlarged(self.clusters, (self.room,), np.uint32)
         if self.weighted:
             self.weight_of = self.weights = self.enlarged(self.weights, (self.room,), np.int64)
+        if self.with_places:
+            self.place_of = self.places = self.enlarged(self.places, (self.room,), np.uint64)
         self.slot_count = SLOTS_PER_ID * self.room
         self.slots = self.allocate((self.slot_count,), np.uint32)
         cdef const Key* keys = <const Key*>&self.key_of[0, 0]
@@ -219,6 +228,9 @@ cdef class Join:
         cdef u32* clusters = &self.cluster_of[0]
         cdef u32* codes = clusters if side == CLUSTERING_SIDE else classes
         cdef i64* weights = &self.weight_of[0] if self.weighted else NULL
+        cdef u64* places = &self.place_of[0] if self.with_places else NULL
+        cdef bint has_places = self.with_places and side != WEIGHTS_SIDE
+        cdef bint has_weights = has_weight(width - has_places)
         cdef u32* slots = &self.slots[0]
         cdef u64 slot_count = self.slot_count
         cdef const Key* key
@@ -240,10 +252,14 @@ cdef class Join:
                     clusters[count] = ABSENT
                     if weights != NULL:
                         weights[count] = NO_NUMBER
+                    if places != NULL:
+                        places[count] = LARGEST_WORD
                     count += 1
                     slot[0] = count
                 entry = slot[0] - 1
-                if has_weight(width) and not merge_weight(weights + entry, <i64>source[i * width + RECORD_WEIGHT]):
+                if has_places:
+                    places[entry] = min(places[entry], <u64>side << SIDE_SHIFT | source[i * width + width - 1])
+                if has_weights and not merge_weight(weights + entry, <i64>source[i * width + RECORD_WEIGHT]):
                     self.note_conflict(WEIGHTS_SIDE, key)
                 if side != WEIGHTS_SIDE and not merge_code(codes + entry, key.code):
                     self.note_conflict(side, key)

@@ -48,7 +48,8 @@ def workload_of(plan: Plan, reader_bytes: int) -> Workload:
         return Workload(0, 0)
     rows = max(sum(source.estimated_rows for source in group.sources()) for group in plan.groups)
     columns = max(len(group.comparisons) if group.paired else 1 for group in plan.groups)
-    for_arrow = _ARROW_WORKING_BYTES if _reads_with_arrow(plan) else 0
+    all_use_arrow = _reads_with_arrow(plan) or plan.groups[0].lists_objects
+    for_arrow = _ARROW_WORKING_BYTES if all_use_arrow else 0
     return Workload(rows, reader_bytes + for_arrow + (columns - 1) * _LABEL_CACHE_BYTES)
 
 
@@ -61,9 +62,12 @@ def _joined_bytes(group: Group) -> int:
     """The clusterings are joined one at a time."""
 
     def size(source: Source | None) -> int:
-        return source.estimated_rows * WORD_BYTES * width_for(weighted=source.has_weights) if source else 0
+        if source is None:
+            return 0
+        return source.estimated_rows * WORD_BYTES * (width_for(weighted=source.has_weights) + group.lists_objects)
 
-    return size(group.gold) + size(group.weights) + max(map(size, group.clusterings), default=0)
+    listed = group.gold.estimated_rows * WORD_BYTES * width_for(weighted=group.weighted) if group.lists_objects else 0
+    return size(group.gold) + size(group.weights) + max(map(size, group.clusterings), default=0) + listed
 
 
 def check_scratch(job: Job, plan: Plan, resources: Resources) -> None:

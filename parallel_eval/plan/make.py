@@ -8,6 +8,7 @@ from parallel_eval.plan.one_table import is_one_table, plan_one_table
 from parallel_eval.plan.separate import plan_separate_inputs
 from parallel_eval.plan.validity import check_options_act, check_scoring_options_act
 from parallel_eval.request.kinds import FlatRequest, MatrixRequest, ObjectsRequest, Request, TreePairRequest
+from parallel_eval.request.outputs import Output
 from parallel_eval.runtime.job import Job
 
 
@@ -42,4 +43,8 @@ def _comparisons(job: Job, request: Request, *, start_only: bool) -> Plan:
             "A hierarchy is scored against one sample, but these files hold several. Split them by sample."
         )
     check_options_act(request, plan)
+    if Output.PER_OBJECT in request.outputs:
+        from parallel_eval.plan.listing import for_listing_objects
+
+        return for_listing_objects(job, plan, start_only=start_only)
     return plan

@@ -40,6 +40,8 @@ class Group(NamedTuple):
     duplicates: Duplicates = Duplicates.ERROR
     shift_is_given: bool = False
     shift_is_shared: bool = False  # by several clusterings; those that are done leave `comparisons`
+    lists_objects: bool = False  # for a table with a row for each
+    gold_with_ids: Source | None = None  # where the rows are paired without them
 
     @property
     def weighted(self) -> bool:

@@ -33,8 +33,9 @@ def pair_up(group: Group, pairing: Pairing, warnings: list[str]) -> Group:
         if pairing.indexes_differ and not pairing.by_row:
             _check_indexes_are_not_ignored(group)
         check_rows_pair_up(group, is_forced=bool(pairing.by_row) or pairing.share_index)
+        with_ids = group.gold if group.gold.has_ids and not pairing.by_row else None
         group = _with_sources(group, Source.without_ids)
-        return group._replace(paired=zipped(group))
+        return group._replace(paired=zipped(group), gold_with_ids=with_ids)
     if pairing.by_row is False or pairing.shift is not None:
         return by_id(_with_sources(group, lambda source: replace(source, row_numbers=None)), pairing)
     for source in group.sources():

@@ -45,6 +45,11 @@ def read(
     return _read_chunks(job, source, _with_quotes_known(job, source, chunks), new_consumer, number_rows)
 
 
+def skim(job: Job, source: Source) -> Reading:
+    """Only numbers the rows. All ranks call it."""
+    return read(job, source, _Skim, number_rows=True)[0]
+
+
 def can_read_together(job: Job, sources: Sequence[Source]) -> bool:
     """Whether each part is a stream, such as a gzip file, with a rank to spare for it."""
     parts = [part for source in sources for part in source.parts]

@@ -17,6 +17,7 @@ class Output(StrEnum):
     SCORES = "output"
     PER_CLUSTER = "per_cluster"
     PER_CLASS = "per_class"
+    PER_OBJECT = "per_object"
     CURVE = "curve"
     SAVED_MATRIX = "save_matrix"
     REPORT = "report"
@@ -26,22 +27,24 @@ class Output(StrEnum):
         return "--" + self.replace("_", "-")
 
 
+TABLES_IN_MEMORY = (Output.PER_CLUSTER, Output.PER_CLASS, Output.PER_OBJECT)  # those that a result can hold
 _TABLE_SUFFIXES = (".parquet", ".tsv", ".csv")
 _SUFFIXES = {
     Output.SCORES: (".json", ".tsv", ".csv"),
     Output.PER_CLUSTER: _TABLE_SUFFIXES,
     Output.PER_CLASS: _TABLE_SUFFIXES,
+    Output.PER_OBJECT: _TABLE_SUFFIXES,
     Output.CURVE: _TABLE_SUFFIXES,
 }
 
 
 class OutputFile(NamedTuple):
     kind: Output
-    path: str
+    path: str | None  # None for a table that goes on the result, as Parquet in memory until then
 
     @property
     def suffix(self) -> str:
-        return Path(self.path).suffix.lower()
+        return ".parquet" if self.path is None else Path(self.path).suffix.lower()
 
 
 class OutputFiles:
@@ -51,7 +54,7 @@ class OutputFiles:
         self.files = tuple(files)
         for file in self.files:
             allowed = _SUFFIXES.get(file.kind)
-            if allowed and file.suffix not in allowed:
+            if allowed and file.path is not None and file.suffix not in allowed:
                 raise InputError(f"{file.kind.option} {shown_path(file.path)}: end the name in {' or '.join(allowed)}.")
 
     def __contains__(self, kind: Output) -> bool:

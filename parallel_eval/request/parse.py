@@ -132,6 +132,10 @@ def _matrix_request(options: Options) -> MatrixRequest:
         raise InputError("--matrix takes the place of both -c and -g.")
     if options.take("by_row"):
         raise InputError("--by-row does not apply to a matrix. Leave it out.")
+    if options.take("per_object"):
+        raise InputError(
+            "--per-object does not apply to a matrix, which only counts the objects. Give them with -c and -g."
+        )
     request = MatrixRequest(
         **_common(options),
         matrix=Input(options.take("matrix"), Side(Role.MATRIX)),
@@ -167,7 +171,10 @@ def _threads(options: Options) -> int | None:
     return threads
 
 
-def _paths(given: str | tuple[str, ...] | None) -> tuple[str, ...]:
+def _paths(given: str | tuple[str, ...] | bool | None) -> tuple[str | None, ...]:
+    """True asks for a table in memory, which has no path."""
+    if isinstance(given, bool):
+        return (None,) if given else ()
     return (given,) if isinstance(given, str) else given or ()
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.results.provenance import InputRecord, RunRecord
@@ -34,6 +34,10 @@ class Findings:
     tree_comparison: TreeComparison | None = None
     means: list[Mean] = field(default_factory=list)
     hierarchies: list[Hierarchy] = field(default_factory=list)  # against each
+    # Each is a pyarrow.Table, where `evaluate` was given True for it.
+    per_cluster: Any = field(default=None, compare=False)
+    per_class: Any = field(default=None, compare=False)
+    per_object: Any = field(default=None, compare=False)
 
     @property
     def pooled(self) -> list[Scores]:

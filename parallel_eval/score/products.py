@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.columns import Columns
 from parallel_eval.request.outputs import Output
+
+if TYPE_CHECKING:
+    from parallel_eval.align.listing import OrderedObjects
+    from parallel_eval.score.legend import Legend
 
 
 class TableRows(NamedTuple):
@@ -14,6 +18,13 @@ class TableRows(NamedTuple):
 
     table: Output
     columns: Columns
+
+
+class ObjectRows(NamedTuple):
+    """The rows of one result's objects. The other ranks are waiting to write them with the master."""
+
+    objects: OrderedObjects
+    legend: Legend
 
 
 class ScoredMatrix(NamedTuple):
@@ -28,4 +39,4 @@ class ScoredMatrix(NamedTuple):
     group: str | None
 
 
-Product: TypeAlias = TableRows | ScoredMatrix
+Product: TypeAlias = TableRows | ObjectRows | ScoredMatrix

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
-from parallel_eval.count.matrix import Matrix
+from parallel_eval.count.matrix import DistributedMatrix, Matrix
 from parallel_eval.count.summed import Summed
 from parallel_eval.data.columns import Text
 from parallel_eval.data.wording import plural, printable, quoted
@@ -29,7 +29,7 @@ from parallel_eval.score.hierarchy.regroup import Flat, ScoredHierarchy
 from parallel_eval.score.indices import chosen_indices, legend_of
 from parallel_eval.score.matches import Details
 from parallel_eval.score.overview import overview
-from parallel_eval.score.products import Product, ScoredMatrix, TableRows
+from parallel_eval.score.products import ObjectRows, Product, ScoredMatrix, TableRows
 from parallel_eval.score.tables import class_table, cluster_table
 
 if TYPE_CHECKING:
@@ -142,6 +142,8 @@ class Scorer:
         if Output.REPORT in outputs and scores.group is None and self._overviews < _OVERVIEWS:
             scores.overview = overview(details)
             self._overviews += 1
+        if Output.PER_OBJECT in outputs:
+            yield self._object_rows(summed, flat, scores, details)
         yield from self._keep(position, scores, details)
         del details
         if summed.groups:
@@ -183,6 +185,17 @@ class Scorer:
                 for columns in batches(scores, details):
                     yield TableRows(table, columns)
         yield ScoredMatrix(details.matrix, scores.name, position, scores.sample, scores.gold, scores.by, scores.group)
+
+    def _object_rows(self, summed: Summed, flat: Flat, scores: Scores, details: Details) -> ObjectRows:
+        from parallel_eval.score.legend import legend_of_result
+
+        names = {"name": scores.name, "sample": scores.sample, **scores.further_names}
+        # With --by, only the result over all objects is listed.
+        constants = {key: (name or "").encode() for key, name in names.items() if key != "group"}
+        has_weights = any(group.weighted for group in self._plan.groups)
+        legend = legend_of_result(details, flat.cluster_of, constants, has_weights=has_weights)
+        assert isinstance(summed.matrix, DistributedMatrix)
+        return ObjectRows(summed.matrix.objects(), legend)
 
     def result(self, run: RunRecord) -> Result:
         """After the last comparison."""

@@ -10,25 +10,36 @@ from typing import TYPE_CHECKING
 from parallel_eval.errors import Failure, InputError
 from parallel_eval.request.outputs import Output, OutputFile, OutputFiles
 from parallel_eval.results.result import Result
-from parallel_eval.score.products import Product, TableRows
-from parallel_eval.write.pending import PendingFile
+from parallel_eval.score.products import ObjectRows, Product, TableRows
+from parallel_eval.write.pending import Destination, PendingFile
 from parallel_eval.write.rows import SEPARATORS, as_delimited, as_json
 
 if TYPE_CHECKING:
+    from parallel_eval.align.listing import OrderedObjects
+    from parallel_eval.score.legend import Legend
+    from parallel_eval.write.objects import ObjectsFile
     from parallel_eval.write.saved import MatrixWriter
-    from parallel_eval.write.tables import TableWriter
+    from parallel_eval.write.tables import TableInMemory, TableWriter
 
 
 class Outputs:
     """The writers of tables, matrices and the report are imported when needed, since their libraries are large."""
 
-    def __init__(self) -> None:
+    def __init__(self, wanted: OutputFiles) -> None:
+        self._wanted = wanted.files
         self._files: dict[OutputFile, PendingFile] = {}
+        self._in_memory: dict[OutputFile, TableInMemory] = {}
+        self._objects: ObjectsFile | None = None
         self._tables: dict[OutputFile, TableWriter] = {}
         self._matrices: MatrixWriter | None = None
 
-    def open(self, wanted: OutputFiles) -> None:
-        for output in wanted.files:
+    def open(self) -> None:
+        for output in self._wanted:
+            if output.path is None:
+                from parallel_eval.write.tables import TableInMemory
+
+                self._in_memory[output] = TableInMemory()
+                continue
             file = PendingFile(output.path, output.kind.option)
             twins = [other for other, known in self._files.items() if known.target == file.target]
             if twins:
@@ -48,14 +59,34 @@ class Outputs:
     def _of_kind(self, kind: Output) -> list[tuple[OutputFile, PendingFile]]:
         return [(output, file) for output, file in self._files.items() if output.kind is kind]
 
+    def _table(self, kind: Output) -> OutputFile | None:
+        return next((output for output in self._wanted if output.kind is kind), None)
+
+    def _destination(self, output: OutputFile) -> Destination:
+        return self._in_memory.get(output) or self._files[output]
+
+    def write_objects(self, objects: OrderedObjects, legend: Legend | None = None) -> None:
+        """All ranks call it, and the master gives the legend."""
+        from parallel_eval.write.objects import ObjectsFile, write_objects
+
+        output = self._table(Output.PER_OBJECT)
+        assert output is not None
+        separator = SEPARATORS.get(output.suffix)
+        if legend and not self._objects:
+            self._objects = ObjectsFile(self._destination(output), separator, legend)
+        write_objects(objects, legend, separator, self._objects if legend else None)
+
     def write(self, product: Product) -> None:
         """Passes over what no file was asked for."""
+        if isinstance(product, ObjectRows):
+            self.write_objects(*product)
+            return
         if isinstance(product, TableRows):
-            for output, file in self._of_kind(product.table):
+            if output := self._table(product.table):
                 if output not in self._tables:
                     from parallel_eval.write.tables import TableWriter
 
-                    self._tables[output] = TableWriter(file, SEPARATORS.get(output.suffix))
+                    self._tables[output] = TableWriter(self._destination(output), SEPARATORS.get(output.suffix))
                 self._tables[output].write(product.columns)
             return
         for _, file in self._of_kind(Output.SAVED_MATRIX):
@@ -81,6 +112,10 @@ class Outputs:
 
             file.write_text(as_page(result))
         self._close_writers()
+        if self._objects:
+            self._objects.close()
+        for output, table in self._in_memory.items():
+            setattr(result, output.kind, table.to_arrow())
         for file in self._files.values():
             file.flush()
         if announce:

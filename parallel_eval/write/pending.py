@@ -9,7 +9,7 @@ import re
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import Failure, InputError
@@ -17,6 +17,12 @@ from parallel_eval.errors import Failure, InputError
 _DESCRIPTOR_FOLDERS = r"/dev/fd|/proc/\d+(/task/\d+)?/fd"
 _MOST_LINKS = 40  # as many as Linux follows
 _LOGS = {1: "standard output", 2: "standard error"}
+
+
+class Destination(Protocol):
+    """Where a table's bytes go."""
+
+    def writing(self) -> contextlib.AbstractContextManager[IO[bytes]]: ...
 
 
 class PendingFile:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+from contextlib import AbstractContextManager, nullcontext
 from typing import IO, Any
 
 import numpy as np
@@ -10,7 +12,7 @@ import pyarrow as pa
 from parallel_eval.data.columns import Array, Column, Columns, Text, as_text, in_pieces
 from parallel_eval.kernels.delimited import as_lines, count_marks, has_formula, numbered_values
 from parallel_eval.kernels.values import pack_text
-from parallel_eval.write.pending import PendingFile
+from parallel_eval.write.pending import Destination
 from parallel_eval.write.rows import FORMULA, NUMERAL
 
 BATCH_TEXT_BYTES = 4 << 20
@@ -31,7 +33,7 @@ def to_arrow(column: Column) -> Any:
 
 
 class TableWriter:
-    def __init__(self, file: PendingFile, separator: str | None) -> None:
+    def __init__(self, file: Destination, separator: str | None) -> None:
         """Without a separator, it writes Parquet."""
         self._file = file
         self._separator = separator
@@ -63,6 +65,21 @@ class TableWriter:
         if self._parquet:
             with self._file.writing():
                 self._parquet.close()
+
+
+class TableInMemory:
+    """Takes the place of a Parquet file, for a table that goes on the result."""
+
+    def __init__(self) -> None:
+        self._stream = io.BytesIO()
+
+    def writing(self) -> AbstractContextManager[IO[bytes]]:
+        return nullcontext(self._stream)
+
+    def to_arrow(self) -> Any:
+        import pyarrow.parquet as pq
+
+        return pq.ParquetFile(pa.py_buffer(self._stream.getvalue())).read()
 
 
 def as_unicode(array: Any) -> Any:

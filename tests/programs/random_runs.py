@@ -15,7 +15,7 @@ from parallel_eval import InputError, evaluate
 
 world = MPI.COMM_WORLD
 COUNT = 90
-OUTPUTS = {"per_cluster": "clusters.tsv", "per_class": "classes.csv"}
+OUTPUTS = {"per_cluster": "clusters.tsv", "per_class": "classes.csv", "per_object": "objects.tsv"}
 JOBS = [
     {"clustered": "c.csv", "goldstandard": "g.tsv", "indices": "all"},
     {"clustered": "quoted.csv", "goldstandard": "g.tsv.gz", "weights": "w.csv", "unclustered": "singletons", **OUTPUTS},

@@ -1,0 +1,240 @@
+"""Brings aligned objects back into the order of the input, for the table with a row for each.
+
+An object's place is its first row in the gold standard, or else in the clustering. Its codes go to the rank that
+reads that row, and that rank reads the ids once more. So no id is kept, and none travels.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.codes import UNLABELLED
+from parallel_eval.data.columns import Array, BadValue, Column, Text, as_text
+from parallel_eval.data.layouts import FIRST_CLUSTERING_PLACE, NOWHERE, as_rows, cell_classes, cell_clusters, width_for
+from parallel_eval.errors import InputError
+from parallel_eval.kernels.listing import route_home, spread
+from parallel_eval.kernels.values import pack_text
+from parallel_eval.read.parts import ID_SEPARATOR, BadRow, Chunk, Misplaced, Progress
+from parallel_eval.read.passes import Reading, skim
+from parallel_eval.read.source import Source
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.store import BucketKey, Buckets, Store
+
+if TYPE_CHECKING:
+    from parallel_eval.align.objects import AlignedObjects
+
+# The words of an entry, as in kernels/listing.pyx.
+_PLACE_WORD, _CODES_WORD, _WEIGHT_WORD = 0, 1, 2
+_VACANT = UNLABELLED  # no object has these codes; a row has them if an earlier row has the same id
+_BYTES_PER_NUMBERED_ROW = 64  # roughly, once it is written
+_KEY_BITS = 32
+
+
+class _Stretch(NamedTuple):
+    """Consecutive rows of one input, which one rank lists."""
+
+    first_place: int
+    rows: int
+    rank: int
+    source: Source
+    chunk: Chunk | None  # that holds their ids, where they have any
+
+
+class ListedObjects(NamedTuple):
+    """Some objects in order. The ids are valid until the next are asked for."""
+
+    ids: Column  # text, or row numbers
+    codes: Array  # of the cluster and the class, as in a cell's first word
+    weights: Array | None
+
+
+class KeptObjects:
+    """A sink that keeps each object's place, codes and weight. All ranks make one."""
+
+    def __init__(self, job: Job, *, weighted: bool) -> None:
+        self._job = job
+        self._width = width_for(weighted=weighted)
+        self._store = Store(job.workspace)
+        self._extents: list[tuple[int, int]] = []  # offset and length
+        self._entries = np.empty((job.tuning.round_rows, self._width), np.uint64)
+        self._used = 0
+
+    def add(self, objects: AlignedObjects) -> None:
+        assert objects.places is not None
+        start = 0
+        while start < len(objects.places):
+            entries = self._entries[self._used :][: len(objects.places) - start]
+            rows = slice(start, start + len(entries))
+            entries[:, _PLACE_WORD] = objects.places[rows]
+            cell_clusters(entries[:, _CODES_WORD:])[:] = objects.clusters[rows]
+            cell_classes(entries[:, _CODES_WORD:])[:] = objects.classes[rows]
+            if objects.weights is not None:
+                entries[:, _WEIGHT_WORD] = objects.weights[rows]
+            start, self._used = rows.stop, self._used + len(entries)
+            if self._used == len(self._entries):
+                self._set_aside()
+
+    def _set_aside(self) -> None:
+        entries = self._entries[: self._used]
+        if self._width > _WEIGHT_WORD:
+            entries = entries[entries[:, _PLACE_WORD] != NOWHERE]  # an id that only a file of weights has is no object
+        self._extents.append((self._store.append(entries), entries.nbytes))
+        self._used = 0
+
+    def in_order(self, gold: Reading, clustering: Reading | None, index: Source | None) -> OrderedObjects:
+        """All ranks call it, after the last object. `index` has the ids of rows that were paired without them."""
+        job = self._job
+        with job.meter.stage("list objects"):
+            self._set_aside()
+            stretches = _stretches(job, skim(job, index) if index else gold, 0)
+            if clustering and clustering.source.has_ids:
+                stretches += _stretches(job, clustering, FIRST_CLUSTERING_PLACE)
+            job.activity.begin("putting the objects in order")
+            steps = int(job.ranks.share(len(self._extents)).max())
+            extents = self._extents + [(0, 0)] * (steps - len(self._extents))
+            entries = (as_rows(self._store.read(*extent), self._width) for extent in extents)
+            return OrderedObjects(job, stretches, entries, self._width)
+
+
+def _stretches(job: Job, reading: Reading, first_place: int) -> list[_Stretch]:
+    """The chunks of an input with ids. Rows without need not be read again, so all ranks share them evenly."""
+    source, chunks, rows = reading
+    if source.has_ids:
+        bounds = pairwise([*(chunk.first_row for chunk in chunks), rows])
+        return [
+            _Stretch(first_place + start, stop - start, chunk.rank or 0, source, chunk)
+            for chunk, (start, stop) in zip(chunks, bounds, strict=True)
+        ]
+    ranks = job.ranks.size
+    step = max(min(math.ceil(rows / ranks), job.tuning.chunk_bytes // _BYTES_PER_NUMBERED_ROW), job.tuning.batch_rows)
+    return [
+        _Stretch(first_place + start, min(step, rows - start), number % ranks, source, None)
+        for number, start in enumerate(range(0, rows, step))
+    ]
+
+
+class OrderedObjects:
+    """The objects of this rank's stretches. Their rows are cut into windows, each of which has a bucket."""
+
+    def __init__(self, job: Job, stretches: list[_Stretch], entries: Iterator[Array], width: int) -> None:
+        """All ranks make it together, from equally many arrays of entries."""
+        self.job = job
+        self._stretches = stretches
+        rows_of_rank = [0] * job.ranks.size
+        self._own_starts = []  # of each stretch, among the rows of its rank
+        for stretch in stretches:
+            self._own_starts.append(rows_of_rank[stretch.rank])
+            rows_of_rank[stretch.rank] += stretch.rows
+        most_windows = 1 << (Buckets.most(job.workspace, width).bit_length() - 1)
+        self._window_bits = _bits_for(max(math.ceil(max(rows_of_rank) / most_windows), 2 * job.tuning.bucket_rows))
+        # With a power of two, and at least two, a multiplier makes each window's number that of its bucket.
+        count_bits = max(_bits_for(math.ceil(rows_of_rank[job.ranks.rank] / (1 << self._window_bits))), 1)
+        key = BucketKey(_PLACE_WORD, 1 << (_KEY_BITS - count_bits))
+        rows_each = min(1 << self._window_bits, rows_of_rank[job.ranks.rank])
+        self._buckets = Buckets(job.workspace, 1 << count_bits, width, rows_each << count_bits, key)
+        self._objects_in = self._send_home(entries)  # each stretch
+        self._window = job.workspace.zeros((width - 1, rows_each), np.uint64, "the order of the objects")
+        self._window_in_hand = -1
+
+    def _send_home(self, all_entries: Iterator[Array]) -> Array:
+        ranks = self.job.ranks
+        starts = np.array([stretch.first_place for stretch in self._stretches], np.uint64)
+        rank_of = np.array([stretch.rank for stretch in self._stretches], np.int64)
+        own_starts, held = np.array(self._own_starts, np.uint64), np.zeros(len(starts), np.int64)
+        room = np.empty((self.job.tuning.round_rows, self._buckets.width), np.uint64)
+        for entries in all_entries:
+            outbox = room[: len(entries)]
+            counts = route_home(entries, starts, rank_of, own_starts, self._window_bits, held, outbox, ranks.size)
+            for arrived in ranks.exchange(outbox, counts):
+                self._buckets.add(arrived)
+        everyone = ranks.gather(held)
+        return ranks.from_master(lambda: np.asarray(np.sum(everyone, axis=0)))
+
+    def waves(self) -> list[list[int]]:
+        """This rank's stretches by number, in the same waves on all ranks. Every stretch follows all of earlier waves.
+
+        A wave is as short as it can be while it gives work to every rank that still has any.
+        """
+        numbers = np.flatnonzero(self._objects_in).tolist()
+        last_of_rank = {self._stretches[number].rank: number for number in numbers}
+        waves: list[list[int]] = []
+        idle: set[int] = set()
+        for number in numbers:
+            if not idle:
+                waves.append([])
+                idle = {rank for rank, last in last_of_rank.items() if last >= number}
+            rank = self._stretches[number].rank
+            idle.discard(rank)
+            if rank == self.job.ranks.rank:
+                waves[-1].append(number)
+        return waves
+
+    def objects_of(self, number: int) -> Iterator[ListedObjects]:
+        """Those of one of this rank's stretches."""
+        row = self._own_starts[number]
+        for ids in _ids_of(self.job, self._stretches[number]):
+            words = self._rows(row, row + len(ids))
+            row += len(ids)
+            is_object = words[0] != _VACANT
+            if not is_object.all():
+                ids, words = ids[is_object], words.compress(is_object, axis=1)
+            if len(ids):
+                yield ListedObjects(ids, words[0], words[1].view(np.int64) if len(words) > 1 else None)
+
+    def _rows(self, start: int, stop: int) -> Array:
+        """The codes, and then perhaps the weights, of some of this rank's rows."""
+        words = np.empty((len(self._window), stop - start), np.uint64)
+        row = start
+        while row < stop:
+            window, offset = divmod(row, 1 << self._window_bits)
+            if window != self._window_in_hand:
+                self._window[0] = _VACANT
+                for entries in self._buckets.pieces(window):
+                    spread(entries, self._window)
+                self._window_in_hand = window
+            taken = self._window[:, offset : offset + stop - row]
+            words[:, row - start :][:, : taken.shape[1]] = taken
+            row += taken.shape[1]
+        return words
+
+
+def _bits_for(count: int) -> int:
+    return max(count - 1, 0).bit_length()
+
+
+def _with_blanks_between_parts(ids: Text) -> Text:
+    """For ids of several columns, or of an index with several levels."""
+    _, data = pack_text(ids.data, ids.spans)
+    is_separator = data == ord(ID_SEPARATOR)
+    if not is_separator.any():
+        return ids
+    data[is_separator] = ord(" ")
+    return Text.packed(data, ids.lengths())
+
+
+def _ids_of(job: Job, stretch: _Stretch) -> Iterator[Column]:
+    source, chunk, step = stretch.source, stretch.chunk, job.tuning.batch_rows
+    if chunk is None:
+        stop = stretch.first_place + stretch.rows
+        yield from (np.arange(start, min(start + step, stop)) for start in range(stretch.first_place, stop, step))
+        return
+    changed = InputError(f"{source.name} changed while it was being read. Run again when it is complete.")
+    progress = Progress()
+    try:
+        for batch in source.batches(chunk, progress, job.tuning):
+            assert batch.ids is not None
+            progress.rows += batch.rows
+            if progress.rows > stretch.rows:
+                break
+            yield _with_blanks_between_parts(as_text(batch.ids))
+    except (BadRow, BadValue, Misplaced):  # the first reading found none of these
+        raise changed from None
+    if file := source.shards[chunk.shard].part.file:
+        file.check_unchanged()
+    if progress.rows != stretch.rows:
+        raise changed

@@ -1,0 +1,222 @@
+"""The table with a row for each object. Every rank makes the bytes of its own rows, and the master places them.
+
+Only the master has the file open, since it has no name until the run has succeeded.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from parallel_eval.align.listing import ListedObjects, OrderedObjects
+from parallel_eval.data.columns import Array, Column, Text, as_text
+from parallel_eval.kernels.listing import judge
+from parallel_eval.read.formats.parquet_pages import MAGIC
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.store import Store
+from parallel_eval.score.legend import NONE, Legend, shared_legend
+from parallel_eval.write.parquet_footer import JoinedFooter, split_file
+from parallel_eval.write.pending import Destination
+from parallel_eval.write.tables import as_delimited_rows, as_unicode, to_arrow
+
+_LABEL_COLUMNS = ("class", "cluster", "dominant_class", "status")
+_STATUSES = Text.of([b"right", b"misplaced", b"unclustered", b"not_in_gold"])  # as kernels/listing.pyx numbers them
+# Every row group repeats a whole dictionary.
+_MOST_DICTIONARY_LABELS, _MOST_DICTIONARY_BYTES = 1 << 14, 256 << 10
+
+
+class _Labelled(NamedTuple):
+    """A column of numbered labels."""
+
+    labels: Text
+    numbers: Array
+
+    def spelled_out(self) -> Text:
+        if not len(self.labels):
+            return Text.repeated(b"", len(self.numbers))
+        return Text(self.labels.data, self.labels.spans.take(self.numbers) * (self.numbers != NONE))
+
+
+class _Rows(NamedTuple):
+    ids: Column
+    labelled: dict[str, _Labelled]  # from the class to the status
+    weights: Array | None  # NONE where it is unknown
+    constants: dict[str, _Labelled]
+
+
+class _Encoded(NamedTuple):
+    """Some rows as they will stand in the file."""
+
+    data: Array
+    footer: bytes = b""  # for Parquet, that of a file with only these rows
+
+
+class _Piece(NamedTuple):
+    """What the master must know of such rows."""
+
+    stretch: int
+    offset: int  # in its rank's store
+    length: int
+    footer: bytes
+
+
+def write_objects(
+    objects: OrderedObjects, legend: Legend | None, separator: str | None, file: ObjectsFile | None
+) -> None:
+    """Adds the rows of one result. All ranks call it, and only the master has the legend and the file."""
+    job = objects.job
+    with job.meter.stage("list objects"):
+        legend = shared_legend(job, legend)
+        encoder = _DelimitedEncoder(separator) if separator else _ParquetEncoder(job)
+        waves = objects.waves()
+        job.activity.begin("writing a row for each object", len(waves))
+        for done, stretches in enumerate(waves, 1):
+            store, pieces = Store(job.workspace), []
+            for stretch in stretches:
+                rows = _rows(objects.objects_of(stretch), legend, job.tuning.message_bytes // 2)
+                for data, footer in encoder.encode(rows):
+                    pieces.append(_Piece(stretch, store.append(data), len(data), footer))
+            everyones = list(chain.from_iterable(job.ranks.gather(pieces)))
+            arriving = job.ranks.stream_to_master(store.read(piece.offset, piece.length) for piece in pieces)
+            if file:
+                with job.meter.stage("write"):
+                    file.append(everyones, arriving)
+            else:
+                list(arriving)
+            job.activity.done = done
+
+
+def _rows(batches: Iterable[ListedObjects], legend: Legend, most_bytes: int) -> Iterator[_Rows]:
+    """A long label may stand in every row, so a batch is cut where its labels pass `most_bytes`."""
+    labels = (legend.classes, legend.clusters, legend.classes, _STATUSES)
+    longest_row = len(labels) * legend.longest_label
+    for ids, codes, weights in batches:
+        numbers = judge(codes, legend.cluster_of, legend.class_of, legend.dominant_of)
+        if weights is not None:
+            # Only an object with a class must have a weight. The others have 0 for none.
+            weights = np.where((weights == 0) & (numbers[0] == NONE), NONE, weights)
+        elif legend.has_weights:
+            weights = np.full(len(codes), NONE)
+        cuts = []
+        if longest_row * len(codes) > most_bytes:
+            lengths = sum(column.spelled_out().lengths() for column in map(_Labelled, labels, numbers))
+            cuts = (np.flatnonzero(np.diff(np.cumsum(lengths) // most_bytes)) + 1).tolist()
+        for start, stop in pairwise([0, *cuts, len(codes)]):
+            yield _Rows(
+                ids[start:stop],
+                dict(zip(_LABEL_COLUMNS, map(_Labelled, labels, numbers[:, start:stop]), strict=True)),
+                None if weights is None else weights[start:stop],
+                {name: _repeated(value, stop - start) for name, value in legend.constants.items()},
+            )
+
+
+def _repeated(value: bytes, times: int) -> _Labelled:
+    return _Labelled(Text.of([value] if value else []), np.full(times, 0 if value else NONE, np.int32))
+
+
+class _DelimitedEncoder:
+    def __init__(self, separator: str) -> None:
+        self._separator = separator
+
+    def encode(self, batches: Iterable[_Rows]) -> Iterator[_Encoded]:
+        for rows in batches:
+            columns = {"id": rows.ids} | {name: column.spelled_out() for name, column in rows.labelled.items()}
+            if rows.weights is not None:
+                columns["weight"] = as_text(rows.weights).only(rows.weights != NONE)
+            columns |= {name: column.spelled_out() for name, column in rows.constants.items()}
+            yield _Encoded(as_delimited_rows(columns, self._separator))
+
+
+class _ParquetEncoder:
+    """Each piece is one row group."""
+
+    def __init__(self, job: Job) -> None:
+        self._group_bytes = job.tuning.message_bytes // 2
+        self._dictionaries: dict[str, Any] = {}  # by column; None where the labels are too many
+
+    def encode(self, batches: Iterable[_Rows]) -> Iterator[_Encoded]:
+        tables, size = [], 0
+        for rows in batches:
+            tables.append(self._as_table(rows))
+            size += tables[-1].get_total_buffer_size()
+            if size >= self._group_bytes:
+                yield _as_row_group(pa.concat_tables(tables))
+                tables, size = [], 0
+        if tables:
+            yield _as_row_group(pa.concat_tables(tables))
+
+    def _as_table(self, rows: _Rows) -> Any:
+        arrays = {"id": as_unicode(to_arrow(rows.ids))}
+        arrays |= {name: self._as_labels(name, column) for name, column in rows.labelled.items()}
+        if rows.weights is not None:
+            arrays["weight"] = _with_nulls(rows.weights)
+        arrays |= {name: self._as_labels(name, column) for name, column in rows.constants.items()}
+        return pa.table(arrays)
+
+    def _as_labels(self, name: str, column: _Labelled) -> Any:
+        """Parquet takes a dictionary's numbers as they are, which spares it hashing every label."""
+        labels = column.labels
+        if name not in self._dictionaries:
+            is_small = len(labels) <= _MOST_DICTIONARY_LABELS and labels.lengths().sum() <= _MOST_DICTIONARY_BYTES
+            self._dictionaries[name] = as_unicode(to_arrow(labels)) if is_small else None
+        if self._dictionaries[name] is None:
+            return as_unicode(to_arrow(column.spelled_out()))
+        return pa.DictionaryArray.from_arrays(_with_nulls(column.numbers), self._dictionaries[name], safe=False)
+
+
+def _with_nulls(numbers: Array) -> Any:
+    buffers = (np.packbits(numbers != NONE, bitorder="little"), numbers)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), list(map(pa.py_buffer, buffers)))
+
+
+def _as_row_group(table: Any) -> _Encoded:
+    """Without Arrow's own schema, a column is plain text to a reader, whether or not it was a dictionary here."""
+    import pyarrow.parquet as pq
+
+    repetitive = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        sink,
+        row_group_size=len(table),
+        use_dictionary=repetitive,
+        write_statistics=False,
+        write_page_index=False,
+        store_schema=False,
+    )
+    pages, footer = split_file(memoryview(sink.getvalue()).cast("B"))
+    return _Encoded(np.frombuffer(pages, np.uint8), footer)
+
+
+class ObjectsFile:
+    """The master's end. Without a separator, it is Parquet."""
+
+    def __init__(self, destination: Destination, separator: str | None, legend: Legend) -> None:
+        self._destination = destination
+        self._footer = None if separator else JoinedFooter()
+        names = ["id", *_LABEL_COLUMNS, *(["weight"] if legend.has_weights else []), *legend.constants]
+        with destination.writing() as stream:
+            self._length = stream.write(f"{separator.join(names)}\n".encode() if separator else MAGIC)
+
+    def append(self, pieces: list[_Piece], arriving: Iterator[Array]) -> None:
+        """The pieces arrive rank by rank, and go into the file stretch by stretch."""
+        starts = [0] * len(pieces)
+        for at in sorted(range(len(pieces)), key=lambda at: pieces[at].stretch):
+            starts[at] = self._length
+            self._length += pieces[at].length
+            if self._footer:
+                self._footer.add(pieces[at].footer, starts[at])
+        for data, start in zip(arriving, starts, strict=True):
+            with self._destination.writing() as stream:
+                stream.seek(start)
+                stream.write(data.data)
+
+    def close(self) -> None:
+        if self._footer:
+            with self._destination.writing() as stream:
+                stream.seek(self._length)
+                stream.write(self._footer.ending())
