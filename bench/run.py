@@ -20,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import peers
+import per_object
 import tree_pairs
 import workloads
 
@@ -261,6 +262,10 @@ class Bench:
                 path.unlink()
         return rows
 
+    def objects(self):
+        """A row for each object, as Parquet"""
+        return per_object.race(self)
+
     def samples(self):
         """A bioboxes file of 1,000 samples with 100 contigs each"""
         folder = workloads.prepared(self.root, "small_samples", workloads.small_samples)
@@ -372,7 +377,7 @@ class Bench:
 
 
 SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "samples", "gil", "scaling", "ranks", "billion")
-SUITES += ("tree_pairs",)
+SUITES += ("tree_pairs", "objects")
 
 
 def check(answer, expected):
