@@ -1,0 +1,62 @@
+"""The sums behind the scores of a segmentation. All are exact, so the order of the cells cannot change a bit."""
+
+from parallel_eval.kernels.native cimport *
+
+# The thresholds of IoU are LEAST_STEP / STEPS, and so on up to just under 1.
+cdef enum:
+    STEPS = 20
+    LEAST_STEP = 10
+
+THRESHOLDS = tuple([step / <double>STEPS for step in range(LEAST_STEP, STEPS)])
+
+
+def size_sums(const i64[::1] sizes):
+    """Σ n² and Σ n log n, the latter in fixed point."""
+    cdef wide squares = 0, logs = 0
+    cdef Py_ssize_t at
+    with nogil:
+        for at in range(sizes.shape[0]):
+            squares += <wide>sizes[at] * sizes[at]
+            logs += x_log_x(sizes[at])
+    return to_python(squares), to_python(logs)
+
+
+def fixed_one():
+    """What the sums in fixed point must be divided by."""
+    return to_python(fixed(1))
+
+
+def match_objects(const u32[::1] segments, const u32[::1] objects, const i64[::1] overlaps,
+                  const i64[::1] segment_sizes, const i64[::1] object_sizes,
+                  u8[::1] segment_is_matched, u8[::1] object_is_matched):
+    """For some cells: the matches at each threshold, the sums of their IoU, and the sum of IoU that SEG takes.
+
+    The flags carry over from call to call: of two exact halves, only one is a match.
+    """
+    cdef i64 matches[STEPS]
+    cdef wide ious[STEPS]
+    cdef wide iou, covered = 0
+    cdef i64 overlap, together
+    cdef Py_ssize_t at, step
+    cdef u32 segment, gold
+    for step in range(STEPS):
+        matches[step], ious[step] = 0, 0
+    with nogil:
+        for at in range(overlaps.shape[0]):
+            segment, gold, overlap = segments[at], objects[at], overlaps[at]
+            together = segment_sizes[segment] + object_sizes[gold] - overlap
+            iou = fixed(<double>overlap / together)
+            if 2 * overlap > object_sizes[gold]:
+                covered += iou
+            if 2 * overlap < together or segment_is_matched[segment] or object_is_matched[gold]:
+                continue
+            segment_is_matched[segment] = object_is_matched[gold] = True
+            for step in range(LEAST_STEP, STEPS):
+                if <wide>overlap * STEPS >= <wide>together * step:
+                    matches[step] += 1
+                    ious[step] += iou
+    return (
+        [matches[step] for step in range(LEAST_STEP, STEPS)],
+        [to_python(ious[step]) for step in range(LEAST_STEP, STEPS)],
+        to_python(covered),
+    )
