@@ -56,7 +56,7 @@ def _count_and_score(
 
     scorer = Scorer(job, request, plan)
     extent = Extent.WHOLE_OR_PART if Output.SAVED_MATRIX in request.outputs else Extent.WHOLE
-    with_labels = request.outputs.show_labels
+    with_labels = request.outputs.show_labels or plan.background is not None  # which is found by its text
     for summed in summed_matrices(
         job, plan, request.unclustered_as, with_labels=with_labels, extent=extent, list_objects=outputs.write_objects
     ):
@@ -100,6 +100,6 @@ def prepared(ranks: Ranks, request: Request, activity: Activity, *, start_only: 
                 stack.callback(file.close)
             outputs.refuse_inputs([file.path for file in plan.files()])
             needed = library_bytes(plan, request.outputs)
-            for_reader = ranks.from_master(lambda: reader_bytes(plan.sources(), needed))
+            for_reader = ranks.from_master(lambda: reader_bytes(plan.sources_as_read(), needed))
             job = start_job(ranks, meter, activity, memory, scratch, needed + for_reader)
         yield Prepared(job, plan, outputs, workload_of(plan, for_reader))

@@ -135,6 +135,8 @@ OPTIONS = {
     "trim_ids": (".", {"objects", "ids"}),
     "unclustered": ("singletons", set()),
     "unclustered_count": (5, {"matrix"}),
+    "background": (0, {"matrix"}),
+    "images": ("stack", {"TIFF files"}),
     "indices": ("ami", set()),
     "filter": (20, {"weights"}),
     "remove_genomes": ("genomes.tsv", {"weights"}),

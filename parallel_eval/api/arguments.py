@@ -107,6 +107,8 @@ KINDS: dict[str, Kind] = {
     "gold_draws": _WHOLE_NUMBER,
     "name": Kind("a string, or a list of them", _text, takes_several=True),
     "gold_depth": Kind("a whole number, or a list of them", _whole_number, takes_several=True),
+    "images": _TEXT,
+    "background": Kind('a whole number, or "none"', _column),
     "indices": Kind("an index's name, or a list of them", _text, takes_several=True),
     "cuts": Kind("a whole number, or a list of them", _whole_number, takes_several=True),
     "cut_heights": _NUMBERS,

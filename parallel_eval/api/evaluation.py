@@ -44,12 +44,14 @@ def evaluate(
     gold_depth: int | Sequence[int] | None = None,
     gold_lineage_separator: str | None = None,
     gold_split: str | None = None,
+    images: Literal["stack", "separate"] | None = None,
     by_row: bool | None = None,
     shift_ids: int | None = None,
     trim_ids: str | None = None,
     duplicates: Literal["error", "drop"] = "error",
     unclustered: Literal["drop", "singletons", "one-cluster"] = "drop",
     unclustered_count: int = 0,
+    background: int | Literal["none"] | None = None,
     min_length: int = 0,
     by: ColumnName | None = None,
     indices: str | Sequence[str] | None = None,
@@ -121,6 +123,8 @@ def evaluate(
         The character between a lineage's parts. By default, a semicolon.
     clustered_split, gold_split
         "none" confirms that labels which look like lists of labels are single labels.
+    images
+        Whether several TIFF files are the slices of one volume, or images of their own that are paired by name.
     by_row
         True pairs the objects by the order of their rows, and ignores ids. False insists on keys, even pandas'
         default index. By default, the inputs decide.
@@ -134,6 +138,9 @@ def evaluate(
         What becomes of gold objects without a cluster. With "drop", they count in recall only.
     unclustered_count
         With `matrix`, the number of unclustered objects that it leaves out.
+    background
+        In arrays of two or more dimensions, the label that the `segmentation` scores take for no object: by default 0,
+        or "none". With `matrix`, it asks for those scores.
     min_length
         Takes objects of a lower weight out of the gold standard.
     by

@@ -12,6 +12,7 @@ from parallel_eval.cli.uses import Use, given_twice
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError
 from parallel_eval.read.registry import LABEL_FORMATS
+from parallel_eval.request.inputs import Images
 from parallel_eval.request.kinds import CutWeights, Duplicates, Root, Unclustered
 from parallel_eval.request.sampling import Design
 from parallel_eval.score.indices import INDICES
@@ -107,6 +108,8 @@ def _reading(add: Callable[..., Any]) -> None:
         add(f"--{role}-depth", type=int, metavar="N", help=f"keep the first N parts of a lineage{repeat}")
         add(f"--{role}-lineage-separator", metavar="CHAR", help="what stands between those parts; default: ;")
         add(f"--{role}-split", metavar="none", help="labels that look like lists of labels are single labels")
+    add("--images", choices=_values(Images), metavar="stack|separate",
+        help="several TIFF files are slices of one volume, or images that are paired by name")
     add("--by-row", nargs=0, help="pair objects by row order, and ignore ids")
     add("--shift-ids", type=int, metavar="N", help="add N to the clustering's ids, such as ids from 0")
     add("--trim-ids", metavar="CHAR", help="cut all ids at the first such character; space drops FASTA descriptions")
@@ -118,6 +121,7 @@ def _scoring(add: Callable[..., Any]) -> None:
     add("--unclustered", choices=_values(Unclustered), metavar="MODE",
         help="drop (the default: they count in recall only), singletons or one-cluster")
     add("--by", metavar="COL", help="a gold column, such as the donor: also a result for each group, and their mean")
+    add("--background", metavar="V|none", help="in label images and volumes, the label that is no object; default: 0")
     add("--min-length", type=int, metavar="N", help="leave out gold objects whose weight is under N")
     add("--indices", type=_list_of(str), metavar="A,B|all",
         help="default: all but ami and matching_accuracy")

@@ -75,6 +75,11 @@ class Text:
         """The same rows, missing where `keep` is false."""
         return Text(self.data, np.where(keep, self.spans, 0))
 
+    def without_first(self, counts: Array) -> Text:
+        """Each value without so many of its first bytes."""
+        counts = counts.astype(np.uint64)
+        return Text(self.data, self.spans + (counts << _START_SHIFT) - counts)
+
     def cut_at(self, stops: bytes) -> Text:
         return Text(self.data, values.cut_text(self.data, self.spans, stops))
 

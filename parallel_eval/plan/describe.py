@@ -16,8 +16,9 @@ _NOTABLE_STREAM_BYTES = 16 << 20
 def sources_by_input(plan: Plan) -> list[list[Source]]:
     """Each input's samples and label columns together."""
     inputs: dict[tuple[Role, str], list[Source]] = {}
-    for source in plan.sources():
-        inputs.setdefault((source.role, source.name), []).append(source)
+    for group in plan.groups:
+        for source in () if group.is_also_pooled else group.sources():
+            inputs.setdefault((source.role, source.name), []).append(source)
     return list(inputs.values())
 
 
@@ -32,10 +33,12 @@ def describe_input(sources: list[Source], rows_read: Mapping[SourceKey, int]) ->
 
     clauses = [_format_in_words(first)]
     if columns:
-        clauses.append(_columns_in_words(columns))
+        clauses.append(
+            ", ".join(columns["label"] + columns["weight"]) if first.schema.is_image else _columns_in_words(columns)
+        )
     if first.by:
         clauses.append(f"groups in column {first.by}")
-    if not first.has_ids and first.role is not Role.MATRIX:
+    if not first.has_ids and first.role is not Role.MATRIX and not first.schema.is_image:
         clauses.append("paired by row")
     if len(files) > 1:
         clauses.append(plural(len(files), "file"))
@@ -45,7 +48,7 @@ def describe_input(sources: list[Source], rows_read: Mapping[SourceKey, int]) ->
     if any(part.size > _NOTABLE_STREAM_BYTES for part in streamed):
         clauses.append("cannot be split, so one rank streams it")
     if rows is not None:
-        clauses.append(_rows_in_words(rows, first.role))
+        clauses.append(plural(rows, "voxel") if first.schema.is_image else _rows_in_words(rows, first.role))
     return InputRecord(
         role=first.role.value,
         name=first.name,

@@ -27,7 +27,8 @@ def _comparisons(job: Job, request: Request, *, start_only: bool) -> Plan:
     if isinstance(request, MatrixRequest):
         from parallel_eval.plan.matrices import plan_matrices  # only now: start-up is paid on every rank
 
-        return plan_matrices(job.ranks, request)
+        plan = plan_matrices(job.ranks, request)
+        return plan._replace(background=request.background) if request.background.is_given else plan
     if isinstance(request, TreePairRequest):
         from parallel_eval.plan.tree_pair import plan_tree_pair
 
@@ -46,5 +47,9 @@ def _comparisons(job: Job, request: Request, *, start_only: bool) -> Plan:
     if Output.PER_OBJECT in request.outputs:
         from parallel_eval.plan.listing import for_listing_objects
 
-        return for_listing_objects(job, plan, start_only=start_only)
+        plan = for_listing_objects(job, plan, start_only=start_only)
+    if isinstance(request, FlatRequest) and plan.is_of_images:
+        from parallel_eval.plan.volumes import in_boxes
+
+        return in_boxes(job, request, plan._replace(background=request.background))
     return plan

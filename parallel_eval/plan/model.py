@@ -8,7 +8,7 @@ from parallel_eval.data.census import LeftOut
 from parallel_eval.read.io.files import File
 from parallel_eval.read.source import Source
 from parallel_eval.read.trees.dendrogram import Dendrogram
-from parallel_eval.request.kinds import Duplicates
+from parallel_eval.request.kinds import Background, Duplicates
 
 if TYPE_CHECKING:
     from parallel_eval.read.genome_list import GenomeList
@@ -42,6 +42,8 @@ class Group(NamedTuple):
     shift_is_shared: bool = False  # by several clusterings; those that are done leave `comparisons`
     lists_objects: bool = False  # for a table with a row for each
     gold_with_ids: Source | None = None  # where the rows are paired without them
+    is_in_boxes: bool = False  # `paired` reads volumes, and gives counted pairs of labels
+    is_also_pooled: bool = False  # it is one image, and another group holds them all
 
     @property
     def weighted(self) -> bool:
@@ -66,9 +68,23 @@ class Plan(NamedTuple):
     genome_list: GenomeList | None = None  # likewise
     tree_pair: TreePair | None = None  # likewise; a plan for two trees has no groups
     leaves_of_pair: tuple[Source, ...] = ()  # to describe those trees by
+    background: Background | None = None  # where the results are those of a segmentation
 
     def sources(self) -> list[Source]:
         return [*self.leaves_of_pair, *(source for group in self.groups for source in group.sources())]
+
+    @property
+    def is_of_images(self) -> bool:
+        """Whether all that it compares are arrays of two or more dimensions."""
+        return all(source.schema.is_image for group in self.groups for source in (group.gold, *group.clusterings))
+
+    def sources_as_read(self) -> list[Source]:
+        """Those whose parts say what memory reading takes."""
+        return [
+            source
+            for group in self.groups
+            for source in ([group.paired] if group.paired and group.is_in_boxes else group.sources())
+        ]
 
     def files(self) -> list[File]:
         return list({id(file): file for source in self.sources() for file in source.files}.values())

@@ -127,7 +127,8 @@ def _open_in_memory(ranks: Ranks, data: InMemory, side: Side) -> Part:
         columns, schemas = _index_first(columns, own.schema), list(map(_with_index_first, schemas))
     if len({(schema.width, schema.names, schema.fixed) for schema in schemas}) > 1:
         raise InputError(f"The ranks' parts of {data.name} are not laid out alike. Give all the same columns.")
-    return MemoryPart(data.name, columns, schemas[0]._replace(shape=None), [rows for rows, _ in everyone])
+    schema = schemas[0]._replace(shape=None, is_image_in_pieces=any(schema.is_image for schema in schemas))
+    return MemoryPart(data.name, columns, schema, [rows for rows, _ in everyone])
 
 
 def _index_first(items: Sequence[T], schema: Schema) -> Sequence[T]:

@@ -144,4 +144,6 @@ def _with_sources(group: Group, change: Callable[[Source], Source]) -> Group:
 
 
 def _label_columns(source: Source) -> list[object]:
-    return [(part.file and part.file.identity, selection.labels) for part, selection in source.shards]
+    return [
+        (part.file and part.file.identity, selection.labels, part.schema.names) for part, selection in source.shards
+    ]

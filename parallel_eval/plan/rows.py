@@ -50,7 +50,7 @@ def has_spare_columns(source: Source) -> bool:
 
 def _check_is_no_pair_of_columns(source: Source) -> None:
     shape, option = source.schema.shape, source.role.option
-    if shape and len(shape) == 2 and shape[1] == 2:
+    if shape and len(shape) == 2 and shape[1] == 2 and not (source.files and source.schema.fixed):
         raise InputError(
             f"{source.name} has shape {shape}. If its columns are id and label, give {option('id')} 1 "
             f"{option('label')} 2; if every element is a label, give --by-row."
@@ -86,16 +86,15 @@ def _check_shapes(source: Source, gold: Source) -> None:
     """Only where the lengths are known before reading."""
     if not all(isinstance(part, SlicedPart) for part in source.parts + gold.parts):
         return
+    if source.schema.shape and gold.schema.shape and (source.schema.is_image or gold.schema.is_image):
+        for own, other in zip(source.parts, gold.parts, strict=False):
+            if own.schema.shape != other.schema.shape:
+                raise InputError(
+                    f"{own.name} has shape {own.schema.shape} and {other.name} has {other.schema.shape}. "
+                    "Their elements are paired by position, so the shapes must be the same."
+                )
     if source.estimated_rows != gold.estimated_rows:
         raise unequal_lengths(source, source.estimated_rows, gold, gold.estimated_rows)
-    shape, gold_shape = source.schema.shape, gold.schema.shape
-    if not (shape and gold_shape) or len(shape) == len(gold_shape) == 1:
-        return
-    if [part.schema.shape for part in source.parts] != [part.schema.shape for part in gold.parts]:
-        raise InputError(
-            f"{source.name} has shape {shape} and {gold.name} has {gold_shape}. "
-            "Their elements are paired by position, so the shapes must be the same."
-        )
 
 
 def zipped(group: Group) -> Source | None:

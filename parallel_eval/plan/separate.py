@@ -20,7 +20,7 @@ from parallel_eval.plan.suspects import first_commented_object, first_dropped_ob
 from parallel_eval.plan.validity import check_layout_options
 from parallel_eval.read.io.listing import input_name
 from parallel_eval.read.source import Source
-from parallel_eval.request.inputs import InMemory, Input
+from parallel_eval.request.inputs import Images, InMemory, Input
 from parallel_eval.request.kinds import ObjectsRequest, TreeRequest
 from parallel_eval.runtime.job import Job
 
@@ -76,6 +76,10 @@ def _choose_columns(
     """For every input that has rows, but for a tree."""
     opened = _open_all(job, request, warnings, start_only)
     check_layout_options(list(opened.values()))
+    if request.gold.side.images is Images.SEPARATE:
+        from parallel_eval.plan.volumes import check_images_pair_up  # only now: start-up is paid on every rank
+
+        check_images_pair_up(opened[request.gold], list(opened.values()))
     chosen = _choose_together(job, request, opened, leaves, start_only)
     # A first row that was taken for a header or a title is an object if the other side has its id.
     gold, is_misread = chosen[request.gold], False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Plan
 from parallel_eval.plan.opened import OpenedInput
-from parallel_eval.request.kinds import Duplicates, LevelsRequest, ObjectsRequest, Request, Unclustered
+from parallel_eval.request.kinds import Duplicates, FlatRequest, LevelsRequest, ObjectsRequest, Request, Unclustered
 
 
 def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
@@ -14,6 +14,13 @@ def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
         raise InputError("--min-length needs the lengths: give --weight or --weights, or a gold file with _LENGTH.")
     if isinstance(request, LevelsRequest) and request.unclustered_as is Unclustered.SINGLETONS and is_weighted:
         raise InputError("--levels sums the weights of like objects, so it cannot go with --unclustered singletons.")
+    if isinstance(request, FlatRequest) and request.background.is_given and not plan.is_of_images:
+        raise InputError(
+            "--background does not apply to these inputs, which are not all arrays of two or more dimensions. "
+            "To leave a label out of the indices, give --gold-missing or --clustered-missing."
+        )
+    if request.gold.side.images and not any(part.is_of_images for source in plan.sources() for part in source.parts):
+        raise InputError("--images does not apply to these inputs: none is a directory of TIFF files. Leave it out.")
     if not any(group.gold.has_ids and group.paired is None for group in plan.groups):
         if request.pairing.trim_at:
             raise _no_ids("--trim-ids")

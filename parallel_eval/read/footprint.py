@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from parallel_eval.read.formats.columnar import ColumnarPart
 from parallel_eval.read.formats.parquet import FOOTER
 from parallel_eval.read.io.keeping import forget, require
 from parallel_eval.read.parts import Part
@@ -26,8 +25,7 @@ def _needs(sources: Sequence[Source]) -> Iterator[tuple[int, str]]:
         for part, selection in source.shards:
             columns.setdefault(part, set()).update(selection.columns())
     for part, wanted in columns.items():
-        if isinstance(part, ColumnarPart):
-            yield part.held_bytes(sorted(wanted)), part.what_is_held()
+        yield part.held_bytes(sorted(wanted)), part.what_is_held()
     for source in sources:
         # The largest shard stands for all, of which there may be thousands.
         if compressed := [file for file in source.files if file.compression]:

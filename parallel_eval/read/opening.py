@@ -8,13 +8,14 @@ from typing import NamedTuple
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
 from parallel_eval.read.io.files import UTF8_BOM, File
-from parallel_eval.read.io.listing import are_renumbered
+from parallel_eval.read.io.listing import STORE_METADATA, are_renumbered
 from parallel_eval.read.parts import Part
 from parallel_eval.request.inputs import Side
 from parallel_eval.runtime.ranks.base import Ranks
 
 _START_BYTES = 1 << 16
 _START_LINES = 1000
+TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 class Start(NamedTuple):
@@ -46,6 +47,10 @@ class Start(NamedTuple):
     def has_magic(self, *magics: bytes) -> bool:
         """Binary formats are read in place, so they cannot be compressed."""
         return self.data.startswith(magics) and not self.file.is_encoded
+
+    def is_store(self, format_name: str) -> bool:
+        """Whether it stands for a directory of chunks in that format."""
+        return self.file.is_store and STORE_METADATA[self.file.plain_name].format == format_name
 
     def is_named(self, *endings: str) -> bool:
         return self.file.plain_name.lower().endswith(endings)

@@ -86,6 +86,12 @@ class Schema(NamedTuple):
     names_are_hints: bool = False  # they come from a comment, so the file may also count as having no header
     fixed: Selection | None = None  # where the format itself says what each column is for
     lineage_separator: bytes | None = None  # where the format itself says that its labels are lineages
+    is_image_in_pieces: bool = False  # each rank holds an array of several dimensions, so there is no one shape
+
+    @property
+    def is_image(self) -> bool:
+        """Whether it is a label image or volume."""
+        return self.is_image_in_pieces or len(self.shape or ()) > 1
 
     @property
     def has_columns(self) -> bool:
@@ -155,6 +161,7 @@ class Part(ABC):
     has_quoted_newlines = False
     uses_arrow = False
     batches_at_once = 1  # more where rows are so small and quick that Python's share of a batch would show
+    is_of_images = False  # --images said what its files are
     is_bare_tsv = False  # tab-separated, without a header
     dropped_rows: tuple[EdgeRow, ...] = ()  # taken for a header or a title by their looks alone
     doubtful_rows: tuple[EdgeRow, ...] = ()  # kept, though they may be either
@@ -171,6 +178,14 @@ class Part(ABC):
     @abstractmethod
     def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
         """Reads the selected columns of a chunk."""
+
+    def held_bytes(self, columns: list[int]) -> int:
+        """The memory that reading these columns takes beyond the usual buffers."""
+        return 0
+
+    def what_is_held(self) -> str:
+        """What takes that memory, for a message."""
+        return f"the reader of {self.name}"
 
     def first_values(self, column: int) -> Column:
         """The start of a column, for deciding what it holds. Only parts without a fixed selection need it."""

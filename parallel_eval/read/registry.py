@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parallel_eval.read.io.files import File
-from parallel_eval.read.opening import Opened, Opening, Start
+from parallel_eval.read.opening import TIFF_MAGICS, Opened, Opening, Start
 from parallel_eval.runtime.memory.allocation import MasterBudget
 
 if TYPE_CHECKING:
@@ -42,6 +42,10 @@ def _trees_and_matrices(reader: str) -> tuple[Callable[..., Any], Callable[..., 
     return _lazy(f"trees.files.{reader}"), _lazy(f"matrices.files.{reader}")
 
 
+def _is_plain_hdf5(start: Start) -> bool:
+    return start.has_magic(b"\x89HDF") and not start.is_named(".h5ad") and _lazy("volumes.hdf5.lacks_obs")(start)
+
+
 # A file is of the first format that recognises it.
 # fmt: off
 FORMATS = (
@@ -49,6 +53,12 @@ FORMATS = (
            library="pyarrow.parquet"),
     Format("arrow", *_labels("ipc", "is_ipc", "open_ipc"), *_trees_and_matrices("from_ipc"), library="pyarrow"),
     Format("npy", *_labels("npy", "is_npy", "open_npy"), *_trees_and_matrices("from_npy")),
+    Format("zarr", lambda start: start.is_store("zarr"), _lazy("volumes.stores.open_zarr")),
+    Format("n5", lambda start: start.is_store("n5"), _lazy("volumes.stores.open_n5")),
+    Format("precomputed", lambda start: start.is_store("precomputed"), _lazy("volumes.stores.open_precomputed")),
+    Format("tiff", lambda start: start.has_magic(*TIFF_MAGICS), _lazy("volumes.tiff.open_tiffs"),
+           takes_whole_input=True),
+    Format("hdf5", _is_plain_hdf5, _lazy("volumes.hdf5.open_hdf5")),
     Format("h5ad", *_labels("h5ad", "is_hdf5", "open_h5ad")),
     Format("newick", _lazy("trees.newick.is_newick"), read_tree=_lazy("trees.newick.read_newick")),
     Format("bioboxes", *_labels("bioboxes", "is_bioboxes", "open_bioboxes"), opens_on_all_ranks=True),

@@ -44,6 +44,13 @@ class Role(StrEnum):
         return self in (Role.CLUSTERING, Role.GOLD)
 
 
+class Images(StrEnum):
+    """What several TIFF files are."""
+
+    STACK = "stack"
+    SEPARATE = "separate"
+
+
 class Wanted(NamedTuple):
     """A column that must be read."""
 
@@ -64,6 +71,7 @@ class Side:
     header: bool | None = None
     separator: bytes | None = None  # empty for a single column
     rules: LabelRules = field(default_factory=LabelRules)
+    images: Images | None = None
 
     def option(self, name: str) -> str:
         return self.role.option(name)

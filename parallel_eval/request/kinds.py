@@ -50,6 +50,13 @@ class Resources(NamedTuple):
     threads: int | None
 
 
+class Background(NamedTuple):
+    """The label of what is no object, in a label image."""
+
+    label: int | None = 0
+    is_given: bool = False
+
+
 class Pairing(NamedTuple):
     """How an object of one input is found in another."""
 
@@ -115,6 +122,7 @@ class FlatRequest(ObjectsRequest):
     """Clusterings, with a result for each label column of each."""
 
     clusterings: tuple[Input, ...]
+    background: Background
 
     def scored(self) -> tuple[Input, ...]:
         return self.clusterings
@@ -170,6 +178,7 @@ class MatrixRequest(Request):
     rows: Side  # for the rules of its clusters' labels
     columns: Side  # and of its classes'
     unclustered_count: int
+    background: Background
 
     def inputs(self) -> list[Input]:
         return [self.matrix]

@@ -11,8 +11,9 @@ from typing import Any
 from parallel_eval.data.wording import plural, quoted, shown_path
 from parallel_eval.errors import InputError
 from parallel_eval.request.binning import binning_rules
-from parallel_eval.request.inputs import Input, Paths, Role, Side, Wanted
+from parallel_eval.request.inputs import Images, Input, Paths, Role, Side, Wanted
 from parallel_eval.request.kinds import (
+    Background,
     CutWeights,
     Duplicates,
     FlatRequest,
@@ -76,7 +77,25 @@ def parse_request(values: Mapping[str, Any]) -> Request:
 
 
 def _flat_request(options: Options) -> FlatRequest:
-    return FlatRequest(**_common(options), **_objects(options), clusterings=_clusterings(options))
+    request = FlatRequest(
+        **_common(options), **_objects(options), clusterings=_clusterings(options), background=_background(options)
+    )
+    if "images" not in options:
+        return request
+    images = options.take_choice("images", Images)
+    gold, *clusterings = (
+        Input(given.data, replace(given.side, images=images)) for given in (request.gold, *request.clusterings)
+    )
+    return replace(request, gold=gold, clusterings=tuple(clusterings))
+
+
+def _background(options: Options) -> Background:
+    label: str | None = options.take("background")
+    if label is None:
+        return Background()
+    if not re.fullmatch(r"none|-?[0-9]{1,20}", label):
+        raise InputError(f"--background takes a whole number, or none, not {quoted(label)}.")
+    return Background(None if label == "none" else int(label), is_given=True)
 
 
 def _levels_request(options: Options) -> LevelsRequest:
@@ -142,6 +161,7 @@ def _matrix_request(options: Options) -> MatrixRequest:
         rows=Side(Role.CLUSTERING, rules=label_rules(options, Role.CLUSTERING)),
         columns=Side(Role.GOLD, rules=label_rules(options, Role.GOLD)),
         unclustered_count=_not_negative(options, "unclustered_count"),
+        background=_background(options),
     )
     if request.unclustered_count and request.unclustered_as is not Unclustered.DROP:
         raise InputError("--unclustered needs the objects' classes, which --unclustered-count does not give.")

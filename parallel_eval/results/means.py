@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NotRequired, TypeAlias, TypedDict
 
 from parallel_eval.results.scores import Scores
+from parallel_eval.results.segmentation import as_columns
 
 MeanScores: TypeAlias = dict[str, float | None]
 
@@ -21,6 +22,7 @@ class Mean(TypedDict):
     strict: MeanScores
     weighted: NotRequired[dict[str, MeanScores]]
     binning: NotRequired[MeanScores]
+    segmentation: NotRequired[MeanScores]  # by the columns of a row
     undefined: dict[str, int]  # how many results a mean leaves out, by the score's column in a row of results
 
 
@@ -29,10 +31,10 @@ def means_of(results: Iterable[tuple[int, Scores]]) -> list[Mean]:
     of_groups: dict[tuple[int, str | None, str | None], list[Scores]] = {}
     of_samples: dict[tuple[int, str | None], list[Scores]] = {}
     for position, scores in results:
-        if scores.group is None:
-            of_samples.setdefault((position, scores.gold), []).append(scores)
-        else:
+        if scores.group is not None:
             of_groups.setdefault((position, scores.gold, scores.sample), []).append(scores)
+        elif scores.sample is not None:  # and not the result that pools separate images
+            of_samples.setdefault((position, scores.gold), []).append(scores)
     means = [_mean(samples, "samples", None) for samples in of_samples.values() if len(samples) > 1]
     return means + [_mean(groups, "groups", groups[0].sample) for groups in of_groups.values()]
 
@@ -66,4 +68,6 @@ def _mean(results: list[Scores], over: str, sample: str | None) -> Mean:
     if len(weighted) == len(results):
         mean["weighted"] = {"indices": averaged(weighted, "weighted_")}
         mean["binning"] = averaged([scores.binning for scores in results if scores.binning])
+    if results[0].segmentation:
+        mean["segmentation"] = averaged([as_columns(scores.segmentation) for scores in results if scores.segmentation])
     return mean

@@ -10,6 +10,7 @@ from parallel_eval.results.findings import Findings
 from parallel_eval.results.frames import rows_as_frame
 from parallel_eval.results.scores import Binning, Counts, Measures, Pairs, Scores, Strict
 from parallel_eval.results.sections import as_html, as_text
+from parallel_eval.results.segmentation import Segmentation
 from parallel_eval.results.summary import summary_sections
 from parallel_eval.version import VERSION
 
@@ -48,6 +49,10 @@ class Result(Findings):
     @property
     def binning(self) -> Binning | None:
         return self._only.binning
+
+    @property
+    def segmentation(self) -> Segmentation | None:
+        return self._only.segmentation
 
     def to_dict(self) -> dict[str, Any]:
         """What the command writes as JSON."""

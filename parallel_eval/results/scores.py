@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from parallel_eval.data.wording import percent, printable
 from parallel_eval.results.frames import rows_as_frame
+from parallel_eval.results.segmentation import Segmentation, as_columns
 
 
 class Counts(TypedDict):
@@ -177,6 +178,7 @@ class Scores(Measures):
     strict: Strict
     weighted: Measures | None = None
     binning: Binning | None = None
+    segmentation: Segmentation | None = None
     gold: str | None = None  # which of several gold standards it is against
     by: str | None = None  # the column of groups
     group: str | None = None  # None for the result over all objects
@@ -201,6 +203,8 @@ class Scores(Measures):
         if self.weighted is not None:
             entry["weighted"] = asdict(self.weighted)
             entry["binning"] = self.binning
+        if self.segmentation is not None:
+            entry["segmentation"] = self.segmentation
         return entry
 
     def to_row(self) -> dict[str, Any]:
@@ -214,6 +218,8 @@ class Scores(Measures):
             for entry in self.binning["recovered"]:
                 thresholds = f"{percent(entry['completeness'])}_{percent(entry['contamination'])}"
                 row[f"recovered_{thresholds}"] = entry["bins"]
+        if self.segmentation:
+            row |= as_columns(self.segmentation)
         row |= {f"strict_{key}": value for key, value in self.strict.items() if key != "standard_errors"}
         errors = self.strict.get("standard_errors", {})
         return row | {f"strict_{key}_standard_error": value for key, value in errors.items()}

@@ -21,6 +21,7 @@ class Tuning:
     block_bytes: int = 2 << 20  # text read at a time
     batch_rows: int = 1 << 17
     round_rows: int = 1 << 18  # records that a rank reads between exchanges
+    box_voxels: int = 1 << 18  # read at a time from a volume, if its chunks allow
     message_bytes: int = 16 << 20  # the most that a rank receives in one step
     bucket_rows: int = 20 << 10  # ids joined at a time
     block_cells: int = 3 << 14  # cells summed at a time

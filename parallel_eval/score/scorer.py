@@ -64,6 +64,11 @@ class Scorer:
             from parallel_eval.score.binning_filters import Filters  # start-up is paid on every rank
 
             self._filters = Filters(request.binning, plan.genome_list)
+        self._segments = None
+        if plan.background is not None:
+            from parallel_eval.score.segmentation import SegmentScorer  # only now: start-up is paid on every rank
+
+            self._segments = SegmentScorer(plan.background.label, job.workspace)
 
     def score(self, summed: Summed) -> Iterator[Product]:
         """Scores one comparison: a flat clustering, or a hierarchy and then its cuts or levels."""
@@ -140,7 +145,7 @@ class Scorer:
         scores.account.merged_rows = remarks.merged_rows
         scores.account.without_group = summed.groups.without_group if summed.groups else 0
         if Output.REPORT in outputs and scores.group is None and self._overviews < _OVERVIEWS:
-            scores.overview = overview(details)
+            scores.overview = overview(self._segments.foreground(flat.matrix) if self._segments else details)
             self._overviews += 1
         if Output.PER_OBJECT in outputs:
             yield self._object_rows(summed, flat, scores, details)
@@ -175,6 +180,8 @@ class Scorer:
         )
         scores.account.binning_filters = filtered
         scores.gold, scores.by, scores.group = comparison.gold, comparison.by, group
+        if self._segments:
+            self._warnings += self._segments.add_to(scores, matrix)
         return scores, details
 
     def _keep(self, position: int, scores: Scores, details: Details) -> Iterator[Product]:

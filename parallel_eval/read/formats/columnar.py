@@ -27,14 +27,6 @@ class ColumnarPart(Part):
     def arrays(self, chunk: Chunk, columns: list[int], most_rows: int) -> Iterator[list[Any]]:
         """Slices of the columns, as numpy or Arrow arrays."""
 
-    def held_bytes(self, columns: list[int]) -> int:
-        """The memory that reading these columns takes beyond the usual buffers."""
-        return 0
-
-    def what_is_held(self) -> str:
-        """What takes that memory, for a message."""
-        return f"the reader of {self.name}"
-
     def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
         wanted, amounts = selection.columns(), (selection.weight, selection.counts)
         for arrays in self.arrays(chunk, wanted, tuning.batch_rows):
@@ -108,6 +100,8 @@ class SlicedPart(ColumnarPart):
 class MemoryPart(SlicedPart):
     """Arrays that the ranks already hold: by default the master alone. They are never sent along with the plan."""
 
+    whole: Any = None  # its only column in its own shape, where that is an array
+
     def __init__(
         self,
         name: str,
@@ -125,7 +119,7 @@ class MemoryPart(SlicedPart):
         self.suits_threads = all(map(_suits_threads, columns))
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "columns": []}
+        return {**self.__dict__, "columns": [], "whole": None}
 
     def slicer(self) -> AbstractContextManager[Slicer]:
         return nullcontext(lambda column, start, stop: self.columns[column][start:stop])

@@ -1,4 +1,4 @@
-"""The `obs` table of an AnnData file. The expression matrix is never touched."""
+"""The `obs` table of AnnData, in HDF5 or in Zarr. The expression matrix is never touched."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from parallel_eval.read.opening import Opened, Opening, Start, open_each
 from parallel_eval.read.parts import Schema
 
 _BYTES_PER_ROW = 32  # roughly, of the columns that are read
-_WORKER_BYTES = 64 << 20  # as measured
+WORKER_BYTES = 64 << 20  # as measured
 _MOST_ROWS_PER_BYTE = 1000  # more than compression can pack
 _ROW_NAMES = "obs_names"
 
@@ -54,22 +54,31 @@ class _Worker:
         weakref.finalize(self, _end, self._process)
 
     def ask(self, file: File, function: str, *arguments: Any) -> Any:
-        """What that function of the worker returns for the file's `obs`."""
+        """What that function of the worker returns for the file."""
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
         with file.reading():
+            path = os.path.abspath(Path(file.path).parent if file.is_store else file.location)  # noqa: PTH100
             try:
-                requests.write(pickle.dumps((os.path.abspath(file.location), function, arguments)))  # noqa: PTH100
+                requests.write(pickle.dumps((path, function, arguments)))
                 requests.flush()
                 problem, answer = pickle.load(answers)
             except (EOFError, BrokenPipeError, pickle.UnpicklingError):
                 status = self._process.wait()
                 if status > 0:
-                    raise InputError(f"{file.name}: h5py does not start. Import it in Python to see why.") from None
+                    library = "zarr" if file.is_store else "h5py"
+                    raise InputError(
+                        f"{file.name}: {library} does not start. Import it in Python to see why."
+                    ) from None
                 problem = "the HDF5 library crashes or hangs on it"
             if problem:
                 raise ValueError(problem)
         return answer
+
+
+def worker_for(file: File) -> _Worker:
+    """One serves all files, but the copy of a pipe must be handed to it when it starts."""
+    return kept(f"HDF5 worker {file.spool}", None, lambda: _Worker(file))
 
 
 def _end(process: Any) -> None:
@@ -84,31 +93,27 @@ class H5adPart(SlicedPart):
     def __init__(self, file: File) -> None:
         self.file: File = file
         self.name = file.name
-        if find_spec("h5py") is None:
+        if not file.is_store and find_spec("h5py") is None:
             raise InputError(f"{self.name}: reading .h5ad needs h5py. Install it with: pip install h5py")
-        outline = self._worker().ask(file, "outline")
+        outline = worker_for(self.file).ask(file, "outline")
         if outline is None:
             raise InputError(f"{self.name} has no obs table of AnnData 0.7 or later. Save it again with anndata.")
         index_key, column_keys, self.estimated_rows = outline
-        if self.estimated_rows > _MOST_ROWS_PER_BYTE * file.size:
+        if not file.is_store and self.estimated_rows > _MOST_ROWS_PER_BYTE * file.size:
             raise InputError(f"{self.name} is damaged: it states {self.estimated_rows:,} rows. Write or copy it again.")
         self._keys = [index_key, *column_keys]
         # An index may also be a column, which then has the name.
         index_name = next((name for name in (index_key, _ROW_NAMES) if name not in ("_index", *column_keys)), "")
         names = (index_name, *column_keys)
-        self.schema = Schema("h5ad", len(names), names, row_names=0)
+        self.schema = Schema("zarr" if file.is_store else "h5ad", len(names), names, row_names=0)
         self.size = _BYTES_PER_ROW * self.estimated_rows
 
-    def _worker(self) -> _Worker:
-        """One serves all files, but the copy of a pipe must be handed to it when it starts."""
-        return kept(f"HDF5 worker {self.file.spool}", None, lambda: _Worker(self.file))
-
     def held_bytes(self, columns: list[int]) -> int:
-        return _WORKER_BYTES
+        return WORKER_BYTES
 
     @contextmanager
     def slicer(self) -> Iterator[Slicer]:
-        worker = self._worker()
+        worker = worker_for(self.file)
         categories: dict[int, Column | None] = {}  # by column
 
         def read(column: int, start: int, stop: int) -> Any:

@@ -62,30 +62,30 @@ class NpyPart(SlicedPart):
         with file.reading(), Path(file.location).open("rb") as stream:
             version = npy_format.read_magic(stream)
             read_header = npy_format.read_array_header_1_0 if version == (1, 0) else npy_format.read_array_header_2_0
-            stored_shape, self._is_fortran, self._dtype = read_header(stream)
-            self._start = stream.tell()
+            stored_shape, self._is_fortran, self.dtype = read_header(stream)
+            self.data_offset = stream.tell()
         self._check(stored_shape)
-        self._stored_shape = stored_shape
-        names = self._dtype.names
+        self.stored_shape = stored_shape
+        names = self.dtype.names
         self._in_columns = as_table and len(stored_shape) == 2 and not names
         if self._in_columns:
             shape, width = stored_shape[:1], stored_shape[1]
         else:
             shape, width = tuple(length for length in stored_shape if length != 1), len(names) if names else 1
-        details = (f"{'records' if names else self._dtype.name} of shape {stored_shape}",)
+        details = (f"{'records' if names else self.dtype.name} of shape {stored_shape}",)
         self.schema = Schema("npy", width, names, details, shape)
         self.estimated_rows = math.prod(shape)
         self.in_fortran_order = self._is_fortran and len(shape) > 1
-        self.uses_arrow = self._dtype.kind not in "biuf"
-        if self._dtype.kind == "i" and not self._in_columns:
+        self.uses_arrow = self.dtype.kind not in "biuf"
+        if self.dtype.kind == "i" and not self._in_columns:
             self.batches_at_once = 4
 
     def _check(self, shape: tuple[int, ...]) -> None:
-        if self._dtype.hasobject:
+        if self.dtype.hasobject:
             raise InputError(f"{self.name} holds pickled objects, which are unsafe to load. Save it with astype(str).")
         if min(shape, default=0) < 0:
             raise InputError(f"{self.name} is damaged: its header gives the shape {shape}. Write or copy it again.")
-        expected = self._start + math.prod(shape) * self._dtype.itemsize
+        expected = self.data_offset + math.prod(shape) * self.dtype.itemsize
         if self.size < expected:
             raise InputError(f"{self.name} is truncated: it has {self.size:,} of {expected:,} bytes. Copy it again.")
         if self.size > expected:
@@ -96,7 +96,7 @@ class NpyPart(SlicedPart):
 
     def refuse_one_hot(self) -> None:
         with self.slicer() as read:
-            elements = Elements(_Stored(read, self.estimated_rows), self._stored_shape, self._dtype)
+            elements = Elements(_Stored(read, self.estimated_rows), self.stored_shape, self.dtype)
             one_hot.check_array(self.name, elements, order="F" if self._is_fortran else "C")
 
     def read_whole(self) -> Array:
@@ -110,7 +110,7 @@ class NpyPart(SlicedPart):
 
         def elements(column: int, first: int, count: int) -> Array:
             if column not in buffers or len(buffers[column]) < count:
-                buffers[column] = np.empty(count, self._dtype)
+                buffers[column] = np.empty(count, self.dtype)
             return self._fill(buffers[column][:count], stream, first)
 
         def read(column: int, start: int, stop: int) -> Array:
@@ -128,7 +128,7 @@ class NpyPart(SlicedPart):
 
     def _fill(self, buffer: Array, stream: IO[bytes], first: int) -> Array:
         """Read, not mapped: mapped pages count against the budget, and a file that shrinks kills the process."""
-        unfilled, offset = buffer.view(np.uint8), self._start + first * self._dtype.itemsize
+        unfilled, offset = buffer.view(np.uint8), self.data_offset + first * self.dtype.itemsize
         while len(unfilled):
             with self.file.reading():
                 count = os.preadv(stream.fileno(), [unfilled.data], offset)

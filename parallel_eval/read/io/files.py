@@ -84,6 +84,7 @@ class File:
     utf16: bool = False
     found_under: str | None = None  # the directory that the user gave for it
     spool: int | None = None  # for a pipe, the descriptor of its copy, which only the master has
+    is_store: bool = False  # it is the metadata of a chunked array or group, and stands for that directory
     _parked: list[Stream] = field(default_factory=list, repr=False, compare=False)
 
     @classmethod
@@ -115,7 +116,7 @@ class File:
 
     @property
     def name(self) -> str:
-        return shown_path(self.path)
+        return shown_path(self.found_under if self.is_store and self.found_under else self.path)
 
     @property
     def is_spooled(self) -> bool:

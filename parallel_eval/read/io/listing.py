@@ -7,6 +7,7 @@ import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError, NoRows
@@ -18,6 +19,19 @@ from parallel_eval.read.io.versioned import VersionedTables
 _NOT_DATA = (".", "_SUCCESS", "_metadata", "_common_metadata", "_temporary", "_started_", "_committed_", "__MACOSX")
 _NUMBER = re.compile(r"([0-9]+)")
 _PARQUET_MAGIC = b"PAR1"
+
+
+class StoreSign(NamedTuple):
+    format: str
+    content: bytes = b""  # a pattern, where the file's name is a common one
+
+
+# The files that make a directory one chunked array, or a group of them. Its chunks are never listed.
+STORE_METADATA = {
+    **dict.fromkeys(("zarr.json", ".zarray", ".zgroup"), StoreSign("zarr")),
+    "attributes.json": StoreSign("n5", rb'"(n5|dataType)"|\A\s*\{\s*\}'),
+    "info": StoreSign("precomputed", rb'"scales"'),
+}
 
 
 def open_files(paths: tuple[str, ...]) -> list[File]:
@@ -40,6 +54,8 @@ def _files_of(path: str, versioned: VersionedTables) -> list[File]:
         if file.head(len(_PARQUET_MAGIC)) == _PARQUET_MAGIC:
             versioned.refuse_within(Path(path).resolve().parent)
         return [file]
+    if store := _as_store(path):
+        return [store]
     try:
         inside = sorted(_files_under(Path(path), versioned), key=_numeric_order)
     except OSError as error:
@@ -47,6 +63,15 @@ def _files_of(path: str, versioned: VersionedTables) -> list[File]:
     if not inside:
         raise NoRows(f"{shown_path(path)} is a directory with no files in it.")
     return [File.open(each, found_under=path) for each in inside]
+
+
+def _as_store(folder: str) -> File | None:
+    for name, sign in STORE_METADATA.items():
+        path = str(Path(folder, name))
+        if os.path.isfile(path) and re.search(sign.content, (file := File.open(path, folder)).head()):  # noqa: PTH113
+            file.is_store = True
+            return file
+    return None
 
 
 def _numeric_order(path: str) -> tuple[list[str | int], str]:

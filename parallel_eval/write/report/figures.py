@@ -172,6 +172,22 @@ def recovered_genomes(results: list[Scores]) -> str:
     return _svg(figure)
 
 
+def matches_against_iou(results: list[Scores]) -> str:
+    """Precision, recall, F1 and panoptic quality of one result, or the F1 of the first few."""
+    figure = Figure((6, 2.8))
+    axes = figure.add_subplot()
+    tables = [(scores.title, scores.segmentation["matched"]) for scores in results if scores.segmentation]
+    curves = [(_short(title), matched, "f1") for title, matched in tables]
+    if len(tables) == 1:
+        curves = [(key, tables[0][1], key) for key in ("f1", "precision", "recall", "panoptic_quality")]
+    for (label, matched, key), colour, marker in zip(curves, _COLOURS, _MARKERS, strict=False):
+        values = np.array([entry.get(key) for entry in matched], np.float64)
+        axes.plot([entry["iou"] for entry in matched], values, marker=marker, markersize=4, color=colour, label=label)
+    axes.set(xlabel="threshold of IoU", ylabel="score; 1 is perfect" if len(tables) == 1 else "f1", ylim=(-0.02, 1.02))
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return _svg(figure)
+
+
 def cut_curve(outline: dict[str, list[float]], best_clusters: int) -> str:
     """A few indices against the number of clusters in the cut."""
     figure = Figure((6.5, 3.2))

@@ -30,6 +30,7 @@ def as_page(result: Result) -> str:
     template = environment.from_string(files(__package__).joinpath("page.html").read_text("utf-8"))
     hierarchy, plotted = result.hierarchy, result.results[:_MOST_PLOTTED_RESULTS]
     trees = result.tree_comparison
+    segmented = [scores for scores in result.pooled[:_MOST_LISTED_RESULTS] if scores.segmentation]
     compared = [name for name in _PLOTTED_INDICES if name in result.shown_indices()]
     comparisons = summary.comparison_sections(result) if len(result.results) > 1 else []
     with figures.drawing():
@@ -49,6 +50,8 @@ def as_page(result: Result) -> str:
             comparisons=[table._replace(rows=table.rows[: _MOST_LISTED_RESULTS + 1]) for table in comparisons],
             most_listed=_MOST_LISTED_RESULTS,
             side_by_side=figures.side_by_side(plotted, list(compared)) if comparisons and compared else None,
+            segmentation=summary.segmentation_sections(segmented) if segmented else [],
+            matches=figures.matches_against_iou(segmented) if segmented else None,
             recovered=figures.recovered_genomes(plotted) if plotted and plotted[0].binning else None,
             details=[_detail(scores, scores.overview) for scores in result.results if scores.overview],
             options=json.dumps(result.run["options"], ensure_ascii=False)[:_MOST_OPTION_CHARACTERS],

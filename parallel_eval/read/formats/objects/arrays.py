@@ -25,6 +25,7 @@ class Elements(NamedTuple):
     flat: Any  # has a length, and its slices are numpy arrays
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    whole: Any = None  # the array in its own shape, where it is in memory or stored in chunks
 
 
 def is_array(value: Any) -> bool:
@@ -38,7 +39,7 @@ def elements_of(name: str, value: Any) -> Elements:
     array = to_numpy(name, value)
     if not array.ndim:
         raise InputError(f"{name} is a single {printable(type(value).__name__)}. Give a label for each object.")
-    return Elements(array.reshape(-1), array.shape, array.dtype)
+    return Elements(array.reshape(-1), array.shape, array.dtype, array)
 
 
 def to_numpy(name: str, value: Any) -> Array:
@@ -77,7 +78,7 @@ def _in_blocks(name: str, array: Any) -> Elements:
     cuts = _cuts(_chunk_lengths(array, axis, max(_USUAL_BLOCK // step, 1)), shape[axis], step)
     starts = (np.arange(math.prod(shape[:axis]))[:, None] * shape[axis] + cuts[:-1]) * step
     blocks = Blocks([*starts.ravel().tolist(), math.prod(shape)], partial(_fetch, name, array, axis, cuts), _joined)
-    return Elements(blocks, shape, blocks[:0].dtype)
+    return Elements(blocks, shape, blocks[:0].dtype, array)
 
 
 def _chunk_lengths(array: Any, axis: int, otherwise: int) -> Iterable[int]:

@@ -180,14 +180,16 @@ def _from_arrow_table(name: str, table: Any, side: Side) -> MemoryPart:
 
 
 def _from_array(name: str, elements: Elements, side: Side) -> MemoryPart:
-    flat, shape, dtype = elements
+    flat, shape, dtype = elements.flat, elements.shape, elements.dtype
     if dtype.names:
         return _table(name, dtype.names, [LazyColumn(flat, itemgetter(field)) for field in dtype.names], side)
     if side.named_columns and len(shape) == 2 and shape[1]:
         columns = [LazyColumn(_EveryNth(flat, at, shape[1])) for at in range(shape[1])]
         return MemoryPart(name, columns, Schema(_FORMAT, shape[1]))
     one_hot.check_array(name, elements)
-    return _by_row(name, flat, side, tuple(length for length in shape if length != 1))
+    part = _by_row(name, flat, side, tuple(length for length in shape if length != 1))
+    part.whole = elements.whole
+    return part
 
 
 class _EveryNth:

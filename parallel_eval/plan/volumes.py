@@ -1,0 +1,141 @@
+"""Plans how a flat job reads its label images: box by box, and for separate images, pooled and then one by one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib import import_module
+
+from parallel_eval.data.wording import plural, quoted
+from parallel_eval.errors import InputError
+from parallel_eval.plan.model import Group, Plan
+from parallel_eval.plan.opened import OpenedInput
+from parallel_eval.read.source import Shard, Source
+from parallel_eval.read.volumes.boxes import COUNTED_PAIRS, BoxesPart, OwnIds
+from parallel_eval.read.volumes.grid import grid_for
+from parallel_eval.read.volumes.part import volume_of
+from parallel_eval.read.volumes.volume import Volume
+from parallel_eval.request.inputs import Images, Role
+from parallel_eval.request.kinds import FlatRequest
+from parallel_eval.runtime.job import Job
+
+# To keep chunks from being decoded twice, a box may take so many bytes for each voxel of a usual one.
+_LARGEST_BOX = 512
+_BOXES_IN_BUDGET = 16
+
+
+def check_images_pair_up(gold: OpenedInput, inputs: Sequence[OpenedInput]) -> None:
+    """With --images separate, every input must have one image of each name."""
+    for opened in inputs:
+        if not opened.first.is_of_images or opened.first.sample is None:
+            raise InputError(f"--images separate pairs directories of TIFF files, but {opened.name} is none.")
+        by_name = {part.sample: part for part in opened.parts}
+        if twin := next((part for part in opened.parts if by_name[part.sample] is not part), None):
+            raise InputError(f"{twin.name} and {by_name[twin.sample].name} have the same name. Rename or remove one.")
+    for opened in inputs:
+        for having, lacking in ((opened, gold), (gold, opened)):
+            names = {part.sample for part in lacking.parts}
+            if lone := [part.sample or "" for part in having.parts if part.sample not in names]:
+                raise InputError(
+                    f"{having.name} has {plural(len(lone), 'image')} that {lacking.name} lacks, such as "
+                    f"{quoted(lone[0])}. Images are paired by name, without the ending: rename, add or remove them."
+                )
+
+
+def in_boxes(job: Job, request: FlatRequest, plan: Plan) -> Plan:
+    """For a plan whose inputs are all label images. What cannot be counted by runs stays as it was planned."""
+    if request.gold_sample:
+        raise InputError("--gold-sample does not apply to label images, whose scores take no weights. Leave it out.")
+    planner = _Planner(job, request)
+    groups = [each for group in plan.groups for each in planner.groups_of(group)]
+    if request.gold.side.images is Images.SEPARATE:
+        if not all(group.is_in_boxes for group in groups):
+            raise InputError(
+                "--images separate does not apply with weights, --per-object or an empty directory. Leave one out."
+            )
+        groups = [*planner.pooled(groups), *(group._replace(is_also_pooled=True) for group in groups)]
+    return plan._replace(groups=tuple(groups))
+
+
+class _Planner:
+    def __init__(self, job: Job, request: FlatRequest) -> None:
+        self._usual_voxels = job.tuning.box_voxels
+        self._memory = request.resources.memory
+        self._background = request.background.label
+
+    def groups_of(self, group: Group) -> Iterator[Group]:
+        """One for each clustering, since each has runs and chunks of its own."""
+        gold = _volumes(group.gold)
+        for source in group.clusterings:
+            for pair in zip(gold, _volumes(source), strict=False):
+                _check_lie_alike(*pair)
+        has_only_labels = not (group.weighted or group.gold.by or group.lists_objects) and len(
+            group.clusterings
+        ) == len(group.comparisons)
+        if not has_only_labels or not gold or any(len(_volumes(each)) != len(gold) for each in group.clusterings):
+            yield group
+            return
+        for comparison, source in zip(group.comparisons, group.clusterings, strict=True):
+            paired = self._paired(group.gold, source, pooled=False)
+            yield group._replace(comparisons=(comparison,), paired=paired, is_in_boxes=True)
+
+    def pooled(self, images: list[Group]) -> Iterator[Group]:
+        """For each clustering, all its images as one."""
+        by_result: dict[tuple[int, str | None], list[Group]] = {}
+        for group in images:
+            by_result.setdefault((group.comparisons[0].position, group.comparisons[0].gold), []).append(group)
+        for groups in by_result.values():
+            gold = _as_one([group.gold for group in groups])
+            source = _as_one([group.clusterings[0] for group in groups])
+            comparison = groups[0].comparisons[0]._replace(sample=None, source=source)
+            yield Group(gold, (comparison,), paired=self._paired(gold, source, pooled=True), is_in_boxes=True)
+
+    def _paired(self, gold: Source, clustering: Source, *, pooled: bool) -> Source:
+        rules = (gold.rules[0], clustering.rules[0])
+        parts = gold.parts + clustering.parts
+        on_master = any(part.file is None or part.file.is_spooled for part in parts)
+        shards = []
+        for part, *volumes in zip(gold.parts, _volumes(gold), _volumes(clustering), strict=True):
+            first, second = volumes
+            for library in filter(None, (first.library, second.library)):
+                import_module(library)  # before the budget is drawn up
+            grid = grid_for(volumes, self._usual_voxels, self._most_voxels(volumes))
+            own_ids = OwnIds(part.sample or "", self._background, rules) if pooled else None
+            shards.append(Shard(BoxesPart((first, second), grid, own_ids, on_master=on_master), COUNTED_PAIRS))
+        return Source(f"{clustering.name} and {gold.name}", Role.GOLD, tuple(shards), rules)
+
+    def _most_voxels(self, volumes: Sequence[Volume]) -> int:
+        most = _LARGEST_BOX * self._usual_voxels
+        if self._memory is not None:
+            most = min(most, self._memory // _BOXES_IN_BUDGET)
+        return max(most // sum(volume.dtype.itemsize for volume in volumes), 1)
+
+
+def _volumes(source: Source) -> list[Volume]:
+    """One for each shard, or none if some shard cannot be read by boxes."""
+    volumes = [volume_of(part, selection.labels[0]) for part, selection in source.shards]
+    return [volume for volume in volumes if volume] if all(volumes) else []
+
+
+def _as_one(images: list[Source]) -> Source:
+    """Its labels start with the images' names, which may hold commas."""
+    first = images[0]
+    rules = tuple(each and replace(each, allows_lists=True) for each in first.rules)
+    return replace(first, shards=tuple(shard for image in images for shard in image.shards), sample=None, rules=rules)
+
+
+def _check_lie_alike(gold: Volume, other: Volume) -> None:
+    """A cube has the same shape when it is turned or moved, but its metadata may tell."""
+    gold_axes, other_axes = (
+        [volume.axes[axis].lower() for axis in volume.counted_axes] if volume.axes else [] for volume in (gold, other)
+    )
+    if gold_axes != other_axes and sorted(gold_axes) == sorted(other_axes):
+        raise InputError(
+            f"The axes of {other.name} run {quoted(', '.join(other_axes))}, and those of {gold.name} "
+            f"{quoted(', '.join(gold_axes))}. Voxels are paired by position, so transpose one."
+        )
+    if gold.origin and other.origin and gold.origin != other.origin:
+        raise InputError(
+            f"{other.name} starts at the voxel {other.origin}, and {gold.name} at {gold.origin}. "
+            "Voxels are paired by position, so cut both to the same box."
+        )

@@ -1,0 +1,1 @@
+"""Label images and volumes: arrays that are read box by box."""

@@ -1,0 +1,112 @@
+"""Two volumes as one table of counted pairs: a gold label, a predicted one, and how many voxels of a box have both."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.background import is_background
+from parallel_eval.data.codes import LabelRules
+from parallel_eval.data.columns import Array, BadValue, Column, Text, as_text, joined
+from parallel_eval.data.convert import to_column
+from parallel_eval.data.meaning import lacks_label
+from parallel_eval.errors import InputError
+from parallel_eval.kernels.runs import MOST_PAIRS, count_runs
+from parallel_eval.read.parts import Batch, Chunk, Part, Progress, Schema, Selection, even_ranges
+from parallel_eval.read.volumes.grid import Grid
+from parallel_eval.read.volumes.volume import Volume, shape_of
+from parallel_eval.runtime.tuning import Tuning
+
+COUNTED_PAIRS = Selection(labels=(0, 1), counts=2)
+_VOXELS_A_PAIR = 1024  # a guess, which sizes the first buckets of cells
+_COPIES_OF_A_BOX = 2  # as it was read, and in C order
+_COPIES_OF_A_CHUNK = 3  # as it is stored, decoded, and on its way into the box
+
+
+class OwnIds(NamedTuple):
+    """Sets the objects of one image apart from those of the others. All images share what is no object."""
+
+    image: str
+    background: int | None
+    rules: tuple[LabelRules | None, ...]  # for each side
+
+    def applied(self, side: int, labels: Column) -> Text:
+        text = as_text(labels)
+        is_shared = lacks_label(labels, self.rules[side]) | is_background(text, self.background)
+        image = self.image.encode()
+        return joined([Text.repeated(image, len(text)), text], b":").without_first(is_shared * len(image + b":"))
+
+
+class BoxesPart(Part):
+    """Its chunks are ranges of boxes, and its progress is in voxels."""
+
+    def __init__(self, volumes: tuple[Volume, Volume], grid: Grid, own_ids: OwnIds | None, *, on_master: bool) -> None:
+        """The gold standard comes first. `on_master` says that no other process can read one of them."""
+        self._volumes = volumes
+        self._grid = grid
+        self._own_ids = own_ids
+        self._rank = 0 if on_master else None
+        self.name = " and ".join(dict.fromkeys(volume.name for volume in volumes))
+        self.schema = Schema("boxes", width=3, fixed=COUNTED_PAIRS)
+        self.estimated_rows = volumes[0].voxels // _VOXELS_A_PAIR + 1
+        self.size = sum(volume.voxels * volume.dtype.itemsize for volume in volumes)
+
+    def held_bytes(self, columns: list[int]) -> int:
+        box = _COPIES_OF_A_BOX * math.prod(self._grid.edges)
+        return sum(
+            volume.reader_bytes + (box + _COPIES_OF_A_CHUNK * math.prod(volume.chunks)) * volume.dtype.itemsize
+            for volume in self._volumes
+        )
+
+    def what_is_held(self) -> str:
+        return f"the chunks of {self.name}"
+
+    def chunks(self, size: int) -> list[Chunk]:
+        boxes = self._grid.boxes
+        suits_threads = all(volume.suits_threads for volume in self._volumes)
+        ranges = even_ranges(0, boxes, size * boxes // self.size if suits_threads else boxes)
+        return [Chunk(start, stop, (stop - start) * self.size // boxes, rank=self._rank) for start, stop in ranges]
+
+    def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
+        gold, predicted = self._volumes
+        voxels_read = 0
+        with gold.reader() as read_gold, predicted.reader() as read_predicted:
+            for number in range(chunk.start, chunk.stop):
+                box = self._grid.box(number)
+                for *labels, counts in _counted_pairs(read_gold(box), read_predicted(box), tuning.batch_rows):
+                    yield Batch(len(counts), None, [self._labels(*each) for each in enumerate(labels)], counts=counts)
+                voxels_read += math.prod(shape_of(box))
+                progress.rows = voxels_read
+                progress.share = (number + 1 - chunk.start) / (chunk.stop - chunk.start)
+
+    def _labels(self, side: int, values: Array) -> Column:
+        try:
+            labels = to_column(values)
+        except BadValue as bad:
+            raise InputError(
+                f"{self._volumes[side].name} holds the value {values[bad.row]}, so it is no label image. "
+                "Give the segmentation, with a whole number for each object."
+            ) from None
+        return self._own_ids.applied(side, labels) if self._own_ids else labels
+
+
+def _counted_pairs(first: Array, second: Array, most_pairs: int) -> Iterator[tuple[Array, Array, Array]]:
+    """A pair may come again in a later batch."""
+    if np.isfortran(first) and np.isfortran(second):
+        first, second = first.T, second.T
+    first_bits, second_bits = _bits(first), _bits(second)
+    room = min(most_pairs, MOST_PAIRS)
+    first_labels, second_labels = np.empty(room, first_bits.dtype), np.empty(room, second_bits.dtype)
+    counts = np.empty(room, np.int64)
+    done = 0
+    while done < len(first_bits):
+        taken, pairs = count_runs(first_bits[done:], second_bits[done:], first_labels, second_labels, counts)
+        done += taken
+        yield first_labels[:pairs].view(first.dtype), second_labels[:pairs].view(second.dtype), counts[:pairs]
+
+
+def _bits(voxels: Array) -> Array:
+    return np.require(voxels, requirements=["C", "A"]).reshape(-1).view(f"u{voxels.itemsize}")

@@ -1,0 +1,160 @@
+"""The data sets of a container as the columns of a table, with a row for each voxel.
+
+A flat job on volumes alone does not read these rows: plan/volumes.py pairs the volumes box by box instead.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+
+from parallel_eval.data.columns import Array
+from parallel_eval.data.wording import listed, quoted
+from parallel_eval.errors import InputError
+from parallel_eval.read.formats.columnar import MemoryPart, SlicedPart, Slicer
+from parallel_eval.read.formats.npy import NpyPart
+from parallel_eval.read.formats.objects import one_hot
+from parallel_eval.read.formats.objects.arrays import Elements
+from parallel_eval.read.formats.objects.lazy import Blocks
+from parallel_eval.read.io.files import File
+from parallel_eval.read.parts import Part, Schema, Selection
+from parallel_eval.read.volumes.raw import RawVolume
+from parallel_eval.read.volumes.volume import ArrayVolume, Reader, Volume
+from parallel_eval.request.inputs import Side, Wanted
+
+_USUAL_SLAB, _LARGEST_SLAB = 1 << 18, 1 << 22  # in voxels
+_COPIES_OF_A_SLAB = 3
+_MOST_CHECKED_VOXELS = 1 << 24
+_SHOWN_NAMES = 12
+
+
+class VolumePart(SlicedPart):
+    def __init__(self, file: File, format_name: str, volumes: Sequence[Volume], paths: list[str], side: Side) -> None:
+        """There is a volume, with its path in the container, for each of `wanted_by(side)`."""
+        first = volumes[0]
+        for volume in volumes:
+            _check_holds_labels(volume, first)
+        if side.ids:
+            raise InputError(f"{side.option('id')} does not apply to {first.name}, whose voxels have no ids.")
+        self.file: File = file
+        self.name = first.name
+        self.volumes = volumes
+        self.estimated_rows = first.voxels
+        self.size = sum(volume.voxels * volume.dtype.itemsize for volume in volumes)
+        selection = Selection(
+            labels=tuple(range(len(side.labels))),
+            weight=len(side.labels) if side.weight else None,
+            by=len(volumes) - 1 if side.by else None,
+        )
+        details = (f"{first.dtype.name} of shape {first.stored_shape}",)
+        names = tuple(paths) if any(paths) else None
+        self.schema = Schema(format_name, len(volumes), names, details, first.shape, fixed=selection)
+
+    def held_bytes(self, columns: list[int]) -> int:
+        return sum(
+            volume.reader_bytes
+            + _COPIES_OF_A_SLAB * (min(volume.voxels, _LARGEST_SLAB) + math.prod(volume.chunks)) * volume.dtype.itemsize
+            for volume in self.volumes
+        )
+
+    @contextmanager
+    def slicer(self) -> Iterator[Slicer]:
+        with ExitStack() as stack:
+            columns = [_in_c_order(volume, stack.enter_context(volume.reader())) for volume in self.volumes]
+            yield lambda column, start, stop: columns[column][start:stop]
+
+
+def volume_of(part: Part, column: int) -> Volume | None:
+    """A label image as a volume. None if its labels are text, or masked, or spread over the ranks."""
+    if isinstance(part, VolumePart):
+        return part.volumes[column]
+    if isinstance(part, NpyPart) and _is_plain_number(part.dtype):
+        layout = (part.data_offset, part.stored_shape, part.dtype)
+        return RawVolume(part.file, *layout, in_fortran_order=part.in_fortran_order)
+    if isinstance(part, MemoryPart) and part.whole is not None:
+        first = part.columns[column][:1]
+        if type(first) is np.ndarray and _is_plain_number(first.dtype):
+            return ArrayVolume(part.name, part.whole, first.dtype)
+    return None
+
+
+def _is_plain_number(dtype: np.dtype[Any]) -> bool:
+    return dtype.kind in "biuf" and dtype.itemsize <= np.dtype(np.uint64).itemsize
+
+
+def wanted_by(side: Side) -> list[Wanted]:
+    return [wanted for wanted in (*side.labels, side.weight, side.by) if wanted]
+
+
+def open_container(
+    file: File, format_name: str, side: Side, offered: Callable[[], list[str]], find: Callable[[str], Volume | None]
+) -> VolumePart:
+    """`find` takes a data set's path. `offered` lists the paths, of which the only one need not be named."""
+    name = file.name
+    volumes, paths = [], []
+    for wanted in wanted_by(side):
+        path = _only(name, offered(), wanted) if wanted.name is None else wanted.name.strip("/")
+        volume = find(path)
+        if volume is None:
+            others = [other for other in offered() if other]
+            remedy = f"It holds {_listed(others)}." if others else f"Leave {wanted.option} out."
+            raise InputError(f"{name} has no data set {quoted(path)}. {remedy}")
+        volumes.append(volume)
+        paths.append(path)
+    part = VolumePart(file, format_name, volumes, paths, side)
+    for volume in volumes[: len(side.labels)]:
+        _refuse_one_hot(volume)
+    return part
+
+
+def _only(name: str, paths: list[str], wanted: Wanted) -> str:
+    if not paths:
+        raise InputError(f"{name} holds no array. Check that the tool that wrote it finished.")
+    if len(paths) > 1:
+        raise InputError(f"{name} holds several data sets: {_listed(paths)}. Name one with {wanted.option}.")
+    return paths[0]
+
+
+def _listed(paths: list[str]) -> str:
+    return listed(list(map(quoted, paths)), _SHOWN_NAMES)
+
+
+def _check_holds_labels(volume: Volume, first: Volume) -> None:
+    if not _is_plain_number(volume.dtype):
+        raise InputError(f"{volume.name} holds values of type {volume.dtype.name}. Give an array of whole numbers.")
+    if volume.shape != first.shape:
+        raise InputError(
+            f"The data sets of {first.name} have the shapes {first.shape} and {volume.shape}. "
+            "Their elements are paired by position, so the shapes must be the same."
+        )
+
+
+def _refuse_one_hot(volume: Volume) -> None:
+    """The master reads for this by itself, so it looks only at what a network's masks are like: small, and of bytes."""
+    if volume.dtype.itemsize == 1 and 0 < volume.voxels <= _MOST_CHECKED_VOXELS:
+        with volume.reader() as read:
+            one_hot.check_array(volume.name, Elements(_in_c_order(volume, read), volume.stored_shape, volume.dtype))
+
+
+def _in_c_order(volume: Volume, read: Reader) -> Blocks:
+    """The voxels as one sequence. A slab is a range along one axis, at one place on the axes before it."""
+    shape = volume.shape
+    if not shape:
+        return Blocks([0, 1], lambda _: read(()).reshape(1), np.concatenate)
+    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= _LARGEST_SLAB)
+    step, length = math.prod(shape[axis + 1 :]), shape[axis]
+    thickness = min(volume.chunks[axis] * max(_USUAL_SLAB // (step * volume.chunks[axis]), 1), _LARGEST_SLAB // step)
+    cuts = np.arange(0, length, thickness)
+
+    def fetch(number: int) -> Array:
+        *before, piece = map(int, np.unravel_index(number, (*shape[:axis], len(cuts))))
+        along = slice(piece * thickness, min((piece + 1) * thickness, length))
+        box = (*(slice(at, at + 1) for at in before), along, *(slice(0, whole) for whole in shape[axis + 1 :]))
+        return read(box).flatten()
+
+    starts = (np.arange(math.prod(shape[:axis]))[:, None] * length + cuts) * step
+    return Blocks([*starts.ravel().tolist(), volume.voxels], fetch, np.concatenate)

@@ -1,0 +1,223 @@
+"""Zarr, OME-Zarr, N5 and Neuroglancer's precomputed format: directories with a file for each chunk or shard."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parallel_eval.data.columns import Array
+from parallel_eval.data.wording import printable
+from parallel_eval.errors import InputError
+from parallel_eval.read.formats.columnar import with_rows
+from parallel_eval.read.io.files import File
+from parallel_eval.read.opening import Opened, Opening, open_each
+from parallel_eval.read.parts import Part
+from parallel_eval.read.volumes.part import open_container
+from parallel_eval.read.volumes.volume import Box, Reader, Volume, require_library, shape_of
+
+_PRECOMPUTED = "neuroglancer_precomputed"
+# Ranks are the parallelism.
+_ONE_THREAD = {"data_copy_concurrency": {"limit": 1}, "file_io_concurrency": {"limit": 1}}
+_READER_BYTES = 8 << 20
+_SAMPLED_FILES = 20
+_CAUSE_LENGTH = 400
+
+
+def open_zarr(files: Sequence[File], opening: Opening) -> Opened:
+    def open_one(file: File) -> Part | None:
+        root = _root(file)
+        with _reading(file.name):
+            is_anndata = "_index" in _attributes(root / "obs")
+        if is_anndata:
+            from parallel_eval.read.formats.h5ad import H5adPart
+
+            require_library("zarr", file.name)
+            return with_rows(H5adPart(file))
+        return _open_store(file, "zarr", opening, _zarr_paths, _zarr_volume)
+
+    return open_each(files, open_one)
+
+
+def open_n5(files: Sequence[File], opening: Opening) -> Opened:
+    return open_each(files, lambda file: _open_store(file, "n5", opening, _n5_paths, _n5_volume))
+
+
+def open_precomputed(files: Sequence[File], opening: Opening) -> Opened:
+    return open_each(files, lambda file: _open_store(file, "precomputed", opening, lambda _: [""], _precomputed_volume))
+
+
+def _root(file: File) -> Path:
+    if not file.is_store:
+        raise InputError(f"{file.name} is no directory with the metadata of that format. Give the store's own folder.")
+    return Path(file.path).parent.resolve()
+
+
+def _open_store(
+    file: File,
+    format_name: str,
+    opening: Opening,
+    paths_in: Callable[[Path], list[str]],
+    find: Callable[[str, Path, str], Volume | None],
+) -> Part | None:
+    name, root = file.name, _root(file)
+    require_library("tensorstore", name)
+    with _reading(name):
+        return with_rows(
+            open_container(file, format_name, opening.side, lambda: paths_in(root), lambda path: find(name, root, path))
+        )
+
+
+class StoreVolume(Volume):
+    """An array that tensorstore reads. A chunk that has no file holds the fill value."""
+
+    library = "tensorstore"
+    reader_bytes = _READER_BYTES
+
+    def __init__(self, name: str, driver: str, folder: Path, **options: Any) -> None:
+        self._spec = {"driver": driver, "kvstore": {"driver": "file", "path": f"{folder.resolve()}/"}, **options}
+        self._is_reversed = driver in ("n5", _PRECOMPUTED)  # their axes run x, y, z
+        store = self._open()
+        chunks = [
+            length or whole for length, whole in zip(store.chunk_layout.read_chunk.shape, store.shape, strict=True)
+        ]
+        super().__init__(name, store.shape, chunks, np.dtype(store.dtype.numpy_dtype))
+        self.axes = tuple(store.domain.labels)
+        if driver == _PRECOMPUTED:
+            self.origin = tuple(store.origin)
+
+    def _open(self, context: Any = None) -> Any:
+        import tensorstore
+
+        store = tensorstore.open(self._spec, read=True, open=True, context=context).result()
+        return store.T if self._is_reversed else store
+
+    @contextmanager
+    def _stored_reader(self) -> Iterator[Reader]:
+        import tensorstore
+
+        buffer = np.empty(0, self.dtype)  # reused, since fresh memory is slow
+
+        def read(box: Box) -> Array:
+            nonlocal buffer
+            count = math.prod(shape_of(box))
+            if len(buffer) < count:
+                buffer = np.empty(count, self.dtype)
+            voxels = buffer[:count].reshape(shape_of(box))
+            with _reading(self.name):
+                target = tensorstore.array(voxels, copy=False, write=True, context=context)
+                target.write(store[box].translate_to[0]).result()
+            return voxels
+
+        context = tensorstore.Context(_ONE_THREAD)
+        with _reading(self.name):
+            store = self._open(context).translate_to[0]
+        yield read
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    """Turns what tensorstore raises, or faulty metadata, into a message."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        # It appends the places in its own source, and the whole request.
+        cause = str(error).partition(" [source locations")[0].partition(" [tensorstore_spec")[0]
+        raise InputError(
+            f"{name} is truncated or damaged, or has an unusual codec ({printable(cause, _CAUSE_LENGTH)}). "
+            "Write or copy it again."
+        ) from None
+
+
+def _metadata(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+def _attributes(folder: Path) -> Any:
+    """Those of a Zarr group. OME-Zarr 0.5 keeps its own under one key."""
+    attributes = _metadata(folder / "zarr.json").get("attributes") or _metadata(folder / ".zattrs")
+    return attributes.get("ome", attributes)
+
+
+def _zarr_driver(folder: Path) -> str | None:
+    """None where it is no array."""
+    if _metadata(folder / "zarr.json").get("node_type") == "array":
+        return "zarr3"
+    return "zarr" if (folder / ".zarray").is_file() else None
+
+
+def _data_sets(root: Path, is_data_set: Callable[[Path], Any]) -> list[str]:
+    """It never lists the chunks, which may be millions."""
+    paths = []
+    for folder, inner, _ in os.walk(root):
+        paths += [str((Path(folder) / name).relative_to(root)) for name in inner if is_data_set(Path(folder) / name)]
+        inner[:] = [name for name in inner if not is_data_set(Path(folder) / name)]
+    return sorted(paths)
+
+
+def _zarr_paths(root: Path) -> list[str]:
+    """An image with `labels` offers those, and not its own pixels."""
+
+    def is_data_set(folder: Path) -> bool:
+        return bool(_zarr_driver(folder) or "multiscales" in _attributes(folder))
+
+    def labels_or_itself(path: str) -> list[str]:
+        labels = Path(path, "labels")
+        inner = [] if _zarr_driver(root / path) else _data_sets(root / labels, is_data_set)
+        return [str(labels / name) for name in inner] or [path]
+
+    is_one_image = is_data_set(root) or "labels" in _attributes(root / "labels")
+    found = [""] if is_one_image else _data_sets(root, is_data_set)
+    return [each for path in found for each in labels_or_itself(path)]
+
+
+def _zarr_volume(name: str, root: Path, path: str) -> Volume | None:
+    for folder in (root / path, root / "labels" / path):
+        if driver := _zarr_driver(folder):
+            return StoreVolume(name, driver, folder)
+        if pyramids := _attributes(folder).get("multiscales"):
+            finest = folder / pyramids[0]["datasets"][0]["path"]  # the format puts it first
+            volume = StoreVolume(name, _zarr_driver(finest) or "zarr", finest)
+            axes = [axis if isinstance(axis, str) else axis["name"] for axis in pyramids[0].get("axes", ())]
+            if len(axes) == len(volume.stored_shape):
+                volume.axes = tuple(axes)
+            return volume
+    return None
+
+
+def _is_n5_array(folder: Path) -> bool:
+    return "dataType" in _metadata(folder / "attributes.json")
+
+
+def _n5_paths(root: Path) -> list[str]:
+    return [""] if _is_n5_array(root) else _data_sets(root, _is_n5_array)
+
+
+def _n5_volume(name: str, root: Path, path: str) -> Volume | None:
+    return StoreVolume(name, "n5", root / path) if _is_n5_array(root / path) else None
+
+
+def _precomputed_volume(name: str, root: Path, path: str) -> Volume | None:
+    """The finest scale, or the one whose key is `path`."""
+    scales = _metadata(root / "info")["scales"]
+    named = [scale for scale in scales if path in ("", scale["key"])]
+    if not named:
+        return None
+    scale = min(named, key=lambda scale: math.prod(scale["resolution"]))
+    with os.scandir(root / scale["key"]) as entries:
+        packed = [entry.name for entry in islice(entries, _SAMPLED_FILES) if entry.name.endswith((".gz", ".br"))]
+    if packed:  # tensorstore would take all those chunks for absent
+        raise InputError(
+            f"{name} has chunks that were compressed after they were encoded, such as {printable(packed[0])}, as "
+            "CloudVolume writes them. Unpack them in place, as with gunzip -r, or write them with compress=False."
+        )
+    return StoreVolume(name, _PRECOMPUTED, root, scale_index=scales.index(scale))

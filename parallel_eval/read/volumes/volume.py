@@ -1,0 +1,100 @@
+"""What all formats of volumes share. A volume only describes its array, so it can travel with the plan."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib.util import find_spec
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from parallel_eval.data.columns import Array
+from parallel_eval.errors import InputError
+from parallel_eval.read.formats.objects.arrays import to_numpy
+from parallel_eval.read.formats.objects.graphs import is_dask
+
+Shape: TypeAlias = tuple[int, ...]
+Box: TypeAlias = tuple[slice, ...]  # each with a start and a stop
+Reader: TypeAlias = Callable[[Box], Array]  # what it returns is valid until its next call
+
+
+def shape_of(box: Box) -> Shape:
+    return tuple(side.stop - side.start for side in box)
+
+
+def require_library(module: str, file_name: str) -> None:
+    if find_spec(module) is None:
+        raise InputError(
+            f"Reading {file_name} needs {module}, which comes with the extra `volumes`. "
+            'Install it with: pip install "parallel-eval[volumes]", or from a checkout, pip install ".[volumes]"'
+        )
+
+
+class Volume(ABC):
+    """Axes of length 1 do not count: only `stored_shape` and `_stored_reader` know of them."""
+
+    library: str | None = None  # that every reader must load
+    reader_bytes = 0  # that a reader takes beside the voxels
+    is_cut_freely = False  # its chunks are only the shape that is quickest to read
+    suits_threads = True  # whether several may read it at once
+    axes: tuple[str, ...] = ()  # their names, where the format has them
+    origin: Shape = ()  # the first voxel's place, likewise
+
+    def __init__(self, name: str, shape: Sequence[int], chunks: Sequence[int], dtype: np.dtype[Any]) -> None:
+        """A chunk is what must be decoded as a whole."""
+        self.name = name
+        self.stored_shape = tuple(map(int, shape))
+        self.dtype = dtype
+        self.counted_axes = [axis for axis, length in enumerate(shape) if length != 1]
+        self.shape = tuple(self.stored_shape[axis] for axis in self.counted_axes)
+        self.chunks = tuple(min(int(chunks[axis]), self.stored_shape[axis]) for axis in self.counted_axes)
+        self.voxels = math.prod(self.shape)
+
+    @abstractmethod
+    def _stored_reader(self) -> AbstractContextManager[Reader]: ...
+
+    @contextmanager
+    def reader(self) -> Iterator[Reader]:
+        """For one thread."""
+        with self._stored_reader() as read_stored:
+
+            def read(box: Box) -> Array:
+                sides = dict(zip(self.counted_axes, box, strict=True))
+                stored_box = tuple(sides.get(axis, slice(0, 1)) for axis in range(len(self.stored_shape)))
+                return read_stored(stored_box).reshape(shape_of(box))
+
+            yield read
+
+
+def along_rows(shape: Shape, *, in_fortran_order: bool) -> Shape:
+    """The chunks of an array that is not stored in chunks."""
+    ones = (1,) * (len(shape) - 1)
+    return (shape[0], *ones) if in_fortran_order else (*ones, shape[-1])
+
+
+class ArrayVolume(Volume):
+    """An array that the caller holds: numpy's, or a chunked one of Dask, Zarr or h5py."""
+
+    def __init__(self, name: str, array: Any, dtype: np.dtype[Any]) -> None:
+        chunks = getattr(array, "chunks", None)
+        if not chunks:
+            self.is_cut_freely = True
+            chunks = along_rows(array.shape, in_fortran_order=isinstance(array, np.ndarray) and np.isfortran(array))
+        super().__init__(name, array.shape, [np.max(lengths) for lengths in chunks], dtype)  # Dask lists them all
+        self._array = array
+        self.suits_threads = isinstance(array, np.ndarray)
+
+    def _stored_reader(self) -> AbstractContextManager[Reader]:
+        return nullcontext(self._read)
+
+    def _read(self, box: Box) -> Array:
+        piece = self._array[box]
+        voxels = to_numpy(self.name, piece.compute() if is_dask(piece) else piece)
+        if voxels.shape != shape_of(box):
+            raise InputError(
+                f"{self.name} has a block of another size than its chunks declare. Mend them, or compute it first."
+            )
+        return voxels

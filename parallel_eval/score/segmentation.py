@@ -1,0 +1,172 @@
+"""The scores of a label image. The matrix holds the background like any label, and it is set apart only here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from parallel_eval.count.matrix import Matrix
+from parallel_eval.data.background import is_background
+from parallel_eval.data.codes import UNLABELLED
+from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
+from parallel_eval.kernels.segments import THRESHOLDS, fixed_one, match_objects, size_sums
+from parallel_eval.results.scores import Scores
+from parallel_eval.results.segmentation import Matched, Segmentation
+from parallel_eval.runtime.memory.workspace import Workspace
+from parallel_eval.score.matches import Details
+
+_PURPOSE = "the sizes of the segments"
+
+
+class SegmentScorer(NamedTuple):
+    background: int | None
+    workspace: Workspace
+
+    def add_to(self, scores: Scores, matrix: Matrix) -> list[str]:
+        """Gives a result its block, and returns warnings. One image or group of many may well be empty."""
+        foreground = _Foreground(matrix, self.background)
+        scores.segmentation = _scores(foreground, self.background, self.workspace)
+        is_whole = scores.sample is None and scores.group is None
+        return list(_doubts(scores.segmentation, foreground, scores.title)) if is_whole else []
+
+    def foreground(self, matrix: Matrix) -> Details:
+        """For the report, in which the background would otherwise be the worst merge and the worst split."""
+        return Details(cast(Matrix, _Foreground(matrix, self.background)), self.workspace)
+
+
+class _Foreground:
+    """A matrix in which background is no label, on either side. A voxel without a label is background too."""
+
+    def __init__(self, matrix: Matrix, background: int | None) -> None:
+        self._matrix = matrix
+        # The last entry stands for all the codes that are no labels.
+        self._is_blank_cluster = np.append(is_background(matrix.cluster_labels(), background), True)
+        self._is_blank_class = np.append(is_background(matrix.class_labels(), background), True)
+        self.has_background = bool(self._is_blank_cluster[:-1].any() or self._is_blank_class[:-1].any())
+
+    def __getattr__(self, name: str) -> Any:
+        """Its limits and labels are the whole matrix's."""
+        return getattr(self._matrix, name)
+
+    def cells(self) -> Iterator[_Cells]:
+        for block in self._matrix.blocks_with_outsiders():
+            segments, objects = cell_clusters(block), cell_classes(block)
+            in_segment = ~self._is_blank_cluster.take(segments, mode="clip")
+            in_object = ~self._is_blank_class.take(objects, mode="clip")
+            yield _Cells(block, in_segment, in_object)
+
+    def row_blocks(self) -> Iterator[Array]:
+        """The gold objects' voxels. Those on the predicted background are unclustered."""
+        for block, in_segment, in_object in self.cells():
+            kept = block[in_object]
+            cell_clusters(kept)[~in_segment[in_object]] = UNLABELLED
+            if len(kept):
+                yield kept
+
+
+class _Cells(NamedTuple):
+    block: Array
+    in_segment: Array  # for each cell, whether it lies in a predicted object
+    in_object: Array  # and in a gold one
+
+    def where(self, is_kept: Array) -> tuple[Array, Array, Array]:
+        """The segments, objects and voxels of some cells."""
+        block = self.block
+        return cell_clusters(block)[is_kept], cell_classes(block)[is_kept], cell_amounts(block, Measure.COUNT)[is_kept]
+
+
+class _Sizes:
+    """The margins, and the sums over the cells that lie in gold objects."""
+
+    def __init__(self, foreground: _Foreground, workspace: Workspace) -> None:
+        self.segments, self.segments_in_gold = workspace.zeros((2, foreground.cluster_limit), np.int64, _PURPOSE)
+        self.objects, self.missed = workspace.zeros((2, foreground.class_limit), np.int64, _PURPOSE)
+        self.cell_squares = self.cell_logs = 0
+        for cells in foreground.cells():
+            segments, _, voxels = cells.where(cells.in_segment)
+            np.add.at(self.segments, segments, voxels)
+            segments, objects, voxels = cells.where(cells.in_segment & cells.in_object)
+            np.add.at(self.segments_in_gold, segments, voxels)
+            np.add.at(self.objects, objects, voxels)
+            self._add_cells(voxels)
+            _, objects, voxels = cells.where(~cells.in_segment & cells.in_object)
+            np.add.at(self.missed, objects, voxels)
+        self.objects += self.missed
+        self._add_cells(self.missed)  # the predicted background is one more segment
+
+    def _add_cells(self, voxels: Array) -> None:
+        squares, logs = size_sums(voxels)
+        self.cell_squares += squares
+        self.cell_logs += logs
+
+
+def _scores(foreground: _Foreground, background: int | None, workspace: Workspace) -> Segmentation:
+    sizes = _Sizes(foreground, workspace)
+    matched, seg = _matches(foreground, sizes, workspace)
+    split = merge = rand_error = cremi = None
+    if voxels := int(sizes.objects.sum()):
+        object_squares, object_logs = size_sums(sizes.objects)
+        segment_squares, segment_logs = size_sums(np.append(sizes.segments_in_gold, sizes.missed.sum()))
+        split, merge = (
+            max(logs - sizes.cell_logs, 0) / (voxels * fixed_one()) / math.log(2)
+            for logs in (object_logs, segment_logs)
+        )
+        wrong_pairs = object_squares + segment_squares - 2 * sizes.cell_squares
+        rand_error = wrong_pairs / (object_squares + segment_squares - 2 * voxels) if wrong_pairs else 0.0
+        cremi = math.sqrt((split + merge) * rand_error)
+    return Segmentation(
+        background=background,
+        vi_split_bits=split,
+        vi_merge_bits=merge,
+        adapted_rand_error=rand_error,
+        cremi_score=cremi,
+        seg=seg,
+        matched=matched,
+    )
+
+
+def _matches(foreground: _Foreground, sizes: _Sizes, workspace: Workspace) -> tuple[list[Matched], float | None]:
+    """The matches at each threshold, and SEG."""
+    are_matched = [workspace.zeros(side.shape, np.uint8, _PURPOSE) for side in (sizes.segments, sizes.objects)]
+    matches, ious = np.zeros((2, len(THRESHOLDS)), object)
+    covered = 0
+    for cells in foreground.cells():
+        overlaps = cells.where(cells.in_segment & cells.in_object)
+        more_matches, more_ious, more_covered = match_objects(*overlaps, sizes.segments, sizes.objects, *are_matched)
+        matches += np.array(more_matches, object)
+        ious += np.array(more_ious, object)
+        covered += more_covered
+    segments, objects = int(np.count_nonzero(sizes.segments)), int(np.count_nonzero(sizes.objects))
+    matched = [
+        Matched(
+            iou=threshold,
+            tp=tp,
+            fp=segments - tp,
+            fn=objects - tp,
+            precision=_share(tp, segments),
+            recall=_share(tp, objects),
+            f1=_share(2 * tp, segments + objects),
+            accuracy=_share(tp, segments + objects - tp),
+            panoptic_quality=_share(2 * iou, (segments + objects) * fixed_one()),
+        )
+        for threshold, tp, iou in zip(THRESHOLDS, matches, ious, strict=True)
+    ]
+    return matched, _share(covered, objects * fixed_one())
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _doubts(scores: Segmentation, foreground: _Foreground, name: str) -> Iterator[str]:
+    """A store whose chunks were never copied reads as background, without any error."""
+    background, first = scores["background"], scores["matched"][0]
+    for side, objects in ((name, first["tp"] + first["fp"]), ("The gold standard", first["tp"] + first["fn"])):
+        if not objects:
+            yield f"{side} holds only background. If it should not, check --background, and that it was written whole."
+    if background and background > 0 and not foreground.has_background:
+        yield f"No voxel of {name} or the gold standard has the label {background}, which --background names."

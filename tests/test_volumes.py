@@ -1,0 +1,276 @@
+"""Volumes in files, as their own libraries write them, give the results of the arrays."""
+
+import json
+import math
+import os
+from pathlib import Path
+
+import anndata
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import tensorstore
+import tifffile
+import zarr
+from helpers import TINY, command, numbers, refusal, scored, tuned, tuning, write
+from hypothesis import given
+from hypothesis import strategies as st
+from volume_data import volumes
+
+from parallel_eval import evaluate
+from parallel_eval.read.volumes import raw, volume
+from parallel_eval.read.volumes.grid import grid_for
+
+FOUND, GOLD = volumes((10, 20, 36))
+
+
+def in_zarr(name, array, **options):
+    zarr.create_array(f"{name}.zarr", data=array, **{"chunks": (4, 6, 8)} | options)
+    return f"{name}.zarr"
+
+
+def in_ome_zarr(name, array, axes="czyx"):
+    root = zarr.open_group(f"{name}.zarr", mode="w")
+    for group, values in ((root, array + 5), (root.create_group("labels/cells"), array)):
+        group.create_array("0", data=values[None], chunks=(1, 5, 5, 5))
+        group.create_array("1", data=values[None, ::2, ::2, ::2])
+        pyramid = {"axes": [{"name": axis} for axis in axes], "datasets": [{"path": "0"}, {"path": "1"}]}
+        group.attrs["ome"] = {"multiscales": [pyramid]}
+    return f"{name}.zarr"
+
+
+def through_tensorstore(name, array, driver, **spec):
+    spec |= {"driver": driver, "kvstore": {"driver": "file", "path": f"{Path(name).resolve()}/"}}
+    tensorstore.open(spec, create=True, dtype=array.dtype).result().write(array).result()
+    return name
+
+
+def in_n5(name, array):
+    metadata = {"dimensions": array.shape[::-1], "blockSize": [7, 6, 5], "compression": {"type": "gzip"}}
+    write(f"{name}/attributes.json", '{"n5": "2.0.0"}')
+    through_tensorstore(f"{name}/labels/s0", array.T, "n5", metadata=metadata)
+    return name
+
+
+def precomputed(name, array, offset=(3, 4, 5)):
+    scale = {"size": array.shape[::-1], "voxel_offset": offset, "resolution": [4, 4, 40], "chunk_size": [8, 8, 8]}
+    scale |= {"encoding": "compressed_segmentation", "compressed_segmentation_block_size": [8, 8, 8]}
+    kind = {"type": "segmentation", "num_channels": 1}
+    return through_tensorstore(
+        name, array.T[..., None], "neuroglancer_precomputed", scale_metadata=scale, multiscale_metadata=kind
+    )
+
+
+def in_hdf5(name, array, **options):
+    with h5py.File(f"{name}.h5", "w") as file:
+        file.create_dataset("volumes/labels", data=array, **options)
+    return f"{name}.h5"
+
+
+def in_tiff(name, array, **options):
+    tifffile.imwrite(f"{name}.tif", array.astype(np.uint16), **options)
+    return f"{name}.tif"
+
+
+def page_by_page(name, array):
+    for page in array:
+        in_tiff(name, page, append=True)
+    return f"{name}.tif"
+
+
+def in_npy(name, array):
+    np.save(name, array)
+    return f"{name}.npy"
+
+
+def in_folder(name, images, **options):
+    Path(name).mkdir()
+    for number, image in enumerate(images, 5):
+        in_tiff(f"{name}/z{number}", image, **options)
+    return name
+
+
+WRITERS = {
+    "zarr 3": in_zarr,
+    "zarr 2": lambda name, array: in_zarr(name, array.astype(">u4"), zarr_format=2, order="F"),
+    "sharded": lambda name, array: in_zarr(name, array, shards=(8, 12, 16)),
+    "ome-zarr": in_ome_zarr,
+    "n5": in_n5,
+    "precomputed": precomputed,
+    "hdf5": lambda name, array: in_hdf5(name, array, chunks=(3, 7, 9), compression="gzip"),
+    "tiff": lambda name, array: in_tiff(name, array, byteorder=">"),
+    "imagej": lambda name, array: in_tiff(name, array, imagej=True, truncate=True),
+    "strips": lambda name, array: in_tiff(name, array, compression="lzw", predictor=True, rowsperstrip=7),
+    "tiles": lambda name, array: in_tiff(name, array, compression="zlib", tile=(16, 16), ome=True),
+    "pages": page_by_page,
+    "fortran": lambda name, array: in_npy(name, np.asfortranarray(array)),
+}
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return numbers(evaluate(clustered=FOUND, goldstandard=GOLD))
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_every_format_gives_the_arrays_result(form, expected):
+    found, gold = WRITERS[form]("c", FOUND), in_zarr("g", GOLD, chunks=(10, 9, 11))
+    with tuned(box_voxels=20):
+        assert numbers(evaluate(clustered=found, goldstandard=gold)) == expected
+    by_rows = evaluate(clustered=found, goldstandard=GOLD, weights=np.ones(GOLD.shape, int))
+    assert by_rows.segmentation == expected[0]["segmentation"]
+
+
+@pytest.mark.parametrize("form", [form for form in WRITERS if form != "pages"])
+def test_a_truncated_file_gets_one_message(form):
+    found = WRITERS[form]("c", FOUND)
+    inside = [path for path in Path(found).rglob("*") if path.is_file() and path.name[0].isdigit()]
+    chunks = [path for path in inside if form != "ome-zarr" or "cells/0" in str(path)]
+    cut = max(chunks, key=os.path.getsize, default=Path(found))
+    os.truncate(cut, cut.stat().st_size // 2)
+    message = refusal(clustered=found, goldstandard=GOLD)
+    assert message.startswith(found) and "truncated" in message and "\n" not in message
+
+
+def test_three_pages_that_tifffile_saved_as_colour_planes_are_a_stack():
+    found = in_tiff("c", FOUND[:3], photometric="rgb", planarconfig="separate", compression="zlib")
+    assert numbers(evaluate(clustered=found, goldstandard=GOLD[:3])) == numbers(
+        evaluate(clustered=FOUND[:3], goldstandard=GOLD[:3])
+    )
+    assert "colour" in refusal(clustered=in_tiff("d", FOUND[..., :3], photometric="rgb"), goldstandard=GOLD[..., :3])
+
+
+def test_data_sets_of_one_container(expected):
+    root = zarr.open_group("all.zarr")
+    for path, array in {"gold": GOLD, "runs/1": FOUND, "runs/2": GOLD}.items():
+        root.create_array(path, data=array)
+    both = {"clustered": "all.zarr", "goldstandard": "all.zarr", "gold_label": "/gold"}
+    result = evaluate(**both, clustered_label=["runs/1", "runs/2"])
+    assert [scores.name for scores in result.results] == ["runs/1", "runs/2"]
+    assert numbers(result)[:1] == expected and result.results[1].segmentation["seg"] == 1
+    assert numbers(evaluate(clustered="all.zarr/runs/1/", goldstandard="all.zarr/gold")) == expected
+    assert "'runs/1', 'runs/2'. Name one with `clustered_label`" in refusal(**both)
+    assert "no directory" in refusal(clustered=in_npy("c", FOUND), clustered_format="zarr", goldstandard=GOLD)
+    assert "no data set 'runs'" in refusal(**both, clustered_label="runs")
+
+
+def test_several_gold_data_sets_and_groups(expected):
+    halves = (np.indices(GOLD.shape)[0] >= 4).astype(int)
+    with h5py.File("g.h5", "w") as file:
+        file.update({"cells": GOLD, "same": FOUND, "regions": halves})
+    sides = {"clustered": FOUND, "goldstandard": "g.h5"}
+    both = evaluate(**sides, gold_label=["cells", "same"]).results
+    assert [scores.segmentation["seg"] for scores in both] == [expected[0]["segmentation"]["seg"], 1]
+    _, first, _ = evaluate(**sides, gold_label="cells", by="regions").results
+    assert first.segmentation == evaluate(clustered=FOUND[:4], goldstandard=GOLD[:4]).segmentation
+
+
+def test_a_row_for_each_voxel(expected):
+    result = evaluate(clustered=in_zarr("c", FOUND), goldstandard=in_n5("g", GOLD), per_object="voxels.csv")
+    rows = pd.read_csv("voxels.csv")
+    assert numbers(result) == expected
+    assert (rows["cluster"] == FOUND.ravel()).all() and (rows["class"] == GOLD.ravel()).all()
+
+
+def test_volumes_that_do_not_lie_alike_are_refused():
+    assert "(10, 20, 35)" in refusal(clustered=in_zarr("c", FOUND[..., 1:]), goldstandard=GOLD)
+    assert "transpose" in refusal(clustered=in_ome_zarr("d", FOUND, "cxyz"), goldstandard=in_ome_zarr("e", GOLD))
+    assert "same box" in refusal(clustered=precomputed("f", FOUND), goldstandard=precomputed("g", GOLD, (0, 0, 0)))
+
+
+def test_chunks_that_would_pass_for_absent_are_refused():
+    for chunk in list(Path(precomputed("c", FOUND)).glob("*/*")):
+        chunk.rename(f"{chunk}.gz")
+    assert "gunzip" in refusal(clustered="c", goldstandard=GOLD)
+
+
+def test_one_hot_masks_are_refused():
+    masks = np.eye(11, dtype=np.uint8)[FOUND]
+    assert "one-hot" in refusal(clustered=in_zarr("c", masks, chunks=masks.shape), goldstandard=masks + 2)
+
+
+def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch):
+    monkeypatch.setattr(volume, "find_spec", lambda module: None)
+    for writer in (in_zarr, in_tiff, in_hdf5):
+        assert "[volumes]" in refusal(clustered=writer("c", FOUND), goldstandard=GOLD)
+
+
+def test_slices_in_a_directory(expected):
+    write(in_folder("c", FOUND, compression="zlib") + "/notes.txt", "made today")
+    assert "slices of one volume" in refusal(clustered="c", goldstandard=GOLD)
+    result = evaluate(clustered="c", goldstandard=GOLD, images="stack")
+    assert numbers(result) == expected and "1 other file left out" in result.inputs[0]["description"]
+    assert "is none" in refusal(clustered="c", goldstandard=GOLD, images="separate")
+    write("c/z6.tif", "")
+    assert "z6.tif" in refusal(clustered="c", goldstandard=GOLD, images="stack")
+
+
+def test_separate_images_are_pooled_and_then_scored_one_by_one():
+    sides = {"clustered": in_folder("c", FOUND[:3]), "goldstandard": in_folder("g", GOLD[:3]), "images": "separate"}
+    result = evaluate(**sides)
+    assert [scores.sample for scores in result.results] == [None, "z5", "z6", "z7"]
+    mean = np.mean([scores.segmentation["seg"] for scores in result.results[1:]])
+    assert result.means[0]["segmentation"]["segmentation_seg"] == pytest.approx(mean)
+    assert result.inputs[0]["rows"] == FOUND[:3].size
+    apart = [np.where(side > 0, side + 100 * np.arange(3)[:, None, None], 0) for side in (FOUND[:3], GOLD[:3])]
+    for scores, (found, gold) in zip(result.results, [apart, *zip(FOUND, GOLD, strict=True)], strict=False):
+        alone = evaluate(clustered=found, goldstandard=gold)
+        assert (scores.segmentation, scores.indices) == (alone.segmentation, alone.indices)
+    Path("g/z6.tif").unlink()
+    assert "1 image that g lacks, such as 'z6'" in refusal(**sides)
+
+
+def test_a_directory_of_npy_files_is_shards(expected):
+    for name, array in (("c", FOUND), ("g", GOLD)):
+        Path(name).mkdir()
+        for number, piece in enumerate(np.array_split(array, 3)):
+            np.save(f"{name}/{number}", piece)
+    assert numbers(evaluate(clustered="c", goldstandard="g")) == expected
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("version", [2, 3])
+def test_anndata_in_zarr(version):
+    obs = pd.DataFrame({"leiden": pd.Categorical(["a", "a", "b", None]), "type": list("wxxz")}, index=list("pqrs"))
+    with anndata.settings.override(zarr_write_format=version):
+        anndata.AnnData(obs=obs).write_zarr("cells.zarr")
+    found = evaluate(clustered="cells.zarr", clustered_label="leiden", goldstandard=obs["type"][::-1])
+    assert numbers(found) == numbers(evaluate(clustered=obs["leiden"], goldstandard=obs["type"]))
+
+
+@given(st.data())
+def test_the_boxes_cover_every_voxel_once_and_are_read_right(data):
+    shape = data.draw(st.lists(st.integers(2, 9), min_size=2, max_size=4).map(tuple))
+    sides = [volume.ArrayVolume("", np.empty(shape), np.dtype(int)) for _ in range(2)]
+    for side in sides:
+        side.is_cut_freely, side.chunks = False, data.draw(st.tuples(*(st.integers(1, length) for length in shape)))
+    most = data.draw(st.integers(8, 400))
+    grid = grid_for(sides, data.draw(st.integers(1, 100)), most)
+    assert math.prod(grid.edges) <= most
+    array, seen = np.arange(math.prod(shape)).reshape(shape), np.zeros(shape, int)
+    with Path(write("raw", b"head" + array.tobytes())).open("rb") as file, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(raw, "_WORTH_ONE_CALL_BYTES", 100)
+        for box in map(grid.box, range(grid.boxes)):
+            seen[box] += 1
+        assert (raw.read_raw(file.fileno(), 4, shape, array.dtype, box) == array[box]).all()
+    assert (seen == 1).all()
+
+
+@pytest.mark.slow
+def test_ranks_agree(expected):
+    sizes = tuning(**TINY | {"batch_rows": 40, "round_rows": 80, "box_voxels": 200})
+    arguments = ["-c", in_n5("c", FOUND), "-g", in_hdf5("g", GOLD)]
+    (found,) = scored(*arguments, "--threads", 2, ranks=3, env=sizes)["results"]
+    assert found == json.loads(json.dumps({"name": "c"} | expected[0]))
+    images = ["-c", in_folder("a", FOUND[:3]), "-g", in_folder("b", GOLD[:3]), "--images", "separate"]
+    assert scored(*images, ranks=3, env=sizes)["results"] == scored(*images)["results"]
+
+
+@pytest.mark.slow
+def test_the_budget_holds_or_is_refused_with_a_figure():
+    for name, chunks in (("c", (64, 64, 64)), ("g", (1, 1024, 1024)), ("whole", (96, 1024, 1024))):
+        zarr.create_array(f"{name}.zarr", shape=(96, 1024, 1024), chunks=chunks, dtype="u8", fill_value=1)
+    found = scored("-c", "c.zarr", "-g", "g.zarr", "--memory", "300M")
+    assert found["results"][0]["counts"]["objects"] == 96 << 20 and found["run"]["peak_memory_bytes"] < 300 << 20
+    assert "That needs --memory" in command("-c", "c.zarr", "-g", "whole.zarr", "--memory", "300M").stderr
