@@ -114,12 +114,25 @@ def amber_scoring():
     }
 
 
+def skimage_volumes():
+    """One contingency table serves both scores."""
+    import zarr
+    from skimage.metrics import adapted_rand_error, contingency_table, variation_of_information
+
+    found, gold = (zarr.open_array(f"{name}.zarr", mode="r")[...] for name in ("clustered", "gold"))
+    table = contingency_table(gold, found, ignore_labels=[0], normalize=False, sparse_type="array")
+    error, _, _ = adapted_rand_error(table=table)
+    split, merge = variation_of_information(gold, found, table=table / table.sum())
+    return {"vi_split_bits": split, "vi_merge_bits": merge, "adapted_rand_error": error}
+
+
 def read_bytes():
     buffer = bytearray(1 << 18)
     for path in sorted(Path().glob("[!.]*.*")):
-        with path.open("rb", buffering=0) as file:
-            while file.readinto(buffer):
-                pass
+        for inner in filter(Path.is_file, (path, *path.rglob("*"))):
+            with inner.open("rb", buffering=0) as file:
+                while file.readinto(buffer):
+                    pass
     return {}
 
 

@@ -22,6 +22,7 @@ import numpy as np
 import peers
 import per_object
 import tree_pairs
+import volumes
 import workloads
 
 import parallel_eval
@@ -343,6 +344,14 @@ class Bench:
         """One tree against another"""
         return tree_pairs.suite(self, RACES["tree-1e7"].arguments)
 
+    def volumes(self):
+        """Two 512^3 uint64 Zarr volumes with 10^4 segments"""
+        return volumes.race(self)
+
+    def voxels(self):
+        """10^10 voxels with --memory 500M and a known answer, run once"""
+        return volumes.large(self)
+
     def billion(self):
         """Large inputs with a known answer, run once"""
         count, rows = 10**9, []
@@ -378,6 +387,7 @@ class Bench:
 
 SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "samples", "gil", "scaling", "ranks", "billion")
 SUITES += ("tree_pairs", "objects")
+SUITES += ("volumes", "voxels")
 
 
 def check(answer, expected):
