@@ -280,6 +280,17 @@ cdef class Join:
                 found.append((row, slot - 1))
         return found
 
+    def entries_of(self, const u64[:, ::1] records):
+        """The entry of each of these records, which have all been added."""
+        cdef const Key* keys = <const Key*>&self.key_of[0, 0]
+        cdef Py_ssize_t row
+        result = np.empty(records.shape[0], np.uint32)
+        cdef u32[::1] entries = result
+        with nogil:
+            for row in range(records.shape[0]):
+                entries[row] = slot_for(&self.slots[0], self.slot_count, keys, <const Key*>&records[row, 0])[0] - 1
+        return result
+
     def one_sided(self, bint in_gold, u64 below):
         """The fingerprints, under `below`, of the ids with a label in only the gold standard or only the clustering."""
         cdef const u32* labelled = &self.class_of[0] if in_gold else &self.cluster_of[0]

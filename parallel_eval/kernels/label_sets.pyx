@@ -1,0 +1,165 @@
+"""Objects with several labels: lists of labels in text, each object's set of codes, and the cells that it adds to."""
+
+import numpy as np
+
+from libc.stdlib cimport qsort
+
+from parallel_eval.kernels.native cimport *
+
+cdef enum:
+    SHORT_LIST = 24  # up to here, insertion sorts fastest
+    REASON_MASK = 0xFF
+
+
+def split_lists(const u8[::1] data, const u64[::1] spans, bytes separators, bint may_be_enclosed):
+    """(the items' spans, each item's row, how many separators were met). A row without items keeps an empty one.
+
+    With `may_be_enclosed`, a list may stand in brackets or braces, as Python, JSON and SQL write it.
+    """
+    cdef u8[::1] is_separator = np.zeros(256, np.uint8)
+    for byte in separators:
+        is_separator[byte] = True
+    cdef const u8* text = &data[0]
+    cdef Py_ssize_t row, at, start, stop, first, found = 0, marks = 0
+    cdef bint is_enclosed
+    cdef u64 item
+    with nogil:
+        for row in range(spans.shape[0]):
+            for at in range(span_start(spans[row]), span_stop(spans[row])):
+                marks += is_separator[text[at]]
+    items_found, rows_found = np.empty(spans.shape[0] + marks, np.uint64), np.empty(spans.shape[0] + marks, np.intp)
+    cdef u64[::1] items = items_found
+    cdef Py_ssize_t[::1] rows = rows_found
+    with nogil:
+        for row in range(spans.shape[0]):
+            start, stop, first = span_start(spans[row]), span_stop(spans[row]), found
+            is_enclosed = may_be_enclosed and (stands_between(text, start, stop, c'[', c']')
+                                               or stands_between(text, start, stop, c'{', c'}'))
+            start += is_enclosed
+            stop -= is_enclosed
+            for at in range(start, stop + 1):
+                if at == stop or is_separator[text[at]]:
+                    item = trimmed(text, start, at, False)
+                    if is_enclosed:
+                        item = without_quotes(text, item)
+                    if span_length(item):
+                        # A value that is no list stays quoted, which keeps "NA" a label.
+                        items[found] = spans[row] if span_length(item) == span_length(spans[row]) else item
+                        rows[found] = row
+                        found += 1
+                    start = at + 1
+            if found == first:
+                items[found] = 0
+                rows[found] = row
+                found += 1
+    return items_found[:found], rows_found[:found], marks
+
+
+cdef inline bint stands_between(const u8* text, Py_ssize_t start, Py_ssize_t stop, u8 first, u8 last) noexcept nogil:
+    return stop - start >= 2 and text[start] == first and text[stop - 1] == last
+
+
+cdef inline u64 without_quotes(const u8* text, u64 span) noexcept nogil:
+    cdef Py_ssize_t start = span_start(span), stop = span_stop(span)
+    if stands_between(text, start, stop, c'"', c'"') or stands_between(text, start, stop, c"'", c"'"):
+        return make_span(start + 1, stop - 1, True)
+    return span
+
+
+def gather_sets(const u64[:, ::1] records, const u32[::1] objects, u32[::1] least_codes, u64[::1] missing):
+    """Sorts one side's records by their `objects`. Returns (starts, labels, how many records were repeats).
+
+    Object i has labels[starts[i]:starts[i + 1]], ascending. Its least code goes to `least_codes`, and so says whether
+    it has a label, or else why not. The codes that are no labels are counted in `missing`, by their reason.
+    """
+    cdef Py_ssize_t i, at, start = 0, stop, kept = 0, repeats = 0, count = least_codes.shape[0]
+    starts_found, labels_found = np.zeros(count + 2, np.int64), np.empty(records.shape[0] + 1, np.uint32)
+    cdef i64[::1] starts = starts_found
+    cdef u32[::1] labels = labels_found
+    cdef u32 code, previous
+    with nogil:
+        for i in range(records.shape[0]):
+            starts[objects[i] + 2] += 1
+        for i in range(count):
+            starts[i + 2] += starts[i + 1]
+        for i in range(records.shape[0]):
+            labels[starts[objects[i] + 1]] = records[i, RECORD_LOW_AND_CODE] >> 32
+            starts[objects[i] + 1] += 1
+        for i in range(count):
+            stop = starts[i + 1]
+            sort_codes(&labels[start], stop - start)
+            least_codes[i] = labels[start] if stop > start else ABSENT
+            previous = ABSENT
+            for at in range(start, stop):
+                code = labels[at]
+                if code == previous:
+                    repeats += 1
+                elif code >= MISSING:
+                    missing[code & REASON_MASK] += 1
+                else:
+                    labels[kept] = code
+                    kept += 1
+                previous = code
+            start = stop
+            starts[i + 1] = kept
+    return starts_found[:count + 1], labels_found[:kept], repeats
+
+
+cdef int compare_codes(const void* first, const void* second) noexcept nogil:
+    return ((<const u32*>first)[0] > (<const u32*>second)[0]) - ((<const u32*>first)[0] < (<const u32*>second)[0])
+
+
+cdef inline void sort_codes(u32* codes, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i, at
+    cdef u32 code
+    if count > SHORT_LIST:
+        qsort(codes, count, sizeof(u32), compare_codes)
+        return
+    for i in range(1, count):
+        code = codes[i]
+        at = i
+        while at and codes[at - 1] > code:
+            codes[at] = codes[at - 1]
+            at -= 1
+        codes[at] = code
+
+
+def add_sizes(const i64[::1] starts, const u32[::1] labels, const Py_ssize_t[::1] objects, i64[::1] sizes):
+    """Counts these objects in the size of each of their labels."""
+    cdef Py_ssize_t i, at
+    with nogil:
+        for i in range(objects.shape[0]):
+            for at in range(starts[objects[i]], starts[objects[i] + 1]):
+                sizes[labels[at]] += 1
+
+
+def label_pairs(const i64[::1] cluster_starts, const u32[::1] clusters, const i64[::1] class_starts,
+                const u32[::1] classes, const Py_ssize_t[::1] objects, u32[:, ::1] pairs):
+    """Writes each cluster of each of these objects with each of its classes to pairs[0] and pairs[1].
+
+    Yields the number written whenever they are full, and at the end.
+    """
+    cdef Py_ssize_t i = 0, row = 0, column = 0, found = 0, room = pairs.shape[1], first_class, width, step, k
+    cdef u32 cluster
+    while i < objects.shape[0]:
+        with nogil:
+            while i < objects.shape[0] and found < room:
+                if cluster_starts[objects[i]] + row == cluster_starts[objects[i] + 1]:
+                    i += 1
+                    row = 0
+                    continue
+                cluster = clusters[cluster_starts[objects[i]] + row]
+                first_class = class_starts[objects[i]]
+                width = class_starts[objects[i] + 1] - first_class
+                step = min(width - column, room - found)
+                for k in range(step):
+                    pairs[0, found + k] = cluster
+                    pairs[1, found + k] = classes[first_class + column + k]
+                found += step
+                column += step
+                if column == width:
+                    row += 1
+                    column = 0
+        if found:
+            yield found
+        found = 0
