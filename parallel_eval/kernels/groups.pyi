@@ -4,7 +4,7 @@ from parallel_eval.kernels.scanner import NamingScanner, Scanner
 
 @disjoint_base
 class GroupScanner(Scanner):
-    def __init__(self, between_members: bytes, between_groups: bytes, capacity: int) -> None: ...
+    def __init__(self, between_members: bytes, between_groups: bytes, capacity: int, is_cnl: bool = ...) -> None: ...
 
 @disjoint_base
 class NamedGroupScanner(NamingScanner):

@@ -14,14 +14,18 @@ cdef enum:
 
 
 cdef class GroupScanner(Scanner):
-    """One cluster a line, however long: member spans in spans[0], the cluster's number from 0 in spans[1]."""
+    """One cluster a line, however long: member spans in spans[0], the cluster's number from 0 in spans[1].
+
+    With `is_cnl`, a line's leading `7>` and a member's `:share` are dropped.
+    """
 
     cdef u8 role_of[256]  # what each byte ends
-    cdef bint inside_line, in_comment
+    cdef bint inside_line, in_comment, is_cnl, is_first
     cdef i64 group
 
-    def __init__(self, bytes between_members, bytes between_groups, Py_ssize_t capacity):
+    def __init__(self, bytes between_members, bytes between_groups, Py_ssize_t capacity, bint is_cnl=False):
         super().__init__(2, capacity)
+        self.is_cnl = is_cnl
         for byte in between_members:
             self.role_of[byte] = ENDS_MEMBER
         for byte in between_groups:
@@ -40,7 +44,7 @@ cdef class GroupScanner(Scanner):
             if self.position >= self.end:
                 return
             if not self.inside_line:
-                self.inside_line = True
+                self.inside_line = self.is_first = True
                 self.in_comment = self.data[self.position] == c'#'
             stop = self.position
             while stop < self.end and self.role_of[self.data[stop]] == ENDS_NOTHING:
@@ -53,6 +57,9 @@ cdef class GroupScanner(Scanner):
             if following == INCOMPLETE:
                 return
             member = trimmed(self.data, self.position, stop, False)
+            if self.is_cnl and span_length(member):
+                member = cnl_member(self.data, member, self.is_first)
+                self.is_first = False
             if span_length(member) and not self.in_comment:
                 add_member(self, member, self.group)
             if role != ENDS_MEMBER:
@@ -61,6 +68,31 @@ cdef class GroupScanner(Scanner):
                 self.line += 1
                 self.inside_line = False
             self.position = following
+
+
+cdef inline u64 cnl_member(const u8* data, u64 word, bint is_first) noexcept nogil:
+    """The id in a word of a .cnl file. A share is a number up to 1, so that an id such as chr1:500 stays whole."""
+    cdef Py_ssize_t start = span_start(word), stop = span_stop(word), at = start
+    if is_first:
+        while at < stop and data[at] != c'>':
+            at += 1
+        if at < stop:
+            start = at + 1
+    at = stop
+    while at > start and data[at - 1] in b"0123456789.eE-":
+        at -= 1
+    if start < at < stop and data[at - 1] == c':' and is_share(data + at, stop - at):
+        stop = at - 1
+    return make_span(start, stop, False)
+
+
+cdef inline bint is_share(const u8* text, Py_ssize_t length) noexcept nogil:
+    cdef Numeral numeral = Numeral(significand=0, power=0, at=0)
+    if not read_significand(&numeral, text, length):
+        return False
+    if numeral.at < length and not read_exponent(&numeral, text, length):
+        return False
+    return numeral.power < 0 or whole_number(text, length) in (0, 1)
 
 
 cdef class NamedGroupScanner(NamingScanner):

@@ -23,10 +23,11 @@ from parallel_eval.runtime.tuning import Tuning
 # With --mothur, swarm writes all clusters on one line, with tabs between them.
 _MOTHUR_OPENING = re.compile(rb"swarm_\d+\t\d+\t")
 _CLUSTER_NAME = re.compile(rb"(denovo|otu|cluster|group|circle|community)_?\d+[\s,]", re.IGNORECASE)
+_CNL = ".cnl"  # xmeasures' and DAOC's list of each cluster's nodes
 
 
 def is_groups(start: Start) -> bool:
-    return bool(_MOTHUR_OPENING.match(start.line(0))) or start.is_named(".cmty.txt", ".swarms", ".mcl")
+    return bool(_MOTHUR_OPENING.match(start.line(0))) or start.is_named(".cmty.txt", ".swarms", ".mcl", _CNL)
 
 
 def open_groups(files: Sequence[File], opening: Opening) -> Opened:
@@ -66,19 +67,22 @@ class GroupsPart(MembersPart):
 
     def __init__(self, file: File, separator: bytes | None) -> None:
         text = b"\n".join(line.strip() for line in file.head().splitlines() if not line.startswith(b"#"))
+        self._is_cnl = file.plain_name.lower().endswith(_CNL)
         if mothur := _MOTHUR_OPENING.match(text):
             self._between_members, self._between_groups = b",", b"\t"
             schema = Schema("groups", details=("swarm's mothur layout",))
             super().__init__(file, schema, member_marks=b",\t\n", skipped=mothur.end(), splittable=False)
         else:
-            separator = separator or _separator_of(text)
+            separator = separator or (b" " if self._is_cnl else _separator_of(text))
             self._between_members = b" \t" if separator == b" " else separator
             self._between_groups = b""
-            schema = Schema("groups", details=("one cluster a line",))
+            schema = Schema(
+                "groups", details=("one cluster a line" + (", without any shares" if self._is_cnl else ""),)
+            )
             super().__init__(file, schema, member_marks=self._between_members + b"\n")
 
     def scanner(self, chunk: Chunk, selection: Selection, tuning: Tuning) -> Scanner:
-        return GroupScanner(self._between_members, self._between_groups, tuning.batch_rows)
+        return GroupScanner(self._between_members, self._between_groups, tuning.batch_rows, self._is_cnl)
 
     def batch(self, scanner: Scanner, window: Window, rows: int, chunk: Chunk, selection: Selection) -> Batch:
         ids, groups = scanner.spans[:, :rows]
