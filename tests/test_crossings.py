@@ -164,6 +164,8 @@ WITH_TESTS_OF_THEIR_OWN |= {"name"}
 WITH_TESTS_OF_THEIR_OWN |= {
     f"{side}_{name}" for side in ("clustered", "gold") for name in ("lineage_separator", "split")
 }
+WITH_TESTS_OF_THEIR_OWN |= {"overlap", "universe"}
+NOT_FOR_COVERS = {"weight", "unclustered", "save_matrix", "by", "per_object", "gold_sample"}
 INPUTS = {"clustered", "clusterings", "goldstandard", "tree", "gold_tree", "matrix", "comm"}
 
 
@@ -244,6 +246,21 @@ def test_by_row_duplicates_and_levels(kind, form):
         assert "two labels" in dropped[2][-1]["missing_in_gold"]
     if kind != "levels":
         assert is_refusal(outcome(**arguments, levels=True)) == ("one clustering" not in has)
+
+
+@pytest.mark.parametrize(("kind", "form"), JOBS)
+def test_overlap(kind, form):
+    arguments, has = job(kind, form)
+    assert is_refusal(outcome(**arguments, universe="union"))
+    arguments["overlap"] = True
+    plain = outcome(**arguments)
+    assert is_refusal(plain) == (kind not in ("flat", "several"))
+    if kind == "flat":
+        assert evaluate(**arguments, indices="omega").overlap["omega"] == evaluate(**job(kind, form)[0]).indices["ari"]
+        for option, (value, needs) in OPTIONS.items():
+            found = outcome(**arguments | {option: value})
+            assert found != plain, f"{option} was ignored"
+            assert is_refusal(found) == (not needs <= has or option in NOT_FOR_COVERS), (option, found)
 
 
 @pytest.mark.slow

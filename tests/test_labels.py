@@ -88,7 +88,7 @@ def test_lists_of_labels(labels, side, other):
     sides = {"clustered": labels, "goldstandard": labels, other: [1, 2, 3]}
     assert f"{side}_split='none'" in refusal(**sides)
     assert evaluate(**sides, **{f"{side}_split": "none"}).indices["ari"] == 1
-    assert "takes only none" in refusal(**sides, **{f"{side}_split": ","})
+    assert "needs `overlap=True`" in refusal(**sides, **{f"{side}_split": ","})
 
 
 @pytest.mark.parametrize("labels", [["T", "NK", "T cell"], ["0", "2", "1,0", "1,1"], ["1", "2", "1,1"]])

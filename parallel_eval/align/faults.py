@@ -98,6 +98,7 @@ def _two_labels(source: Source, first: Found, second: Found) -> InputError:
     if source.trim_at:
         remedies.append("--trim-ids may have made two ids the same.")
     if not source.row_numbers:  # there, a repeated number stands for different objects
+        remedies.append("If objects may have several labels, give --overlap.")
         remedies.append("To score such objects as having no label, give --duplicates drop.")
     return InputError(
         f"{second.where}: the id {quoted(first.id)} has the label {quoted(second.value)}, "

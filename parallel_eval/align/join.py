@@ -16,6 +16,7 @@ from parallel_eval.align.objects import (
     Alignment,
     AnySink,
     Joined,
+    LabelSets,
     MatchedWeights,
     NewSink,
     Whereabouts,
@@ -77,7 +78,7 @@ def _bucket_count(job: Job, rows: int) -> int:
 
 def _refit_buckets(job: Job, inputs: dict[_Side, Partitioned], bucket_count: int) -> int:
     """Returns their new number. A file that compresses better further on has more rows than its start promised."""
-    needed = _bucket_count(job, max(partitioned.reading.rows for partitioned in inputs.values()))
+    needed = _bucket_count(job, max(partitioned.records for partitioned in inputs.values()))
     if needed < OVERFULL * bucket_count:
         return bucket_count
     with job.meter.stage("exchange"):
@@ -102,10 +103,12 @@ def _join(
     classes, groups = inputs[_Side.GOLD].labels, inputs[_Side.GOLD].groups
     clusters = inputs[_Side.CLUSTERING].labels if clustering else LabelCodes(job, None, keep_text=True)
     with job.meter.stage("join"):
-        sink = new_sink(job, max(gold.rows, clustering.rows if clustering else 0))
+        sink = new_sink(job, max(inputs[side].records for side in inputs if side is not _Side.WEIGHTS))
         kept = kept_objects(job, group)
         joiner = _Joiner(job, ids_to_watch(gold, clustering), weighted=group.weighted, with_places=group.lists_objects)
         for objects in joiner.objects(inputs, clusters.limit, classes.limit):
+            if group.cover:
+                objects = joiner.with_label_sets(objects, inputs)
             objects.drop_lighter_than(group.min_length)
             joiner.take_notes(objects)
             sink.add(objects)
@@ -115,7 +118,8 @@ def _join(
         if comparison is group.comparisons[-1]:
             inputs.clear()
     with job.meter.stage("look up"):
-        check_faults(job, joiner.faulty_ids(), group.duplicates, gold, clustering, readings.get(_Side.WEIGHTS))
+        if not group.cover:
+            check_faults(job, joiner.faulty_ids(), group.duplicates, gold, clustering, readings.get(_Side.WEIGHTS))
         trail = joiner.trail(gold, clustering)
     rows_read = {reading.source.key: reading.rows for reading in readings.values()}
     ordered = kept.in_order(gold, clustering, group.gold_with_ids) if kept else None
@@ -136,6 +140,7 @@ class _Joiner:
         write_fingerprints(Text.of(watched_ids), self._watched_keys)
         self._whereabouts: dict[bytes, Whereabouts] = {}
         self._weights_so_far = MatchedWeights()
+        self._bucket = 0
 
     def objects(
         self, inputs: dict[_Side, Partitioned], cluster_limit: int, class_limit: int
@@ -145,6 +150,7 @@ class _Joiner:
         groups = inputs[_Side.GOLD].groups
         job.activity.begin("joining and counting", bucket_count)
         for bucket in range(bucket_count):
+            self._bucket = bucket
             join.clear()
             for side, partitioned in inputs.items():
                 for records in partitioned.buckets.pieces(bucket):
@@ -159,6 +165,17 @@ class _Joiner:
             job.activity.done = bucket
             if (bucket + 1) % _BUCKETS_BETWEEN_CHECKS == 0:
                 job.ranks.share()  # so that a failure elsewhere is heard of soon
+
+    def with_label_sets(self, objects: AlignedObjects, inputs: dict[_Side, Partitioned]) -> AlignedObjects:
+        """For the bucket in hand."""
+        from parallel_eval.align.label_sets import label_sets  # only now: start-up is paid on every rank
+
+        def of_side(side: _Side, codes: Array) -> LabelSets:
+            pieces = list(inputs[side].buckets.pieces(self._bucket)) if side in inputs else []
+            return label_sets(self._job.workspace, self._join, pieces, codes)
+
+        sets = (of_side(_Side.CLUSTERING, objects.clusters), of_side(_Side.GOLD, objects.classes))
+        return objects._replace(label_sets=sets)
 
     def _weights(self, weights: Array, classes: Array, origins: Array) -> Array:
         """With 0 for those that are absent, which is a fault only where the object has a class."""

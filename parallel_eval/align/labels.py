@@ -66,6 +66,7 @@ class LabelCodes:
         self._largest_own_code = 0
         self.limit = 0
         self.count = 0  # of the labels; 0 where they are their own codes
+        self.separators = 0  # that were met in lists of labels, on all ranks
 
     @property
     def codes(self) -> Array | None:

@@ -11,11 +11,12 @@ import numpy as np
 
 from parallel_eval.align.objects import Joined, Whereabouts
 from parallel_eval.data.census import Census
+from parallel_eval.data.columns import Text, short_fingerprints
 from parallel_eval.data.wording import plural, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Comparison, Group
 from parallel_eval.read.passes import Reading
-from parallel_eval.read.search import search
+from parallel_eval.read.search import rows_with_ids, search
 from parallel_eval.read.sniff.likeness import shape
 from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
@@ -45,7 +46,7 @@ def check_matches(
     _check_row_numbers(clustering, gold, census)
     _check_numbered_leaves(clustering.source, gold.source, census)
     if not group.shift_is_given:
-        _check_first_id(clustering, gold, trail.watched, census)
+        _check_first_id(job, clustering, gold, trail.watched, census)
     elif group.shift_is_shared:
         _check_shift_suits(clustering.source, census)
     _check_index_covers_ids(clustering.source, gold.source, census)
@@ -114,13 +115,19 @@ def _option_for_index(source: Source) -> str:
     return "`by_row=False`"
 
 
-def _check_first_id(clustering: Reading, gold: Reading, watched: dict[bytes, Whereabouts], census: Census) -> None:
+def _check_first_id(
+    job: Job, clustering: Reading, gold: Reading, watched: dict[bytes, Whereabouts], census: Census
+) -> None:
     """Ids from 0 against ids from 1 nearly all match, each with the wrong object."""
     zero = watched[b"0"]
     fewer = min(census.in_clustering, census.in_gold)  # either side may list only some of the objects
     if zero.in_gold == zero.in_clustering or census.in_both < fewer - 1 or not census.in_both:
         return
-    end = watched[b"%d" % max(gold.rows, clustering.rows)]
+    last = b"%d" % max(census.in_gold, census.in_clustering)
+    end = watched.get(last)
+    if end is None:  # ids repeat, so their number was not known before the join
+        fingerprints = short_fingerprints(Text.of([last]))
+        end = Whereabouts(*(bool(rows_with_ids(job, reading, fingerprints, 1)) for reading in (gold, clustering)))
     if (end.in_gold, end.in_clustering) != (zero.in_clustering, zero.in_gold):
         return
     from_zero, from_one, shift = (clustering, gold, 1) if zero.in_clustering else (gold, clustering, -1)

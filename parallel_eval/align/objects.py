@@ -22,6 +22,18 @@ if TYPE_CHECKING:
     from parallel_eval.align.listing import KeptObjects, OrderedObjects
 
 
+class LabelSets(NamedTuple):
+    """One side's labels of some objects, under --overlap."""
+
+    starts: Array
+    labels: Array  # object i has the codes labels[starts[i]:starts[i + 1]], ascending
+    missing: Array  # the entries that were no labels, by reason
+    repeats: int  # the entries that an object already had
+
+    def of(self, entry: int) -> Array:
+        return self.labels[self.starts[entry] : self.starts[entry + 1]]
+
+
 class AlignedObjects(NamedTuple):
     """Arrays with an entry for each object. They are valid only until the sink returns."""
 
@@ -35,6 +47,7 @@ class AlignedObjects(NamedTuple):
     pairs: Array | None = None  # with --by, the code of each one's class and group together; see align.groups
     pair_limit: int = 0
     places: Array | None = None  # where the objects are to be listed; see data.layouts
+    label_sets: tuple[LabelSets, LabelSets] | None = None  # all its clusters and classes; the codes are then the least
 
     def drop_lighter_than(self, min_length: int) -> None:
         """--min-length takes objects out of the gold standard."""

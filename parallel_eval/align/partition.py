@@ -12,7 +12,7 @@ from parallel_eval.align.labels import LabelCodes
 from parallel_eval.align.numbers import checked_numbers
 from parallel_eval.align.objects import group_codes
 from parallel_eval.data.codes import MISSING
-from parallel_eval.data.columns import Array, write_fingerprints
+from parallel_eval.data.columns import Array, Text, write_fingerprints
 from parallel_eval.data.layouts import CODE_WORD, ROW_WORD, WEIGHT_WORD, record_codes, width_for
 from parallel_eval.errors import Failure
 from parallel_eval.kernels.records import route
@@ -33,6 +33,7 @@ class Partitioned(NamedTuple):
     buckets: Buckets
     labels: LabelCodes
     groups: GroupCodes | None  # with these, a record's code is that of its class and its group together
+    records: int  # on all ranks; more than the rows where those hold lists of labels
 
 
 class ToPartition(NamedTuple):
@@ -66,11 +67,12 @@ def _finished(job: Job, reading: Reading, partitioner: Partitioner) -> Partition
     partitioner.labels.end_reading()
     if partitioner.groups:
         partitioner.groups.end_reading(will_split=True)
-    received = int(job.ranks.share(partitioner.buckets.rows).sum())
-    if received != reading.rows:
+    totals = job.ranks.share(partitioner.buckets.rows, partitioner.further_items, partitioner.separators).sum(axis=0)
+    received, further_items, partitioner.labels.separators = totals.tolist()
+    if received != reading.rows + further_items:
         name = reading.source.name
         raise Failure(f"{reading.rows:,} rows were read from {name}, but {received:,} reached their ranks.")
-    return Partitioned(reading, partitioner.buckets, partitioner.labels, partitioner.groups)
+    return Partitioned(reading, partitioner.buckets, partitioner.labels, partitioner.groups, received)
 
 
 class Partitioner:
@@ -88,8 +90,12 @@ class Partitioner:
         room = job.tuning.round_rows + job.tuning.batch_rows
         self._records, self._outbox = np.empty((2, room, width), np.uint64)
         self._used = 0
+        self.further_items = 0  # in lists of labels, beyond each row's first
+        self.separators = 0  # between them
 
     def take(self, batch: Batch, first_row: int) -> bool:
+        if self.labels.rules and self.labels.rules.overlaps:
+            batch = self._with_a_row_for_each_label(batch, first_row, self.labels.rules.split)
         records = self._records[self._used : self._used + batch.rows]
         write_fingerprints(_row_numbers(batch, first_row) if batch.ids is None else batch.ids, records)
         if self._with_rows:
@@ -106,6 +112,23 @@ class Partitioner:
             if self.groups.is_full:
                 return True
         return self._used >= self._job.tuning.round_rows or self.labels.is_full
+
+    def _with_a_row_for_each_label(self, batch: Batch, first_row: int, separators: bytes) -> Batch:
+        from parallel_eval.data.lists import Lists, items_of  # only now: start-up is paid on every rank
+
+        (column,) = batch.labels
+        if not isinstance(column, Text) or not (separators or isinstance(column, Lists)):
+            return batch
+        labels, rows, separators_met = items_of(column, separators)
+        self.further_items += len(rows) - batch.rows
+        self.separators += separators_met
+        if self._used + len(rows) > len(self._records):
+            shape = (2, self._job.tuning.round_rows + 2 * len(rows), self._records.shape[1])
+            taken = self._records[: self._used]
+            self._records, self._outbox = self._job.workspace.zeros(shape, np.uint64, "the lists of labels")
+            self._records[: self._used] = taken
+        ids = _row_numbers(batch, first_row) if batch.ids is None else batch.ids
+        return Batch(len(rows), ids[rows], [labels])
 
     def settle(self, share_read: float) -> None:
         ranks = self._job.ranks

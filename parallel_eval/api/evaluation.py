@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from parallel_eval import pipeline
 from parallel_eval.api.arguments import ColumnName, MissingLabels, PathLike, wrong_type
-from parallel_eval.api.messages import Messages
+from parallel_eval.api.messages import Messages, warn
 from parallel_eval.api.small import is_small_job, score_small_job
 from parallel_eval.api.values import to_request
 from parallel_eval.results.result import Result
@@ -52,6 +52,8 @@ def evaluate(
     unclustered: Literal["drop", "singletons", "one-cluster"] = "drop",
     unclustered_count: int = 0,
     background: int | Literal["none"] | None = None,
+    overlap: bool = False,
+    universe: Literal["gold", "union"] | None = None,
     min_length: int = 0,
     by: ColumnName | None = None,
     indices: str | Sequence[str] | None = None,
@@ -122,7 +124,8 @@ def evaluate(
     clustered_lineage_separator, gold_lineage_separator
         The character between a lineage's parts. By default, a semicolon.
     clustered_split, gold_split
-        "none" confirms that labels which look like lists of labels are single labels.
+        With `overlap`, the character between several labels. "none" confirms that labels which look like lists of
+        labels are single labels.
     images
         Whether several TIFF files are the slices of one volume, or images of their own that are paired by name.
     by_row
@@ -141,6 +144,12 @@ def evaluate(
     background
         In arrays of two or more dimensions, the label that the `segmentation` scores take for no object: by default 0,
         or "none". With `matrix`, it asks for those scores.
+    overlap
+        Lets an object have several labels: as repeated ids, as a set or a list in place of a label, or in several
+        sets of ids. The scores are then in the result's `overlap`.
+    universe
+        With `overlap`, the objects that are scored: by default those with a class, or the "union" with those that
+        have only clusters.
     min_length
         Takes objects of a lower weight out of the gold standard.
     by
@@ -233,7 +242,7 @@ def _run(keywords: Mapping[str, Any], comm: Any) -> Result:
         ranks = MpiRanks(comm)
     try:
         request = to_request(keywords, ranks)
-        result = ranks.broadcast(pipeline.run(ranks, request, Activity()))
+        result = ranks.broadcast(pipeline.run(ranks, request, Activity(say=warn)))
     except Exception as error:
         ranks.fail(error)
     finally:

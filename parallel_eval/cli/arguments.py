@@ -12,6 +12,7 @@ from parallel_eval.cli.uses import Use, given_twice
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError
 from parallel_eval.read.registry import LABEL_FORMATS
+from parallel_eval.request.covers import COVER_INDICES, Universe
 from parallel_eval.request.inputs import Images
 from parallel_eval.request.kinds import CutWeights, Duplicates, Root, Unclustered
 from parallel_eval.request.sampling import Design
@@ -60,7 +61,8 @@ def build_parser() -> argparse.ArgumentParser:
         "       parallel-eval --tree PATH --gold-tree PATH [options]\n"
         "       parallel-eval --matrix PATH... [options]",
         description=_OPENING,
-        epilog=textwrap.fill(f"indices: {', '.join(INDICES)}", 110, subsequent_indent="  "),
+        epilog=textwrap.fill(f"indices: {', '.join(INDICES)}", 110, subsequent_indent="  ")
+        + f"\nwith --overlap: {', '.join(COVER_INDICES)}",
         formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=34, width=110),
         add_help=False,
         allow_abbrev=False,
@@ -107,7 +109,8 @@ def _reading(add: Callable[..., Any]) -> None:
             help="a further label that means no label (repeatable); none switches the usual ones off")
         add(f"--{role}-depth", type=int, metavar="N", help=f"keep the first N parts of a lineage{repeat}")
         add(f"--{role}-lineage-separator", metavar="CHAR", help="what stands between those parts; default: ;")
-        add(f"--{role}-split", metavar="none", help="labels that look like lists of labels are single labels")
+        add(f"--{role}-split", metavar="CHAR",
+            help="what separates several labels, with --overlap; none: what looks like a list is one label")
     add("--images", choices=_values(Images), metavar="stack|separate",
         help="several TIFF files are slices of one volume, or images that are paired by name")
     add("--by-row", nargs=0, help="pair objects by row order, and ignore ids")
@@ -120,11 +123,14 @@ def _reading(add: Callable[..., Any]) -> None:
 def _scoring(add: Callable[..., Any]) -> None:
     add("--unclustered", choices=_values(Unclustered), metavar="MODE",
         help="drop (the default: they count in recall only), singletons or one-cluster")
+    add("--overlap", nargs=0, help="an object may have several clusters and several classes")
+    add("--universe", choices=_values(Universe), metavar="gold|union",
+        help="with --overlap, score the objects with a class (the default), or with any label")
     add("--by", metavar="COL", help="a gold column, such as the donor: also a result for each group, and their mean")
     add("--background", metavar="V|none", help="in label images and volumes, the label that is no object; default: 0")
     add("--min-length", type=int, metavar="N", help="leave out gold objects whose weight is under N")
     add("--indices", type=_list_of(str), metavar="A,B|all",
-        help="default: all but ami and matching_accuracy")
+        help="default: all but ami and matching_accuracy; with --overlap, all but omega and bcubed_*")
     add("--gold-sample", choices=_values(Design), metavar="uniform|size",
         help="how the gold classes were drawn; the strict scores become estimates, with standard errors")
     add("--gold-draws", type=int, metavar="M", help="the number of draws by size, if some met a class again")

@@ -38,6 +38,10 @@ def _duration(seconds: float) -> str:
     return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
 
 
+def _stamped(text: str) -> str:
+    return f"{time.strftime('%Y-%m-%d %H:%M:%S')} parallel-eval: {text}\n"
+
+
 @contextmanager
 def showing_progress(activity: Activity, stream: TextIO, after_seconds: float, *, as_bar: bool) -> Iterator[None]:
     """From a thread, so that a long stage is not silent."""
@@ -52,13 +56,19 @@ def showing_progress(activity: Activity, stream: TextIO, after_seconds: float, *
                     width = os.get_terminal_size(stream.fileno()).columns or 80
                     stream.write(f"\r{describe(activity, with_bar=True)[: width - 1]}\x1b[K")
                 else:
-                    stream.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} parallel-eval: {describe(activity)}\n")
+                    stream.write(_stamped(describe(activity)))
                 stream.flush()
                 shown, pause = True, _BAR_EVERY_SECONDS if as_bar else min(3 * after_seconds, _LINE_EVERY_SECONDS)
             if shown and as_bar:
                 stream.write("\r\x1b[K")
                 stream.flush()
 
+    def say(notice: str) -> None:
+        with suppress(OSError):
+            stream.write(f"\r\x1b[Kparallel-eval: {notice}\n" if as_bar else _stamped(notice))
+            stream.flush()
+
+    activity.say = say
     thread = threading.Thread(target=show, daemon=True)
     thread.start()
     try:

@@ -12,7 +12,7 @@ from parallel_eval.request.options import flag
 from parallel_eval.request.parse import parse_request
 
 _INPUTS = ("clustered", "goldstandard", "tree", "gold_tree", "matrix", "weights")
-_SWITCHES = ("by_row", "levels", "keep_ties")
+_SWITCHES = ("by_row", "levels", "keep_ties", "overlap")
 _LISTS = ("indices", "cuts", "cut_heights", "min_completeness", "max_contamination")
 _REPEATABLE = (
     *("clustered", "clustered_id", "clustered_label", "clustered_missing"),

@@ -7,8 +7,9 @@ from enum import Enum, auto
 from functools import cached_property
 
 from parallel_eval.align.labels import LabelCodes
-from parallel_eval.count.resemblance import lists_of_labels, same_numbers, typed_in_two_ways
+from parallel_eval.count.resemblance import lists_of_labels, same_numbers, separator_in, typed_in_two_ways
 from parallel_eval.data import signs
+from parallel_eval.data.columns import all_values, as_text
 from parallel_eval.data.signs import Undecided
 from parallel_eval.data.wording import listed, plural, quoted
 from parallel_eval.errors import InputError
@@ -96,6 +97,11 @@ class CountedSide:
         if self._extent is Extent.BATCH:
             return []
         warnings = list(self._check_lineages())
+        if self._rules.split and self._labels.count and not self._labels.separators:
+            warnings.append(
+                f"No label in {self._source.name} holds {quoted(self._rules.split[:1])}, "
+                f"so {self._role.option('split')} splits none. Check that it names the right character."
+            )
         self._check_parts_agree()
         self._check_zero()
         warnings += self._sign_warnings()
@@ -105,7 +111,7 @@ class CountedSide:
         # Plain numbers need no look, which spares arrays the cost.
         if signs.TEXT in self._traits or self._dropped & signs.NEGATIVE_SIGNS:
             labels = self._labels.few_labels()
-            warnings += self._ranks.from_master(lambda: self._look_at(labels) if labels else [])
+            warnings += self._ranks.from_master(lambda: self._look_at(labels) if labels else self._look_at_first_rows())
         return warnings
 
     @cached_property
@@ -209,6 +215,14 @@ class CountedSide:
         self._check_lists(labels)
         return list(self._resemblance_warnings(labels))
 
+    def _look_at_first_rows(self) -> list[str]:
+        """On the master, where the labels are many. Under --overlap, lists are too likely to go unchecked."""
+        part, selection = self._source.shards[0]
+        if self._rules.overlaps and part.schema.fixed is None:
+            (first,) = part.first_columns([selection.labels[0]])
+            self._check_lists(sorted(set(all_values(as_text(first)))))
+        return []
+
     def _check_symmetry(self, labels: list[bytes]) -> None:
         dropped = self._dropped & signs.NEGATIVE_SIGNS
         if self._role is not Role.GOLD or not dropped or not self._rules.has_defaults:
@@ -223,13 +237,13 @@ class CountedSide:
     def _check_lists(self, labels: list[bytes]) -> None:
         if signs.LISTS_CHECK not in self._checks:
             return
-        rules = self._rules
+        rules, option = self._rules, self._role.option("split")
         are_lineages = rules.depth or rules.format_separator
         if lists := lists_of_labels(labels, except_at=rules.lineage_separator if are_lineages else None):
             raise InputError(
-                f"{self._subject} include {quoted(lists[0])}, which looks like a list of other labels. Objects with "
-                "several labels cannot be scored: keep one for each. If every such list is a label of its own, "
-                f"give {self._role.option('split')} none."
+                f"{self._subject} include {quoted(lists[0])}, which looks like a list of other labels. If it is, "
+                f"give {'' if rules.overlaps else '--overlap and '}{option} {separator_in(lists[0])}. "
+                f"If every such list is a label of its own, give {option} none."
             )
 
     def _resemblance_warnings(self, labels: list[bytes]) -> Iterator[str]:

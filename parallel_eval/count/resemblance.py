@@ -71,6 +71,12 @@ def same_numbers(numerals: Sequence[bytes]) -> list[Twins]:
     return _with_equal_keys(numerals, canonical_values(numerals))
 
 
+def separator_in(label: bytes) -> str:
+    """That of a list of labels, as an option takes it."""
+    mark = next(mark for mark in _LIST_SEPARATORS if mark in label)
+    return "space" if mark.isspace() else quoted(mark)
+
+
 def lists_of_labels(labels: Sequence[bytes], *, except_at: bytes | None) -> list[bytes]:
     """The labels that consist of two or more of the others. `except_at` is a separator with another meaning."""
     everything = b"".join(labels)

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, cast
 
 from parallel_eval.align.join import align_by_join
 from parallel_eval.align.labels import LabelCodes
-from parallel_eval.align.objects import Alignment
+from parallel_eval.align.objects import Alignment, NewSink
 from parallel_eval.align.remarks import Remarks, examine
 from parallel_eval.align.rows import align_by_row
 from parallel_eval.count.label_checks import CountedSide, Extent
@@ -27,6 +27,7 @@ from parallel_eval.runtime.job import Job
 
 if TYPE_CHECKING:
     from parallel_eval.align.listing import OrderedObjects
+    from parallel_eval.count.covers import CoverTotals, PartialCover
     from parallel_eval.count.groups import GroupedCells
 
 # What the other ranks do when the master asks for the objects.
@@ -42,6 +43,7 @@ class Summed(NamedTuple):
     remarks: Remarks
     rows_read: dict[SourceKey, int]
     groups: GroupedCells | None = None  # with --by, the matrix's cells split by group
+    cover: CoverTotals | None = None  # under --overlap
 
 
 def summed_matrices(
@@ -88,7 +90,11 @@ def _matrices_of(
         from parallel_eval.count.groups import GroupedPartial  # only now: start-up is paid on every rank
 
         sink = GroupedPartial
-    new_partial = partial(sink, weighted=group.weighted, unclustered_as=unclustered_as)
+    new_partial: NewSink[PartialMatrix] = partial(sink, weighted=group.weighted, unclustered_as=unclustered_as)
+    if group.cover:
+        from parallel_eval.count import covers  # only now: start-up is paid on every rank
+
+        new_partial = partial(covers.PartialCover, options=group.cover)
     align = align_by_join if group.paired is None else align_by_row
     while group.comparisons:
         for alignment in align(job, group, new_partial, with_labels=with_labels or group.weighted):
@@ -172,6 +178,10 @@ def _sum(
         said.update(warnings)
         remarks = remarks._replace(warnings=warnings + remarks.warnings)
     with job.meter.stage("sum"):
+        cover = None
+        if group.cover:
+            sink = cast("PartialCover", alignment.sink)
+            remarks, cover = sink.amended(remarks, alignment), sink.totals()
         job.activity.begin("summing the partial matrices", 1)
         left_out = comparison.left_out._replace(of_classes=sides.classes.undecided)
         if sides.clusters:
@@ -193,7 +203,7 @@ def _sum(
     with job.meter.stage("score"):
         job.activity.begin("scoring")
         if job.ranks.is_master:
-            yield Summed(comparison, matrix, census, remarks, alignment.rows_read, by_group)
+            yield Summed(comparison, matrix, census, remarks, alignment.rows_read, by_group, cover)
             matrix.release()
         else:
             matrix.serve(list_objects)

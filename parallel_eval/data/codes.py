@@ -55,6 +55,8 @@ class LabelRules:
     named_separator: bytes | None = None
     format_separator: bytes | None = None  # where the format says that its labels are lineages
     allows_lists: bool = False  # the user has confirmed that what looks like a list is one label
+    overlaps: bool = False  # an object may have several labels
+    split: bytes = b""  # any of these stands between the labels of a list
 
     @classmethod
     def of(cls, missing: tuple[str, ...], *, is_gold: bool) -> LabelRules:

@@ -111,6 +111,8 @@ def _from_arrow(array: Any, is_number: bool) -> Column:
     if isinstance(kind, pa.BaseExtensionType) and kind.extension_name != "arrow.uuid":
         return _from_arrow(array.storage, is_number)
     if types.is_nested(kind):
+        if "list" in str(kind).partition("<")[0]:
+            raise BadValue(0, f"{_neither_text_nor_numbers(kind).problem} For lists of labels, give --overlap.")
         raise _neither_text_nor_numbers(kind)
     valid = _bits(array, 0) if array.null_count else None
     if types.is_boolean(kind):

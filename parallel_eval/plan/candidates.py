@@ -138,6 +138,8 @@ def candidates_of(start: FirstColumns, side: Side, trim_at: bytes) -> list[Candi
         each._replace(is_index=False, proposal=Proposal.NONE) if _is_false_index(each, part) else each for each in found
     ]
     found = _with_proposal_by_place(found, part, side, named)
+    if side.rules.overlaps and any(each.proposal and not each.is_row_numbers for each in found):
+        return _eligible_with_repeats(found, rows)
     return _eligible(found, rows, is_plain_pair=len(named.free) == 2 and None in named.values)
 
 
@@ -188,6 +190,26 @@ def _eligible(found: list[Candidate], rows: _FirstRows, *, is_plain_pair: bool) 
         return not has_unique and not has_row_numbers and (is_plain_pair or candidate.uniqueness >= _MOSTLY_UNIQUE)
 
     return list(filter(is_eligible, found))
+
+
+def _eligible_with_repeats(found: list[Candidate], rows: _FirstRows) -> list[Candidate]:
+    """Under --overlap, ids may repeat more than labels do. So only text that never repeats rivals a proposal."""
+    first = next((each for each in found if each.proposal is Proposal.PLACE), None)
+    second = next((each for each in found if each.is_reversal), None)
+    if first and second and _names_representatives(first, second):
+        return [second._replace(proposal=Proposal.PLACE, is_reversal=False)]
+
+    def is_rival(candidate: Candidate) -> bool:
+        may_be_ids = not merit(candidate.name, LABELS) and not rows.holds_measurements(candidate)
+        return may_be_ids and not candidate.is_integer and (candidate.uniqueness == 1 or candidate.is_reversal)
+
+    return [each for each in found if each.proposal or is_rival(each)]
+
+
+def _names_representatives(first: Candidate, second: Candidate) -> bool:
+    """Whether the first column names each cluster by one of its members, as MMseqs2 does."""
+    names, members = distinct(first.fingerprints), distinct(second.fingerprints)
+    return not first.is_integer and len(names) < len(members) and np.isin(names, members).mean() > NEARLY_UNIQUE
 
 
 class _FirstRows:

@@ -42,6 +42,11 @@ class IdChooser:
         match = None if self._pairing.by_row else self._match(other, own, self._gold_candidates)
         if match is None:
             return self.by_itself(other, own)
+        if other.side.rules.overlaps and match.own.is_reversal and match.gold.is_reversal:
+            raise InputError(
+                f"Either column of {other.name} and {self._gold.name} could hold the ids, since ids may repeat. "
+                "Name them with --clustered-id and --gold-id."
+            )
         if self._pairing.shift is None and other.side.labels:
             check_ids_are_in_step(match, other.name, self._gold.name)
         self._settled = self._settled or (other, match)
@@ -87,6 +92,8 @@ class IdChooser:
     def by_itself(self, opened: OpenedInput, candidates: list[Candidate]) -> Candidate | None:
         """Where the other input gives no evidence: a candidate that something proposes, or else row numbers."""
         proposed = [each for each in candidates if (each.proposal or each.is_reversal) and not each.is_row_numbers]
+        if opened.side.rules.overlaps:
+            proposed = [each for each in proposed if each.proposal]  # freedom from repeats shows nothing there
         if self._pairing.by_row:
             # No join will show that a column of labels was taken for the ids, just because it comes first.
             proposed = [each for each in proposed if each.proposal > Proposal.PLACE or each.uniqueness >= NEARLY_UNIQUE]

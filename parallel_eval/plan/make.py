@@ -7,7 +7,14 @@ from parallel_eval.plan.model import Plan
 from parallel_eval.plan.one_table import is_one_table, plan_one_table
 from parallel_eval.plan.separate import plan_separate_inputs
 from parallel_eval.plan.validity import check_options_act, check_scoring_options_act
-from parallel_eval.request.kinds import FlatRequest, MatrixRequest, ObjectsRequest, Request, TreePairRequest
+from parallel_eval.request.kinds import (
+    CoverRequest,
+    FlatRequest,
+    MatrixRequest,
+    ObjectsRequest,
+    Request,
+    TreePairRequest,
+)
 from parallel_eval.request.outputs import Output
 from parallel_eval.runtime.job import Job
 
@@ -38,8 +45,12 @@ def _comparisons(job: Job, request: Request, *, start_only: bool) -> Plan:
         plan = plan_one_table(job, request, start_only=start_only)
     else:
         plan = plan_separate_inputs(job, request, start_only=start_only)
+    if isinstance(request, CoverRequest):
+        from parallel_eval.plan.covers import plan_covers
+
+        plan = plan_covers(job.ranks, request, plan)
     has_several_samples = len({group.gold.sample for group in plan.groups}) > 1 or len(plan.groups[0].comparisons) > 1
-    if has_several_samples and not isinstance(request, FlatRequest):
+    if has_several_samples and not isinstance(request, (FlatRequest, CoverRequest)):
         raise InputError(
             "A hierarchy is scored against one sample, but these files hold several. Split them by sample."
         )

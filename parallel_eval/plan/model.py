@@ -8,6 +8,7 @@ from parallel_eval.data.census import LeftOut
 from parallel_eval.read.io.files import File
 from parallel_eval.read.source import Source
 from parallel_eval.read.trees.dendrogram import Dendrogram
+from parallel_eval.request.covers import CoverOptions
 from parallel_eval.request.kinds import Background, Duplicates
 
 if TYPE_CHECKING:
@@ -44,6 +45,7 @@ class Group(NamedTuple):
     gold_with_ids: Source | None = None  # where the rows are paired without them
     is_in_boxes: bool = False  # `paired` reads volumes, and gives counted pairs of labels
     is_also_pooled: bool = False  # it is one image, and another group holds them all
+    cover: CoverOptions | None = None  # where objects may have several labels
 
     @property
     def weighted(self) -> bool:

@@ -41,7 +41,7 @@ def plan_one_table(job: Job, request: ObjectsRequest, *, start_only: bool) -> Pl
     ids = IdChooser(job, pairing, opened, start_only=start_only).gold_ids()
     if ids and ids.is_row_numbers and pairing.by_row is not False:
         ids = None
-    speaks_of_ids = both.ids or pairing.speaks_of_ids
+    speaks_of_ids = both.ids or pairing.speaks_of_ids or gold.rules.overlaps
     groups = []
     tables, gold_columns = sources_of(job.ranks, opened, ids), len(gold.labels)
     for variant, whole in product(golds_of(tables[0].label_names[:gold_columns], request.gold_depths), tables):

@@ -21,7 +21,7 @@ def with_indexes_checked(job: Job, group: Group, pairing: Pairing) -> Group:
     """A join tests an index by itself. One that is about to be ignored must be read first. All ranks call it."""
     if pairing.by_row or pairing.share_index or not _goes_by_row(group, pairing):
         return group
-    return _with_sources(group, partial(with_index_checked, job))
+    return with_sources(group, partial(with_index_checked, job))
 
 
 def pair_up(group: Group, pairing: Pairing, warnings: list[str]) -> Group:
@@ -34,10 +34,10 @@ def pair_up(group: Group, pairing: Pairing, warnings: list[str]) -> Group:
             _check_indexes_are_not_ignored(group)
         check_rows_pair_up(group, is_forced=bool(pairing.by_row) or pairing.share_index)
         with_ids = group.gold if group.gold.has_ids and not pairing.by_row else None
-        group = _with_sources(group, Source.without_ids)
+        group = with_sources(group, Source.without_ids)
         return group._replace(paired=zipped(group), gold_with_ids=with_ids)
     if pairing.by_row is False or pairing.shift is not None:
-        return by_id(_with_sources(group, lambda source: replace(source, row_numbers=None)), pairing)
+        return by_id(with_sources(group, lambda source: replace(source, row_numbers=None)), pairing)
     for source in group.sources():
         if _counts_rows(source):
             _check_row_numbers_may_be_ids(source, group, warnings)
@@ -49,7 +49,7 @@ def by_id(group: Group, pairing: Pairing) -> Group:
         is_scored = source.role in (Role.CLUSTERING, Role.TREE)
         return replace(source, trim_at=pairing.trim_at, shift=(pairing.shift or 0) if is_scored else 0)
 
-    return _with_sources(group, prepared)._replace(
+    return with_sources(group, prepared)._replace(
         shift_is_given=pairing.shift is not None, shift_is_shared=len(group.clusterings) > 1
     )
 
@@ -134,7 +134,7 @@ def _ids_on_one_side(having: Source, lacking: Source) -> InputError:
     )
 
 
-def _with_sources(group: Group, change: Callable[[Source], Source]) -> Group:
+def with_sources(group: Group, change: Callable[[Source], Source]) -> Group:
     comparisons = tuple(
         each._replace(source=change(each.source)) if each.source else each for each in group.comparisons
     )

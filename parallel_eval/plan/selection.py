@@ -33,7 +33,7 @@ def sources_of(ranks: Ranks, opened: OpenedInput, ids: Candidate | None, *, ids_
     selections = ranks.from_master(lambda: _selections(opened, ids, ids_only))
     samples: dict[str | None, list[Shard]] = {}
     for part, selection in zip(opened.parts, selections, strict=True):
-        samples.setdefault(part.sample, []).append(Shard(part, selection))
+        samples.setdefault(part.sample, []).append(Shard(part, selection._replace(takes_lists=side.rules.overlaps)))
     is_guessed = first.schema.has_columns and not first.schema.fixed and any(not label.name for label in side.labels)
     separator = first.schema.lineage_separator
     rules = side.rules.for_known_lineages(separator) if separator else side.rules

@@ -46,6 +46,7 @@ class Selection(NamedTuple):
     counts: int | None = None  # in a matrix, the objects that a row stands for
     more_ids: tuple[int, ...] = ()  # the further columns of an id of several
     by: int | None = None  # the column of groups
+    takes_lists: bool = False  # whether a column of labels may hold a list in each row
 
     @property
     def ids(self) -> tuple[int, ...]:

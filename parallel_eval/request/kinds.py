@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from parallel_eval.request.binning import BinningRules
+from parallel_eval.request.covers import CoverOptions
 from parallel_eval.request.inputs import Input, Paths, Side
 from parallel_eval.request.outputs import OutputFiles
 from parallel_eval.request.sampling import GoldSample
@@ -123,6 +124,17 @@ class FlatRequest(ObjectsRequest):
 
     clusterings: tuple[Input, ...]
     background: Background
+
+    def scored(self) -> tuple[Input, ...]:
+        return self.clusterings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CoverRequest(ObjectsRequest):
+    """Clusterings whose objects may have several labels, as may those of the gold standard."""
+
+    clusterings: tuple[Input, ...]
+    cover: CoverOptions
 
     def scored(self) -> tuple[Input, ...]:
         return self.clusterings

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from parallel_eval.data.codes import MAX_MISSING_LABELS, LabelRules
+from parallel_eval.data.codes import MAX_MISSING_LABELS, USUAL_LINEAGE_SEPARATOR, LabelRules
 from parallel_eval.errors import InputError
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.options import Options, one_byte
@@ -19,7 +19,9 @@ def label_rules(options: Options, role: Role) -> LabelRules:
         LabelRules.of(missing, is_gold=role is Role.GOLD),
         depth=depths[0] if depths else 0,
         named_separator=_lineage_separator(options, role),
-        allows_lists=_allows_lists(options, role),
+        allows_lists=f"{role}_split" in options,
+        overlaps="overlap" in options,
+        split=_split(options, role),
     )
 
 
@@ -46,11 +48,18 @@ def _lineage_separator(options: Options, role: Role) -> bytes | None:
     return one_byte(separator, option)
 
 
-def _allows_lists(options: Options, role: Role) -> bool:
-    split = options.take(f"{role}_split")
-    if split not in (None, "none"):
+def _split(options: Options, role: Role) -> bytes:
+    split, option = options.take(f"{role}_split"), role.option("split")
+    if split in (None, "none"):
+        return b""
+    if "overlap" not in options:
         raise InputError(
-            f"{role.option('split')} takes only none, since objects with several labels cannot be scored. "
-            "Keep one label for each object."
+            f"{option} gives objects several labels, which needs --overlap. Without it, only none applies."
         )
-    return split is not None
+    separator = one_byte(split, option)
+    if f"{role}_depth" in options and separator == (_lineage_separator(options, role) or USUAL_LINEAGE_SEPARATOR):
+        raise InputError(
+            f"{option} names the character between a lineage's parts, so {role.option('depth')} would have none to "
+            f"cut. Name another, or give {role.option('lineage-separator')}."
+        )
+    return b" \t" if separator == b" " else separator

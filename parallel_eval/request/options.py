@@ -25,6 +25,7 @@ _DEFAULTS = {
     "unclustered_count": 0,
     "duplicates": "error",
     "levels": False,
+    "overlap": False,
     "keep_ties": False,
     "cut_weights": "log",
 }

@@ -11,9 +11,11 @@ from typing import Any
 from parallel_eval.data.wording import plural, quoted, shown_path
 from parallel_eval.errors import InputError
 from parallel_eval.request.binning import binning_rules
+from parallel_eval.request.covers import cover_options
 from parallel_eval.request.inputs import Images, Input, Paths, Role, Side, Wanted
 from parallel_eval.request.kinds import (
     Background,
+    CoverRequest,
     CutWeights,
     Duplicates,
     FlatRequest,
@@ -51,6 +53,8 @@ _GOES_WITH = {
     "levels": "one -c",
     "name": "-c",
     "by": "-g; a matrix that was saved with it keeps its groups",
+    "overlap": "-c and -g, without --levels",
+    "universe": "--overlap",
 }
 
 
@@ -68,6 +72,8 @@ def parse_request(values: Mapping[str, Any]) -> Request:
         request, subject = _tree_request(options), "a tree"
     elif "levels" in options:
         request, subject = _levels_request(options), "a table of levels"
+    elif "overlap" in options:
+        request, subject = _cover_request(options), "overlapping labels"
     else:
         request, subject = _flat_request(options), "a flat clustering"
     for keyword in options.left_over():
@@ -96,6 +102,15 @@ def _background(options: Options) -> Background:
     if not re.fullmatch(r"none|-?[0-9]{1,20}", label):
         raise InputError(f"--background takes a whole number, or none, not {quoted(label)}.")
     return Background(None if label == "none" else int(label), is_given=True)
+
+
+def _cover_request(options: Options) -> CoverRequest:
+    cover, objects = cover_options(options), _objects(options)
+    # Equal indexes may repeat, so they do not show that each row is an object.
+    objects["pairing"] = objects["pairing"]._replace(share_index=False)
+    common = _common(options)
+    common["indices"] = None  # that field is for those of partitions
+    return CoverRequest(**common, **objects, clusterings=_clusterings(options), cover=cover)
 
 
 def _levels_request(options: Options) -> LevelsRequest:
@@ -230,7 +245,8 @@ def _objects(options: Options) -> dict[str, Any]:
 def _clusterings(options: Options) -> tuple[Input, ...]:
     """They share their options, unless `each_clustered` has a mapping of options for each."""
     clustered = options.take_all("clustered")
-    own_options = [Options(own) for own in options.take_all("each_clustered")] or [options] * len(clustered)
+    own_options = [Options({**own, "overlap": "overlap" in options}) for own in options.take_all("each_clustered")]
+    own_options = own_options or [options] * len(clustered)
     inputs = tuple(
         Input(data, _side(own, Role.CLUSTERING), name)
         for data, own, name in zip(clustered, own_options, _names(options, len(clustered)), strict=True)

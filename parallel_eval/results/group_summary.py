@@ -20,7 +20,8 @@ _LONGEST_NAME = 30
 def group_sections(findings: Findings) -> list[Section]:
     if not findings.means:
         return []
-    names = list(findings.legend if findings.indices_are_named else _SHOWN)[:_MOST_INDICES]
+    are_chosen = findings.indices_are_named or findings.results[0].overlap
+    names = list(findings.legend if are_chosen else _SHOWN)[:_MOST_INDICES]
     tables: list[tuple[Scores, list[Scores]]] = []
     for scores in findings.results:
         if scores.group is None:
@@ -42,7 +43,8 @@ def _means(means: list[Mean], names: list[str]) -> Section:
     rows = [["Means", "over", *names]]
     for mean in means[:_MOST_MEANS]:
         title = printable(title_of(mean["name"], mean["gold"], mean["sample"]), _LONGEST_NAME)
-        rows.append([title, plural(mean["count"], mean["over"].removesuffix("s")), *_cells(mean["indices"], names)])
+        values = mean["indices"] or mean["overlap"]
+        rows.append([title, plural(mean["count"], mean["over"].removesuffix("s")), *_cells(values, names)])
         if any(name in mean["undefined"] for name in names):
             rows.append(["  left out as undefined", "", *(f"{mean['undefined'].get(name, 0):,}" for name in names)])
     if len(means) > _MOST_MEANS:

@@ -18,8 +18,9 @@ class Mean(TypedDict):
     sample: str | None  # of a mean over one sample's groups
     over: str  # "groups" or "samples"
     count: int
-    indices: MeanScores
-    strict: MeanScores
+    indices: MeanScores | None  # None under --overlap, as in each result
+    strict: MeanScores | None
+    overlap: NotRequired[MeanScores]
     weighted: NotRequired[dict[str, MeanScores]]
     binning: NotRequired[MeanScores]
     segmentation: NotRequired[MeanScores]  # by the columns of a row
@@ -46,7 +47,7 @@ def _mean(results: list[Scores], over: str, sample: str | None) -> Mean:
         means: MeanScores = {}
         for key, first in blocks[0].items():
             # Recovered genomes and standard errors are no scores.
-            if isinstance(first, (list, dict)) or key.endswith("_sem"):
+            if isinstance(first, (list, dict, str)) or key.endswith("_sem"):
                 continue
             values = [block[key] for block in blocks if block[key] is not None]
             means[key] = math.fsum(values) / len(values) if values else None
@@ -54,16 +55,19 @@ def _mean(results: list[Scores], over: str, sample: str | None) -> Mean:
                 undefined[prefix + key] = len(blocks) - len(values)
         return means
 
+    covers = [scores.overlap for scores in results if scores.overlap]
     mean = Mean(
         name=results[0].name,
         gold=results[0].gold,
         sample=sample,
         over=over,
         count=len(results),
-        indices=averaged([scores.indices for scores in results]),
-        strict=averaged([scores.strict for scores in results], "strict_"),
+        indices=None if covers else averaged([scores.indices for scores in results]),
+        strict=None if covers else averaged([scores.strict for scores in results], "strict_"),
         undefined=undefined,
     )
+    if covers:
+        mean["overlap"] = averaged(covers)
     weighted = [scores.weighted.indices for scores in results if scores.weighted]
     if len(weighted) == len(results):
         mean["weighted"] = {"indices": averaged(weighted, "weighted_")}

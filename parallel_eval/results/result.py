@@ -8,7 +8,7 @@ from typing import Any
 
 from parallel_eval.results.findings import Findings
 from parallel_eval.results.frames import rows_as_frame
-from parallel_eval.results.scores import Binning, Counts, Measures, Pairs, Scores, Strict
+from parallel_eval.results.scores import Binning, Counts, Measures, Overlap, Pairs, Scores, Strict
 from parallel_eval.results.sections import as_html, as_text
 from parallel_eval.results.segmentation import Segmentation
 from parallel_eval.results.summary import summary_sections
@@ -41,6 +41,10 @@ class Result(Findings):
     @property
     def strict(self) -> Strict:
         return self._only.strict
+
+    @property
+    def overlap(self) -> Overlap | None:
+        return self._only.overlap
 
     @property
     def weighted(self) -> Measures | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
@@ -38,6 +39,24 @@ class Strict(TypedDict):
     bcubed_recall: float | None
     bcubed_f1: float | None
     standard_errors: NotRequired[dict[str, float | None]]  # where the gold standard is a sample
+
+
+class Overlap(TypedDict):
+    """The scores under --overlap. Only the indices that were asked for are present."""
+
+    universe: str
+    objects: int
+    clusters: int
+    classes: int
+    clusters_per_object: float | None
+    classes_per_object: float | None
+    average_f1: NotRequired[float | None]
+    onmi: NotRequired[float | None]
+    onmi_lfk: NotRequired[float | None]
+    omega: NotRequired[float | None]
+    bcubed_precision: NotRequired[float | None]
+    bcubed_recall: NotRequired[float | None]
+    bcubed_f1: NotRequired[float | None]
 
 
 class Recovered(TypedDict):
@@ -91,6 +110,11 @@ class Measures:
     counts: Counts
     pairs: Pairs
     indices: dict[str, float | None]
+
+    @property
+    def values(self) -> Mapping[str, Any]:
+        """Where a summary finds the indices by name."""
+        return self.indices
 
 
 @dataclass
@@ -162,6 +186,7 @@ class Overview(NamedTuple):
     class_sizes: list[tuple[int, int]]
     merges: list[Mistake]
     splits: list[Mistake]
+    column_sizes: list[int] | None = None  # where the cells do not add up to them
 
 
 def title_of(name: str, *details: str | None) -> str:
@@ -182,6 +207,7 @@ class Scores(Measures):
     gold: str | None = None  # which of several gold standards it is against
     by: str | None = None  # the column of groups
     group: str | None = None  # None for the result over all objects
+    overlap: Overlap | None = None
     account: Account = field(default_factory=Account, repr=False, compare=False)
     overview: Overview | None = field(default=None, repr=False, compare=False)
 

@@ -57,7 +57,7 @@ _PAIRS = {
     "ds": "different cluster, same class",
     "dd": "different cluster, different class",
 }
-_UNCLUSTERED_AS = {"singletons": "scored as singletons", "one-cluster": "scored as one cluster"}
+_UNCLUSTERED_AS = {"singletons": "scored as singletons", "one-cluster": "scored as one cluster", "none": "scored"}
 _COMPARED = ("precision", "recall", "f1", "ari", "ari_all", "nmi")
 
 
@@ -112,7 +112,10 @@ class ObjectNotes(NamedTuple):
 def object_notes(scores: Scores) -> ObjectNotes:
     account, counts, largest = scores.account, scores.counts, scores.account.largest_cluster
     scored = [f"{plural(counts['clusters'], 'cluster')}, {plural(counts['classes'], 'class')}"]
-    if largest:
+    if scores.overlap and counts["objects"]:
+        means = (scores.overlap["clusters_per_object"], scores.overlap["classes_per_object"])
+        scored.append("on average {:.2f} and {:.2f} an object".format(*means))
+    elif largest:
         share = f"{largest.size / counts['objects']:.1%}"
         if largest.label:
             scored.append(f"the largest cluster, {largest.label}, holds {share}")
@@ -128,6 +131,8 @@ def object_notes(scores: Scores) -> ObjectNotes:
     if counts["unclustered"] and account.unclustered_as in _UNCLUSTERED_AS:
         unclustered.insert(0, _UNCLUSTERED_AS[account.unclustered_as])
     not_in_gold = _one_sided("the gold standard", account.missing_in_gold, account.not_in_gold_examples)
+    if counts["not_in_gold"] and scores.overlap and scores.overlap["universe"] == "union":
+        not_in_gold.insert(0, "scored")
     return ObjectNotes("; ".join(scored), "; ".join(unclustered), "; ".join(not_in_gold))
 
 
@@ -153,16 +158,17 @@ def _single_result(findings: Findings) -> list[Section]:
         ["not in gold", *not_in_gold, notes.not_in_gold],
     ]
     indices = [
-        [name, *(_shown(side.indices, name) for side in sides), findings.legend[name].meaning]
+        [name, *(_shown(side.values, name) for side in sides), findings.legend[name].meaning]
         for name in findings.shown_indices()
     ]
-    pairs = [[name, *(_shown(side.pairs, name) for side in sides), meaning] for name, meaning in _PAIRS.items()]
     is_cut = findings.tree_comparison or "leaves" in (findings.hierarchy or {})
     sections = [
         Section([["Objects", *heads, ""], *objects]),
         Section([[f"Scores of the {scores.name}" if is_cut else "Scores", *heads, ""], *indices]),
-        Section([["Pairs", *heads, ""], *pairs]),
     ]
+    if not scores.overlap:
+        pairs = [[name, *(_shown(side.pairs, name) for side in sides), meaning] for name, meaning in _PAIRS.items()]
+        sections.append(Section([["Pairs", *heads, ""], *pairs]))
     if scores.binning:
         sections += binning_sections(scores.binning) + filter_sections([scores])
     return sections
@@ -240,12 +246,12 @@ def filter_sections(results: list[Scores]) -> list[Section]:
 def comparison_sections(findings: Findings) -> list[Section]:
     """Several results side by side: by count, and then by weight where there are weights."""
     names = findings.shown_indices()
-    if not findings.indices_are_named:
+    if not findings.indices_are_named and not findings.results[0].overlap:
         names = [name for name in names if name in _COMPARED]
 
     def row(scores: Scores, measures: Measures, counts: list[str], indices: list[str]) -> list[str]:
         shown_counts = [_shown(measures.counts, key) for key in counts]
-        return [scores.title, *shown_counts, *(_shown(measures.indices, name) for name in indices)]
+        return [scores.title, *shown_counts, *(_shown(measures.values, name) for name in indices)]
 
     counts = ["objects", "unclustered", "not_in_gold", "clusters"]
     rows = [row(scores, scores, counts, names) for scores in findings.results]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ from parallel_eval.runtime.ranks.base import Ranks
 class Activity:
     """What the job is doing now. The progress display reads it from another thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, say: Callable[[str], None] = lambda notice: None) -> None:
+        self.say = say  # tells the user at once
         self.begin("starting")
 
     def begin(self, what: str, total: float = 0, unit: str = "") -> None:

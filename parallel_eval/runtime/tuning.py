@@ -27,6 +27,7 @@ class Tuning:
     block_cells: int = 3 << 14  # cells summed at a time
     dense_cells: int = 1 << 22  # the largest matrix that is counted densely
     cache_cells: int = 1 << 14
+    wide_cells: int = 1 << 18  # under --overlap, an object that adds to so many cells is set aside
     cached_labels: int = 1 << 19
     foreseen_labels: int = 1 << 31  # the most that a table of labels makes room for before they have come
     spill_above: int = 1 << 62  # the most that records may take in memory, whatever the budget

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
+from parallel_eval.request.covers import COVER_INDICES
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.results.findings import IndexNote
 from parallel_eval.score import costly, formulas
@@ -146,6 +147,8 @@ def chosen_indices(names: tuple[str, ...] | None) -> list[Index]:
         return [index for index in _INDICES if not index.costly]
     wanted = [name.strip().lower().replace("-", "_") for name in names]
     if unknown := [name for name in wanted if name not in INDICES and name != "all"]:
+        if unknown[0] in COVER_INDICES:
+            raise InputError(f"--indices: {quoted(unknown[0])} is an index of overlapping labels. It needs --overlap.")
         raise InputError(f"--indices: {quoted(unknown[0])} is no index. Choose from all, {', '.join(INDICES)}.")
     if "all" in wanted:
         return list(_INDICES)

@@ -11,8 +11,8 @@ from parallel_eval.data.wording import printable
 from parallel_eval.results.scores import Mistake, Overview
 from parallel_eval.score.matches import Details, Labels, Lines
 
-_SHOWN_LINES = 30
-_SHOWN_MISTAKES = 8
+SHOWN_LINES = 30
+SHOWN_MISTAKES = 8
 _CURVE_POINTS = 200
 _LABEL_LENGTH = 300
 
@@ -22,11 +22,11 @@ def overview(details: Details) -> Overview:
     clusters, classes = matches.clusters, matches.classes
     rows, columns = _along_diagonal(*_lines_to_show(details, clusters, classes), clusters, classes)
     return Overview(
-        clusters=_names(details.clusters, rows),
-        classes=_names(details.classes, columns),
+        clusters=label_names(details.clusters, rows),
+        classes=label_names(details.classes, columns),
         cells=_shown_cells(details, rows, columns).tolist(),
-        cluster_sizes=_size_curve(clusters.size),
-        class_sizes=_size_curve(classes.full_size),
+        cluster_sizes=size_curve(clusters.size),
+        class_sizes=size_curve(classes.full_size),
         merges=_worst(clusters, details.clusters, details.classes),
         splits=_worst(classes, details.classes, details.clusters),
     )
@@ -34,22 +34,22 @@ def overview(details: Details) -> Overview:
 
 def _lines_to_show(details: Details, clusters: Lines, classes: Lines) -> tuple[Array, Array]:
     """The codes of the heat map's rows and columns."""
-    columns = details.classes.largest_first(classes.full_size)[:_SHOWN_LINES]
-    rows = details.clusters.largest_first(clusters.size)[:_SHOWN_LINES]
-    if np.count_nonzero(clusters.size) > _SHOWN_LINES:
+    columns = details.classes.largest_first(classes.full_size)[:SHOWN_LINES]
+    rows = details.clusters.largest_first(clusters.size)[:SHOWN_LINES]
+    if np.count_nonzero(clusters.size) > SHOWN_LINES:
         # The largest of each side need not meet at all, so half of the rows are the largest classes' matches.
         matches = classes.best[columns[classes.size[columns] > 0]]
-        rows = _first_distinct(rows[: _SHOWN_LINES // 2], matches, rows)
-        columns = _first_distinct(clusters.best[rows], columns)
+        rows = first_distinct(rows[: SHOWN_LINES // 2], matches, rows)
+        columns = first_distinct(clusters.best[rows], columns)
     return rows, columns
 
 
-def _first_distinct(*codes: Array) -> Array:
+def first_distinct(*codes: Array) -> Array:
     distinct = list(dict.fromkeys(np.concatenate(codes).tolist()))
-    return np.array(distinct[:_SHOWN_LINES], np.int64)
+    return np.array(distinct[:SHOWN_LINES], np.int64)
 
 
-def _places(codes: Array, limit: int) -> Array:
+def places_among(codes: Array, limit: int) -> Array:
     """For every code below `limit`, its place among `codes`; the others share the place after the last."""
     places = np.full(limit + 1, len(codes), np.int8)
     places[codes] = np.arange(len(codes))
@@ -62,14 +62,14 @@ def _along_diagonal(rows: Array, columns: Array, clusters: Lines, classes: Lines
     main_clusters = np.where(classes.size[columns] > 0, classes.best[columns], -1).tolist()
     group_of_column = [main_clusters.index(main) if main >= 0 else len(main_clusters) for main in main_clusters]
     columns = columns[np.argsort(group_of_column, kind="stable")]
-    column_of_row = _places(columns, len(classes.size))[clusters.best[rows]]
+    column_of_row = places_among(columns, len(classes.size))[clusters.best[rows]]
     return rows[np.lexsort((-clusters.size[rows], column_of_row))], columns
 
 
 def _shown_cells(details: Details, rows: Array, columns: Array) -> Array:
     """With a last column for the other classes, and last rows for the other clusters and for the unclustered."""
     matrix = details.matrix
-    row_place, column_place = _places(rows, matrix.cluster_limit), _places(columns, matrix.class_limit)
+    row_place, column_place = places_among(rows, matrix.cluster_limit), places_among(columns, matrix.class_limit)
     unclustered_row = len(rows) + 1
     cells = np.zeros((unclustered_row + 1, len(columns) + 1), np.int64)
     for block in matrix.row_blocks():
@@ -79,11 +79,11 @@ def _shown_cells(details: Details, rows: Array, columns: Array) -> Array:
     return cells
 
 
-def _names(labels: Labels, codes: Array) -> list[str]:
+def label_names(labels: Labels, codes: Array) -> list[str]:
     return [printable(value_at(labels.text, code), _LABEL_LENGTH) for code in codes]
 
 
-def _size_curve(sizes: Array) -> list[tuple[int, int]]:
+def size_curve(sizes: Array) -> list[tuple[int, int]]:
     """(rank, size) from the largest down, at ranks spread evenly on a log scale."""
     ordered = np.sort(sizes[sizes > 0])[::-1]
     if not len(ordered):
@@ -94,8 +94,8 @@ def _size_curve(sizes: Array) -> list[tuple[int, int]]:
 
 def _worst(lines: Lines, own: Labels, other: Labels) -> list[Mistake]:
     """The lines with the most objects outside their main match."""
-    codes = own.largest_first(lines.size - lines.best_size)[:_SHOWN_MISTAKES]
+    codes = own.largest_first(lines.size - lines.best_size)[:SHOWN_MISTAKES]
     return [
         Mistake(name, int(lines.size[code]), int(lines.parts[code]), main, int(lines.best_size[code]))
-        for code, name, main in zip(codes, _names(own, codes), _names(other, lines.best[codes]), strict=True)
+        for code, name, main in zip(codes, label_names(own, codes), label_names(other, lines.best[codes]), strict=True)
     ]

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
+from parallel_eval.align.remarks import Remarks
 from parallel_eval.count.matrix import DistributedMatrix, Matrix
 from parallel_eval.count.summed import Summed
 from parallel_eval.data.columns import Text
@@ -19,6 +20,7 @@ from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import FlatRequest, LevelsRequest, MatrixRequest, Request, TreePairRequest, TreeRequest
 from parallel_eval.request.outputs import Output
 from parallel_eval.request.sampling import Design
+from parallel_eval.results.findings import IndexNote
 from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.results.provenance import RunRecord
 from parallel_eval.results.result import Result
@@ -51,6 +53,7 @@ class Scorer:
         self._has_one_sample = len({group.comparisons[0].sample for group in plan.groups}) == 1
         self._golds = {group.comparisons[0].gold: group.gold for group in reversed(plan.groups)}  # their first samples
         self._indices = chosen_indices(request.indices)
+        self._legend = legend_of(self._indices)
         self._scores: list[tuple[int, Scores]] = []  # each with its position
         self._overviews = 0
         self._hierarchies: list[Hierarchy] = []
@@ -82,6 +85,9 @@ class Scorer:
             self._warnings += _group_warnings(summed, self._has_one_sample)
         if comparison.source and summed.census.in_clustering:
             self._matched_ids[comparison.position] += summed.census.in_both
+        if summed.cover:
+            yield from self._score_cover(summed)
+            return
         hierarchy = yield from _naming_gold(self._score_hierarchy(summed), comparison.gold)
         if hierarchy is None:
             flat = Flat(comparison.name, summed.matrix, remarks.missing_in_clustering)
@@ -138,11 +144,7 @@ class Scorer:
 
             warnings = estimate_from_sample(scores, flat.matrix, self._request.gold_sample, self._job.workspace)
             self._warnings += [warning for warning in warnings if warning not in self._warnings]
-        scores.account.unclustered_examples = remarks.unclustered_examples
-        scores.account.not_in_gold_examples = remarks.not_in_gold_examples
-        scores.account.missing_in_clustering = flat.missing_in_clustering
-        scores.account.missing_in_gold = remarks.missing_in_gold
-        scores.account.merged_rows = remarks.merged_rows
+        _add_remarks(scores, remarks._replace(missing_in_clustering=flat.missing_in_clustering))
         scores.account.without_group = summed.groups.without_group if summed.groups else 0
         if Output.REPORT in outputs and scores.group is None and self._overviews < _OVERVIEWS:
             scores.overview = overview(self._segments.foreground(flat.matrix) if self._segments else details)
@@ -204,6 +206,29 @@ class Scorer:
         assert isinstance(summed.matrix, DistributedMatrix)
         return ObjectRows(summed.matrix.objects(), legend)
 
+    def _score_cover(self, summed: Summed) -> Iterator[Product]:
+        from parallel_eval.score.covers.indices import MEANINGS
+        from parallel_eval.score.covers.scoring import ScoredCover
+
+        assert summed.cover is not None
+        self._legend = {name: IndexNote(MEANINGS[name], headline=True) for name in summed.cover.options.indices}
+        outputs, source, gold = self._request.outputs, summed.comparison.source, self._golds[summed.comparison.gold]
+        cover = ScoredCover(summed, self._job.workspace, with_labels=outputs.show_labels)
+        scores = cover.scores()
+        if source and cover.sides_agree:
+            check_is_no_copied_column(source, gold)
+            if scores.counts["cells"] == scores.counts["objects"]:
+                _check_labels_say_something(scores, source, gold)
+        self._warnings += cover.warnings(source, gold)
+        _add_remarks(scores, summed.remarks)
+        if Output.REPORT in outputs and self._overviews < _OVERVIEWS:
+            self._overviews += 1
+            scores.overview = cover.overview()
+        self._scores.append((summed.comparison.position, scores))
+        for table in (Output.PER_CLUSTER, Output.PER_CLASS):
+            if table in outputs:
+                yield from (TableRows(table, columns) for columns in cover.table(table, scores))
+
     def result(self, run: RunRecord) -> Result:
         """After the last comparison."""
         if not self._matched_ids and not isinstance(self._request, MatrixRequest):
@@ -227,7 +252,7 @@ class Scorer:
             warnings=list(dict.fromkeys(self._warnings + self._unused_missing_words(results))),
             run=run,
             curve_outline=self._outline,
-            legend=legend_of(self._indices),
+            legend=self._legend,
             indices_are_named=self._request.indices is not None,
             means=means,
         )
@@ -257,6 +282,14 @@ def _naming_gold(
         if gold:
             rows.columns["gold"] = Text.repeated(gold.encode(), len(rows.columns["clusters"]))
         yield rows
+
+
+def _add_remarks(scores: Scores, remarks: Remarks) -> None:
+    scores.account.unclustered_examples = remarks.unclustered_examples
+    scores.account.not_in_gold_examples = remarks.not_in_gold_examples
+    scores.account.missing_in_clustering = remarks.missing_in_clustering
+    scores.account.missing_in_gold = remarks.missing_in_gold
+    scores.account.merged_rows = remarks.merged_rows
 
 
 def _check_has_gold(gold: Source, summed: Summed) -> None:

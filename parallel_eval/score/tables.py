@@ -39,11 +39,13 @@ def _table(
         if details.matrix.weighted:
             weighted = describe(details, details.matches(Measure.WEIGHT), codes)
             columns |= {f"weighted_{name}": column for name, column in weighted.items() if name != "clusters"}
-        columns["name"] = Text.repeated(scores.name.encode(), len(codes))
-        columns["sample"] = Text.repeated((scores.sample or "").encode(), len(codes))
-        for key, name in scores.further_names.items():
-            columns[key] = Text.repeated((name or "").encode(), len(codes))
-        yield columns
+        yield columns | naming_columns(scores, len(codes))
+
+
+def naming_columns(scores: Scores, rows: int) -> Columns:
+    """The last ones of a table, which say which result the rows belong to."""
+    names = {"name": scores.name, "sample": scores.sample, **scores.further_names}
+    return {key: Text.repeated((name or "").encode(), rows) for key, name in names.items()}
 
 
 def _cluster_columns(details: Details, matches: Matches, codes: Array) -> Columns:

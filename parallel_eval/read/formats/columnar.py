@@ -30,6 +30,8 @@ class ColumnarPart(Part):
     def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
         wanted, amounts = selection.columns(), (selection.weight, selection.counts)
         for arrays in self.arrays(chunk, wanted, tuning.batch_rows):
+            if selection.takes_lists:
+                arrays = _with_lists_joined(arrays, wanted, selection)
             columns = {at: to_column(array, is_number=at in amounts) for at, array in zip(wanted, arrays, strict=True)}
             batch = selection.batch(columns)
             if isinstance(batch.ids, Text) and not batch.ids.lengths().all():
@@ -50,6 +52,15 @@ class ColumnarPart(Part):
     def blank_sample(self) -> Column:
         """For a column that cannot be read as labels."""
         return Text.repeated(b"", min(self.estimated_rows, SAMPLE_ROWS))
+
+
+def _with_lists_joined(arrays: list[Any], columns: list[int], selection: Selection) -> list[Any]:
+    from parallel_eval.data.lists import from_arrow_lists, is_arrow_list  # only now: start-up is paid on every rank
+
+    return [
+        from_arrow_lists(array) if column in selection.labels and is_arrow_list(array) else array
+        for column, array in zip(columns, arrays, strict=True)
+    ]
 
 
 def as_sample(array: Any) -> Column:

@@ -124,6 +124,8 @@ class _Sample:
             return False
         if self.separator == self._hints.rules.lineage_separator and self._hints.rules.depth:
             return True
+        if self._hints.rules.overlaps and self.agreement == 1 and self.separator not in self._hints.rules.split:
+            return False  # ids may repeat
         columns = zip(*(row.fields[:8] for row in rows), strict=False)
         has_ids = any(len(set(column)) >= 0.8 * len(rows) for column in columns)
         return not has_ids and not all(field.isdigit() for row in rows for field in row.fields[: row.filled])

@@ -92,7 +92,8 @@ def heat_map(overview: Overview) -> str:
     cells = np.array(overview.cells, np.float64)
     rows = np.array([*map(_short, overview.clusters), "(other clusters)", "(unclustered)"], object)
     columns = np.array([*map(_short, overview.classes), "(other classes)"], object)
-    shares = cells / np.maximum(cells.sum(axis=0), 1)
+    sizes = [*overview.column_sizes, 0] if overview.column_sizes else cells.sum(axis=0)
+    shares = cells / np.maximum(sizes, 1)
     kept = np.ix_(cells.any(axis=1), cells.any(axis=0))
     cells, shares, rows, columns = cells[kept], shares[kept], rows[kept[0].ravel()], columns[kept[1].ravel()]
     side = 0.3 if max(cells.shape) > 12 else 0.45
@@ -139,7 +140,7 @@ def side_by_side(results: list[Scores], names: list[str]) -> str:
     figure = Figure((6.5, 0.6 + 0.35 * len(results)))
     axes = figure.add_subplot()
     for name, colour, marker in zip(names, _COLOURS, _MARKERS, strict=False):
-        values = np.array([scores.indices[name] for scores in results], np.float64)
+        values = np.array([scores.values[name] for scores in results], np.float64)
         axes.plot(values, range(len(results)), marker, color=colour, label=name, alpha=0.85, clip_on=False)
     axes.set_yticks(range(len(results)), [_short(scores.title) for scores in results])
     axes.set(xlim=(min(axes.get_xlim()[0], 0), 1), ylim=(len(results) - 0.5, -0.5), xlabel="score; 1 is perfect")

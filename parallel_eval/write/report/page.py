@@ -19,7 +19,7 @@ from parallel_eval.write.report import figures
 # These keep the page small with thousands of samples.
 _MOST_PLOTTED_RESULTS, _MOST_LISTED_RESULTS, _MOST_OPTION_CHARACTERS = 40, 1000, 20_000
 _MOST_NAMES_IN_TITLE = 3
-_PLOTTED_INDICES = ("precision", "recall", "ari", "ari_all", "nmi")
+_PLOTTED_INDICES = ("precision", "recall", "ari", "ari_all", "nmi", "average_f1", "onmi", "onmi_lfk", "omega")
 
 
 def as_page(result: Result) -> str:
@@ -94,7 +94,7 @@ def _detail(scores: Scores, overview: Overview) -> _Detail:
     return _Detail(
         scores,
         _fates(scores),
-        figures.heat_map(overview) if overview.classes else None,
+        figures.heat_map(overview) if any(map(any, overview.cells)) else None,
         figures.size_distributions(overview) if overview.classes else None,
         summary.binning_sections(scores.binning) + summary.filter_sections([scores]) if scores.binning else [],
         summary.sample_sections([scores]),
@@ -106,11 +106,17 @@ def _fates(scores: Scores) -> list[_Fate]:
     if scores.account.unclustered_as != "drop":
         clustered -= unclustered
     not_in_gold = scores.counts["not_in_gold"] or 0
+    if_unclustered, if_not_in_gold = "they lower recall", "no score counts them"
+    if scores.overlap:
+        if_unclustered = "they are scored, with none"
+        if scores.overlap["universe"] == "union":
+            clustered -= not_in_gold
+            if_not_in_gold = if_unclustered
     total = max(clustered + unclustered + not_in_gold, 1)
     kinds = (
         ("scored", "Scored", "have a cluster and a gold class", clustered),
-        ("unclustered", "Unclustered", "have a gold class but no cluster; they lower recall", unclustered),
-        ("absent", "Not in gold", "have a cluster but no gold class; no score counts them", not_in_gold),
+        ("unclustered", "Unclustered", f"have a gold class but no cluster; {if_unclustered}", unclustered),
+        ("absent", "Not in gold", f"have a cluster but no gold class; {if_not_in_gold}", not_in_gold),
     )
     return [
         _Fate(style, name, meaning, objects, objects / total, note)

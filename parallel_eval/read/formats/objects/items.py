@@ -164,7 +164,8 @@ def _not_labels(kind: type, are_keys: bool) -> BadValue:
         return BadValue(
             0,
             f"labels must be single values, but one is a {name}. Give each object's label, in a list by row or in a "
-            "dict by id; or the clusters as a list of sets of ids; or the argmax of rows that are one-hot.",
+            "dict by id; or the clusters as a list of sets of ids; or the argmax of rows that are one-hot. For "
+            "several labels an object, give --overlap.",
         )
     return BadValue(
         0,

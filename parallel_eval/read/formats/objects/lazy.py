@@ -22,8 +22,11 @@ class LazyColumn:
         return len(self.wrapped)
 
     def __getitem__(self, rows: slice) -> Any:
+        return as_array(self.unconverted(rows), are_keys=self._are_keys)
+
+    def unconverted(self, rows: slice) -> Any:
         data = getattr(self.wrapped, "iloc", self.wrapped)[rows]
-        return as_array(self._pick(data) if self._pick else data, are_keys=self._are_keys)
+        return self._pick(data) if self._pick else data
 
 
 class Blocks:

@@ -29,6 +29,10 @@ _UNORDERED_STEP = re.compile(r"^\s*(AGGREGATE|UNIQUE|\w+ JOIN)\b", re.MULTILINE)
 def open_object(data: InMemory, side: Side) -> MemoryPart:
     """What this rank holds of it."""
     part = _open(data.name, data.value, side)
+    if side.rules.overlaps:
+        from parallel_eval.read.formats.objects.label_lists import with_lists
+
+        part.columns = with_lists(data.name, part)
     if part.schema.fixed:
         if side.named_columns:
             raise InputError(f"{data.name} is not a table, so it has no columns to choose from.")
@@ -91,7 +95,7 @@ def _refuse_look_alikes(name: str, value: Any) -> None:
     if hasattr(value, "tocoo"):
         raise InputError(
             f"{name} is a sparse matrix. If its rows are one-hot, give their argmax; if it holds counts, give it as "
-            "--matrix."
+            "--matrix; for several labels a row, give the pairs that nonzero() finds as a table, with --overlap."
         )
     if hasattr(value, "iloc"):
         raise InputError(f"{_described(name, value)}, whose index cannot be read. Convert it to pandas.")

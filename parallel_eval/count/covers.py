@@ -1,0 +1,167 @@
+"""A rank's partial matrix of two covers, in which an object adds to a cell for each cluster and class that it has.
+
+The cells no longer add up to the labels' sizes, so those are counted too. A wide object, one with so many labels that
+its cells would swamp the others, is set aside, and reaches the master as a bit in the mask of each of its labels.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parallel_eval.align.objects import AlignedObjects, Alignment, LabelSets
+from parallel_eval.align.remarks import Remarks
+from parallel_eval.count.partial import PartialMatrix
+from parallel_eval.count.partners import PairSums, Room, pair_sums, parts_to_master, shared_index
+from parallel_eval.data.census import Census
+from parallel_eval.data.codes import ABSENT, MISSING, reason_of
+from parallel_eval.data.columns import Array
+from parallel_eval.kernels.label_sets import add_sizes, label_pairs
+from parallel_eval.kernels.signatures import Signatures
+from parallel_eval.request.covers import CoverOptions, Universe
+from parallel_eval.request.kinds import Unclustered
+from parallel_eval.results.scores import MergedRows
+from parallel_eval.runtime.job import Job
+
+_MASK_BITS = 64
+_CELLS_PER_RECORD = 3  # a first guess; the buckets are split if far more come
+_REASONS = reason_of(ABSENT) + 1
+_SIZES = "the sizes of the labels"
+_CLUSTERS, _CLASSES = 0, 1
+
+
+class CoverSide(NamedTuple):
+    """The clusters or the classes, by code."""
+
+    sizes: Array
+    masks: Array | None  # a bit for each wide object; None if there are none
+
+
+class CoverTotals(NamedTuple):
+    """What the master needs besides the cells."""
+
+    options: CoverOptions
+    clusters: CoverSide
+    classes: CoverSide
+    pairs: PairSums | None
+
+
+class _Tally:
+    """One side on one rank."""
+
+    def __init__(self) -> None:
+        self.sizes = np.zeros(0, np.int64)
+        self.unlabelled = np.zeros(_REASONS, np.int64)  # objects, by reason
+        self.missing = np.zeros(_REASONS, np.uint64)  # entries that are no labels, even of objects that have one
+        self.repeats = 0
+
+    def add(self, sets: LabelSets, least_codes: Array, scored: Array) -> None:
+        add_sizes(sets.starts, sets.labels, scored, self.sizes)
+        self.unlabelled += np.bincount(least_codes[least_codes >= MISSING] - MISSING, minlength=_REASONS)
+        self.missing += sets.missing
+        self.repeats += sets.repeats
+
+
+class PartialCover(PartialMatrix):
+    def __init__(self, job: Job, expected_rows: int, *, options: CoverOptions) -> None:
+        super().__init__(job, _CELLS_PER_RECORD * expected_rows, weighted=False, unclustered_as=Unclustered.DROP)
+        self._options = options
+        self._sides = (_Tally(), _Tally())
+        self._objects = self._in_both = self._not_in_gold = 0
+        self._wide: list[tuple[Array, Array]] = []  # each one's clusters and classes
+        self._pairs = np.empty((2, job.tuning.batch_rows), np.uint32)
+        self._room = Room(job)
+        self._signatures = Signatures(self._room.zeros) if options.needs_pairs else None
+        self._most_records, self._records = 2 * expected_rows, 0  # on all ranks, and so far on this one
+
+    def add(self, objects: AlignedObjects) -> None:
+        assert objects.label_sets is not None
+        clusters, classes = objects.label_sets
+        self._fit(objects.cluster_limit, objects.class_limit)
+        for side, limit in zip(self._sides, (self.cluster_limit, self.class_limit), strict=True):
+            if len(side.sizes) < limit:  # only at the first bucket, since all labels are known by then
+                side.sizes = self._job.workspace.zeros((limit,), np.int64, _SIZES)
+        has_cluster, has_class = objects.clusters < MISSING, objects.classes < MISSING
+        self._objects += len(has_class)
+        self._in_both += int(np.count_nonzero((objects.clusters != ABSENT) & (objects.classes != ABSENT)))
+        self._not_in_gold += int(np.count_nonzero(has_cluster & ~has_class))
+        scored = np.flatnonzero(has_class | has_cluster if self._options.universe is Universe.UNION else has_class)
+        self._sides[_CLUSTERS].add(clusters, objects.clusters, scored)
+        self._sides[_CLASSES].add(classes, objects.classes, scored)
+        if self._signatures:
+            self._signatures.add_objects(clusters.starts, clusters.labels, classes.starts, classes.labels, scored)
+            self._records += len(clusters.labels) + len(classes.labels)
+            scale = self._most_records / max(self._records, 1)
+            self._room.foresee(self._signatures.count * scale, self._signatures.used * scale)
+
+        cells = np.diff(clusters.starts) * np.diff(classes.starts)
+        wide = np.flatnonzero(cells >= self._job.tuning.wide_cells)[: _MASK_BITS - len(self._wide)]
+        self._wide += [(clusters.of(at).copy(), classes.of(at).copy()) for at in wide]
+        cells[wide] = 0
+        self._count(clusters.starts, clusters.labels, classes.starts, classes.labels, np.flatnonzero(cells))
+
+    def _count(
+        self, cluster_starts: Array, clusters: Array, class_starts: Array, classes: Array, objects: Array
+    ) -> None:
+        for found in label_pairs(cluster_starts, clusters, class_starts, classes, objects, self._pairs):
+            pairs = self._pairs[:, :found]
+            super().add(AlignedObjects(pairs[_CLUSTERS], pairs[_CLASSES], self.cluster_limit, self.class_limit))
+
+    def census(self) -> Census:
+        clusters, classes = self._sides
+        own = (self._objects, self._in_both, self._not_in_gold, classes.unlabelled, clusters.unlabelled)
+        return Census._make(self._over_all_ranks(own))
+
+    def amended(self, remarks: Remarks, alignment: Alignment[PartialMatrix]) -> Remarks:
+        """An id's further rows are no repeats here, and each may be a missing label. All ranks call it."""
+        clusters, classes = self._sides
+        own = (clusters.missing, classes.missing, clusters.repeats, classes.repeats)
+        in_clustering, in_gold, *repeats = self._over_all_ranks(own)
+        return remarks._replace(
+            missing_in_clustering=alignment.clusters.spelled(in_clustering),
+            missing_in_gold=alignment.classes.spelled(in_gold),
+            merged_rows=MergedRows(clustering=repeats[_CLUSTERS], gold=repeats[_CLASSES]),
+        )
+
+    def _over_all_ranks(self, own: tuple[Any, ...]) -> list[Any]:
+        ranks = self._job.ranks
+        everyone = ranks.gather(own)
+        return ranks.from_master(lambda: list(map(sum, zip(*everyone, strict=True))))
+
+    def totals(self) -> CoverTotals:
+        """All ranks call it, before `finish`. Only the master's is complete."""
+        wide = self._wide_of_all_ranks()
+        clusters, classes = (
+            CoverSide(self._summed(side.sizes), self._masks([labels[at] for labels in wide], len(side.sizes)))
+            for at, side in enumerate(self._sides)
+        )
+        pairs = None
+        if self._signatures:
+            with self._job.meter.stage("pairs"):
+                index = shared_index(self._job, self._room, self._signatures, max(self.cluster_limit, self.class_limit))
+                self._signatures = None
+                pairs = pair_sums(self._job, self._room, index)
+        return CoverTotals(self._options, clusters, classes, pairs)
+
+    def _wide_of_all_ranks(self) -> list[tuple[Array, Array]]:
+        """On the master. Those for which the masks have no bit are counted like any other."""
+        ranks = self._job.ranks
+        room = max(_MASK_BITS - int(ranks.share(len(self._wide))[: ranks.rank].sum()), 0)
+        for clusters, classes in self._wide[room:]:
+            cluster_starts, class_starts = np.array([[0, len(clusters)], [0, len(classes)]])
+            self._count(cluster_starts, clusters, class_starts, classes, np.zeros(1, np.intp))
+        return [labels for own in ranks.gather(self._wide[:room]) for labels in own]
+
+    def _masks(self, wide_labels: list[Array], limit: int) -> Array | None:
+        if not wide_labels:
+            return None
+        masks = self._job.workspace.zeros((limit,), np.uint64, _SIZES)
+        for bit, labels in enumerate(wide_labels):
+            masks[labels] |= np.uint64(1 << bit)
+        return masks
+
+    def _summed(self, sizes: Array) -> Array:
+        for rows, part in parts_to_master(self._job, sizes):
+            sizes[rows] += part
+        return sizes

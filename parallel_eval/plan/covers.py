@@ -1,0 +1,79 @@
+"""What changes in a plan under --overlap: ids may repeat, weights are not read, and every comparison is a join."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from parallel_eval.data.columns import Text, distinct, short_fingerprints
+from parallel_eval.data.wording import quoted
+from parallel_eval.errors import InputError
+from parallel_eval.plan.model import Group, Plan
+from parallel_eval.plan.pairing import with_sources
+from parallel_eval.plan.rows import has_spare_columns
+from parallel_eval.read.source import Source
+from parallel_eval.request.kinds import CoverRequest
+from parallel_eval.runtime.ranks.base import Ranks
+
+_LEAST_ROWS = 11  # fewer may all start differently by chance
+
+
+def plan_covers(ranks: Ranks, request: CoverRequest, plan: Plan) -> Plan:
+    """All ranks call it."""
+    warnings = list(plan.warnings)
+    for source in plan.sources():
+        _check_shape(source)
+    if not request.pairing.by_row:
+        for source in plan.groups[0].sources():
+            ranks.from_master(partial(_check_lists_hold_no_ids, source))
+        gold, paired = plan.groups[0].gold, plan.groups[0].paired
+        if paired and not paired.has_ids and has_spare_columns(paired):
+            warnings.append(
+                f"No column of {gold.name} is known to hold ids, so each row is an object. "
+                "If an object has several rows, name its column with --gold-id; --by-row confirms that none has."
+            )
+    groups = tuple(_as_join(group)._replace(cover=request.cover) for group in plan.groups)
+    return plan._replace(groups=groups, warnings=tuple(warnings))
+
+
+def _as_join(group: Group) -> Group:
+    def prepared(source: Source) -> Source:
+        if group.paired:
+            source = source.without_ids()
+        if source.has_weights:
+            source = replace(source.without_weights(), notes=(*source.notes, "its lengths are not used"))
+        if source.row_numbers and source.row_numbers.counts_from is None:
+            source = replace(source, row_numbers=None)  # an index may repeat here, as pandas' explode leaves it
+        return source
+
+    return with_sources(group, prepared)._replace(paired=None)
+
+
+def _check_shape(source: Source) -> None:
+    shape, option = source.schema.shape or (), source.role.option
+    has_axes = source.schema.is_image_in_pieces or sum(length > 1 for length in shape) > 1
+    if has_axes and not source.has_ids:
+        raise InputError(
+            f"--overlap does not apply to {source.name}, an array of several axes with one label in each element. "
+            "Leave it out for a label image. If the array marks each object's labels, "
+            f"give the pairs of object and label, as numpy.argwhere finds them, with {option('id')} 1 "
+            f"{option('label')} 2."
+        )
+
+
+def _check_lists_hold_no_ids(source: Source) -> None:
+    """Lines of an id and its labels, all with the same character between them, look like one column of lists."""
+    rules = source.rules[0]
+    if not (rules and rules.split and source.is_delimited_text and source.schema.width == 1):
+        return
+    (lists,) = source.parts[0].first_columns([0])
+    if not isinstance(lists, Text) or len(lists) < _LEAST_ROWS:
+        return
+    firsts = lists.cut_at(rules.split)
+    if np.all(firsts.lengths() < lists.lengths()) and len(distinct(short_fingerprints(firsts))) == len(lists):
+        raise InputError(
+            f"{source.name} is one column of lists, but each line starts with another item, as if that were an id. "
+            f"If it is, put a tab in place of the {quoted(rules.split[:1])} after it; if not, give --by-row."
+        )

@@ -1,0 +1,1 @@
+"""The scores of two covers, whose objects may have several labels."""

@@ -1,0 +1,50 @@
+"""The formulas of the indices for covers. docs/overlap.md defines them."""
+
+from __future__ import annotations
+
+from parallel_eval.count.partners import PairSums
+from parallel_eval.score.covers.matches import MatchedSide
+from parallel_eval.score.sums import pairs_among
+
+MEANINGS = {
+    "average_f1": "each label's best F1 on the other side, averaged for each side",
+    "onmi": "overlapping NMI, as McDaid normalises it",
+    "onmi_lfk": "overlapping NMI of Lancichinetti, Fortunato and Kertész",
+    "omega": "pairs that share as many clusters as classes; 0 by chance",
+    "bcubed_precision": "how far the clusters that objects share are borne out by classes",
+    "bcubed_recall": "how far the classes that objects share are borne out by clusters",
+    "bcubed_f1": "harmonic mean of B-cubed precision and recall",
+}
+
+
+def of_cells(clusters: MatchedSide, classes: MatchedSide) -> dict[str, float | None]:
+    sides = (clusters, classes)
+    return {
+        "average_f1": sum(side.mean(side.f1_sum, if_empty=0) for side in sides) / 2,
+        "onmi": _mcdaid(clusters, classes),
+        "onmi_lfk": 1 - sum(side.mean(side.left_shares, if_empty=1) for side in sides) / 2,
+    }
+
+
+def _mcdaid(clusters: MatchedSide, classes: MatchedSide) -> float:
+    larger = max(clusters.entropy, classes.entropy)
+    if not larger:  # every label is on every object
+        return float(bool(clusters.labels and classes.labels))
+    return ((clusters.entropy - clusters.left) + (classes.entropy - classes.left)) / 2 / larger
+
+
+def of_pairs(sums: PairSums, objects: int, with_cluster: int, with_class: int) -> dict[str, float | None]:
+    pairs = pairs_among(objects)
+    expected = sum(count * sums.by_classes[shared] for shared, count in sums.by_clusters.items())
+    precision = sums.precisions / with_cluster if with_cluster else None
+    recall = sums.recalls / with_class if with_class else None
+    f1 = None
+    if precision is not None and recall is not None:
+        f1 = 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+    return {
+        # Where all pairs agree, that also settles the 0/0.
+        "omega": 1.0 if sums.agreeing == pairs else (sums.agreeing * pairs - expected) / (pairs**2 - expected),
+        "bcubed_precision": precision,
+        "bcubed_recall": recall,
+        "bcubed_f1": f1,
+    }

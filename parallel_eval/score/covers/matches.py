@@ -1,0 +1,104 @@
+"""Each label of one cover against all those of the other, in a pass over the cells for each side."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.count.covers import CoverSide, CoverTotals
+from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import Measure
+from parallel_eval.kernels.cover_matches import LINE_WORDS, Matcher
+from parallel_eval.runtime.memory.workspace import Workspace
+from parallel_eval.score.matches import Details, Labels
+
+_SORTING_BYTES_PER_LABEL = 64
+_PURPOSE = "the matches of the labels"
+
+
+class Matches(NamedTuple):
+    """By code."""
+
+    best: Array  # the label of the other side with the highest F1
+    shared: Array  # its objects in common with that one
+    parts: Array  # the labels that it has any in common with
+
+
+class MatchedSide(NamedTuple):
+    """The sums are over its labels X, and the entropies are in nats times the number of objects."""
+
+    sizes: Array
+    labels: int
+    cells: int
+    f1_sum: float
+    entropy: float  # Σ H(X)
+    left: float  # Σ H(X | the other side), by McDaid's rule
+    left_shares: float  # Σ H(X | the other side) / H(X), by LFK's
+    matches: Matches | None
+
+    def mean(self, total: float, *, if_empty: float) -> float:
+        return total / self.labels if self.labels else if_empty
+
+
+def match_sides(details: Details, totals: CoverTotals, objects: int, *, with_labels: bool) -> list[MatchedSide]:
+    """The clusters and the classes. With the labels, each one's match is kept."""
+    matrix, workspace, clusters, classes = details.matrix, details.workspace, totals.clusters, totals.classes
+
+    def by_rows(matcher: Matcher) -> None:
+        for block in matrix.blocks_with_outsiders():  # there are none, so none need be looked for
+            matcher.add(block)
+
+    def by_columns(matcher: Matcher) -> None:
+        has_giants = any(2 * side.sizes.max(initial=0) >= objects for side in (clusters, classes))
+        if has_giants or classes.masks is not None:
+            for block in matrix.column_blocks(Measure.COUNT):
+                matcher.add(block)
+        else:  # which spares the ranks regrouping the cells
+            lines = workspace.zeros((len(classes.sizes), LINE_WORDS), np.uint64, _PURPOSE)
+            matcher.add_across(matrix.blocks_with_outsiders(), lines)
+
+    return [
+        _match_side(workspace, objects, clusters, classes, by_rows, details.classes if with_labels else None),
+        _match_side(workspace, objects, classes, clusters, by_columns, details.clusters if with_labels else None),
+    ]
+
+
+def _match_side(
+    workspace: Workspace,
+    objects: int,
+    own: CoverSide,
+    other: CoverSide,
+    feed: Callable[[Matcher], None],
+    names: Labels | None,
+) -> MatchedSide:
+    """With the other side's `names`, a tie goes to the name that sorts first."""
+    workspace.require(_SORTING_BYTES_PER_LABEL * len(other.sizes), _PURPOSE)
+    order = matches = None
+    if names:
+        codes = names.largest_first(np.minimum(other.sizes, 1))
+        order = workspace.zeros(other.sizes.shape, np.int64, _PURPOSE)
+        order[codes] = np.arange(len(codes))
+    else:
+        codes = np.flatnonzero(other.sizes)
+    kinds = _kinds(workspace, other, codes)
+    del codes
+    if names:
+        matches = workspace.zeros((len(own.sizes), len(Matches._fields)), np.int64, _PURPOSE)
+    matcher = Matcher(objects, own, other, kinds, order, matches)
+    feed(matcher)
+    return MatchedSide(own.sizes, *matcher.finish(), None if matches is None else Matches(*matches.T))
+
+
+def _kinds(workspace: Workspace, side: CoverSide, codes: Array) -> tuple[Array, Array, Array]:
+    """As kernels.cover_matches.Matcher takes them. A kind's first label is the first among `codes`."""
+    keys = [-side.sizes] if side.masks is None else [side.masks, -side.sizes]
+    codes = codes[np.lexsort([key[codes] for key in keys])]
+    is_first = np.zeros(len(codes), bool)
+    is_first[:1] = True
+    for key in keys:
+        is_first[1:] |= np.diff(key[codes]) != 0
+    kind_of = workspace.zeros(side.sizes.shape, np.uint32, _PURPOSE)
+    kind_of[codes] = np.cumsum(is_first) - 1
+    return kind_of, np.diff(np.flatnonzero(is_first), append=len(codes)), codes[is_first]
