@@ -18,6 +18,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import covers
 import numpy as np
 import peers
 import per_object
@@ -267,6 +268,14 @@ class Bench:
         """A row for each object, as Parquet"""
         return per_object.race(self)
 
+    def overlap(self):
+        """Overlapping communities"""
+        return covers.races(self)
+
+    def overlap_growth(self):
+        """Overlapping communities, at up to a hundred times the size"""
+        return covers.growth(self)
+
     def samples(self):
         """A bioboxes file of 1,000 samples with 100 contigs each"""
         folder = workloads.prepared(self.root, "small_samples", workloads.small_samples)
@@ -388,6 +397,7 @@ class Bench:
 SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "samples", "gil", "scaling", "ranks", "billion")
 SUITES += ("tree_pairs", "objects")
 SUITES += ("volumes", "voxels")
+SUITES += ("overlap", "overlap_growth")
 
 
 def check(answer, expected):
