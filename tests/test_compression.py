@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import sys
+import threading
 
 import pytest
 from helpers import TINY, command, example, execute, lines, numbers, refusal, scored, tuned, tuning, write
@@ -158,3 +159,16 @@ def test_reading_ahead_reports_the_first_fault():
     with tuned(block_bytes=1 << 16):
         assert "truncated" in refusal(clustered=write("c.gz", cut_short), goldstandard=GOLD, threads=2)
         assert "line 150001" in refusal(clustered=write("c.gz", also_ragged), goldstandard=GOLD, threads=2)
+
+
+@pytest.mark.parametrize("faulty", ["clustered", "goldstandard"])
+def test_a_fault_in_one_stream_ends_the_reading_ahead_of_the_other(faulty):
+    rows = [f"seq_{at},c{at % 7}\n" for at in range(300_000)]
+    files = dict.fromkeys(["clustered", "goldstandard"], write("good.gz", gzip.compress("".join(rows).encode(), 1)))
+    rows[150_000] = "a,ragged,row\n"
+    files[faulty] = write("bad.gz", gzip.compress("".join(rows).encode(), 1))
+    before = set(threading.enumerate())
+    with tuned(block_bytes=1 << 16, batch_rows=1 << 12, round_rows=1 << 13), pytest.raises(InputError) as caught:
+        evaluate(**files, threads=3)
+    assert "line 150001" in str(caught.value)
+    assert set(threading.enumerate()) <= before

@@ -7,7 +7,7 @@ file at any rank count, and the lines above it have all been counted.
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import Protocol
 
 from parallel_eval.data.columns import BadValue
@@ -41,7 +41,7 @@ class Pass:
         self._last_needed = _NOWHERE  # the first chunk, on any rank, that has ended the pass
         self._bytes_finished = 0
         self._total_bytes = max(sum(chunk.size for chunk in chunks), 1)
-        self._batches: Iterator[bool] | None = None
+        self._batches: Generator[bool, None, None] | None = None
         self._has_read_all = False
         self._fault: Exception | None = None
         self.chunk_in_hand = 0
@@ -70,7 +70,7 @@ class Pass:
         consumer.settle(share_read)
         self.is_over = bool(have_read_all.all())
 
-    def _feed(self, consumer: Consumer) -> Iterator[bool]:
+    def _feed(self, consumer: Consumer) -> Generator[bool, None, None]:
         """Gives the consumer one batch at each step, and yields whether it is full."""
         for index, chunk in enumerate(self._chunks):
             if chunk.rank != self._job.ranks.rank or index > self._last_needed:
@@ -104,8 +104,14 @@ class Pass:
             return self._bytes_finished
         return self._bytes_finished + int(in_hand.share * self._chunks[self.chunk_in_hand].size)
 
+    def stop_reading(self) -> None:
+        """Lets go of the consumer, of the chunk's file, and of any thread that reads it ahead."""
+        if self._batches:
+            self._batches.close()
+        self._batches = None
+
     def conclude(self) -> dict[int, Progress]:
-        self._batches = None  # it holds the consumer, and this pass
+        self.stop_reading()
         own_fault = self._fault if self.chunk_in_hand == self._last_needed else None
         everyone = self._job.ranks.gather((self._progress, own_fault))
         self._progress = {index: progress for known, _ in everyone for index, progress in known.items()}
@@ -141,12 +147,19 @@ def run_together(passes: Sequence[Pass], consumers: Sequence[Consumer]) -> list[
     They conclude in order, so the fault that is raised is the one that running them in turn would meet.
     """
     outcomes = []
-    for awaited in passes:
-        while not awaited.is_over:
-            running = [(each, consumer) for each, consumer in zip(passes, consumers, strict=True) if not each.is_over]
-            for each, consumer in running:
-                each.read_round(consumer)
-            for each, consumer in running:
-                each.end_round(consumer)
-        outcomes.append(awaited.conclude())
+    try:
+        for awaited in passes:
+            while not awaited.is_over:
+                _run_round([pair for pair in zip(passes, consumers, strict=True) if not pair[0].is_over])
+            outcomes.append(awaited.conclude())
+    finally:
+        for each in passes:
+            each.stop_reading()
     return outcomes
+
+
+def _run_round(running: Sequence[tuple[Pass, Consumer]]) -> None:
+    for each, consumer in running:
+        each.read_round(consumer)
+    for each, consumer in running:
+        each.end_round(consumer)
