@@ -105,6 +105,13 @@ def test_gaps_show_that_ids_are_out_of_step(shift):
     assert objects(shift_ids=shift) == len(ids)
 
 
+def test_gaps_that_later_rows_fill_are_no_shift():
+    ids = range(300_000)
+    for name, label in (("c.csv", lambda at: (at - 1) % 10), ("g.csv", lambda at: at % 10)):
+        write(name, "id,label\n" + lines({at: label(at) for at in sorted(ids, key=label)}))
+    assert objects() == len(ids)
+
+
 def test_two_samples_of_numbered_objects_are_in_step():
     rng = np.random.default_rng(0)
     for name in FILES.values():

@@ -47,8 +47,8 @@ class IdChooser:
                 f"Either column of {other.name} and {self._gold.name} could hold the ids, since ids may repeat. "
                 "Name them with --clustered-id and --gold-id."
             )
-        if self._pairing.shift is None and other.side.labels:
-            check_ids_are_in_step(match, other.name, self._gold.name)
+        if self._pairing.shift is None and other.side.labels and not self._start_only:
+            check_ids_are_in_step(match, other.name, self._gold.name, self._probe)
         self._settled = self._settled or (other, match)
         first, settled = self._settled
         if match.gold.columns == settled.gold.columns:

@@ -8,18 +8,19 @@ import numpy as np
 
 from parallel_eval.data.columns import Array, distinct
 from parallel_eval.errors import InputError
-from parallel_eval.plan.evidence import Match
+from parallel_eval.plan.evidence import Match, Probe
 
 _LEAST_MISSES = 10  # fewer may all find a neighbour by chance
 
 
-def check_ids_are_in_step(match: Match, name: str, gold_name: str) -> None:
+def check_ids_are_in_step(match: Match, name: str, gold_name: str, probe: Probe) -> None:
+    """All ranks call it."""
     own, gold = match.own.numbers, match.gold.numbers
     if own is None or gold is None or match.row_numbers:
         return
     own, gold = distinct(own[own >= 0]), distinct(gold[gold >= 0])
     shifts = [shift for shift in (1, -1) if _fit_only_if_shifted(own, gold, shift)]
-    if shifts:
+    if shifts and _has_misses_in_the_whole(match, probe):
         remedy = " or ".join(f"--shift-ids {shift}" for shift in shifts)
         raise InputError(
             f"The first ids of {name} fit those of {gold_name} only if they are shifted by one, as if one side counted "
@@ -32,6 +33,12 @@ def _fit_only_if_shifted(own: Array, gold: Array, shift: int) -> bool:
     """Both sides have ids that the other lacks, but with the shift one side has none."""
     as_given = min(_misses(*pair) for pair in permutations((own, gold)))
     return as_given >= _LEAST_MISSES and not all(_misses(*pair) for pair in permutations((own + shift, gold)))
+
+
+def _has_misses_in_the_whole(match: Match, probe: Probe) -> bool:
+    """Files that are sorted by label have gaps in their first rows that later rows fill."""
+    is_found = probe(match.gold, distinct(match.own.fingerprints))
+    return int(np.count_nonzero(~is_found)) >= _LEAST_MISSES
 
 
 def _misses(ids: Array, others: Array) -> int:
