@@ -1,6 +1,7 @@
 """Inputs that could give a plausible wrong number, beside their look-alikes that must still be scored."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import KEYED, TINY, command, lines, numbers, refusal, scored, tuning, write
 
@@ -29,6 +30,23 @@ def test_a_perfect_clustering_of_two_columns_is_scored():
     write("c.csv", "id,cluster\n" + "".join(f"s{at},{at % 3}\n" for at in range(30)))
     write("g.csv", "id,cluster,tissue\n" + "".join(f"s{at},{at % 3},t{at % 4}\n" for at in range(30)))
     assert objects() == 30
+
+
+@pytest.mark.parametrize("form", ["csv", "csv.gz", "parquet", "frame"])
+def test_measurements_are_no_other_choice_of_labels(form):
+    def saved(name, frame):
+        if form == "frame":
+            return frame
+        (frame.to_parquet if form == "parquet" else frame.to_csv)(f"{name}.{form}", index=False)
+        return f"{name}.{form}"
+
+    x, y = np.random.default_rng(0).normal(size=(2, 30))
+    gold = pd.DataFrame({"id": [f"s{at}" for at in range(30)], "x": x, "y": y, "label": np.arange(30) % 3})
+    found = saved("c", gold.assign(label=2 - gold["label"]))
+    assert objects(clustered=found, goldstandard=saved("g", gold)) == 30
+    assert "also has 'tissue'." in refusal(
+        clustered=found, goldstandard=saved("g", gold.assign(tissue=["a", "b"] * 15))
+    )
 
 
 @pytest.mark.parametrize("first", ["#e,x", "#e,top", "outgroup,top", "Lone leaf,Its top"])

@@ -57,7 +57,7 @@ def _is_doubtful_label(start: FirstColumns, side: Side, column: int, left: list[
         # Gephi's `Label` is a node's caption.
         is_caption = plain(names[column]) == "label" and len(left) > 1 and part.estimated_rows >= _LEAST_ROWS
         return is_caption and _uniqueness(start, column) == 1
-    return part.schema.width > 1 and (merit(names[column], WEIGHTS) > 0 or _holds_measurements(start, column))
+    return part.schema.width > 1 and (merit(names[column], WEIGHTS) > 0 or holds_measurements(start, column))
 
 
 def _uniqueness(start: FirstColumns, column: int) -> float:
@@ -65,7 +65,7 @@ def _uniqueness(start: FirstColumns, column: int) -> float:
     return len(distinct(fingerprints)) / max(len(fingerprints), 1)
 
 
-def _holds_measurements(start: FirstColumns, column: int) -> bool:
+def holds_measurements(start: FirstColumns, column: int) -> bool:
     """Probabilities, or fractions that mostly differ. Subclusters such as 2.1 are neither."""
     values = start.of([column])[0][:_LOOKED_AT_NUMBERS]
     if not isinstance(values, Text) or len(values) < _LEAST_ROWS:
