@@ -219,6 +219,14 @@ def test_ties_are_merged_unless_kept():
     assert [compared(*trees, keep_ties=keep)["robinson_foulds"] for keep in (False, True)] == [0, 2]
 
 
+def test_heights_on_one_side_only_are_warned_of():
+    tree, _ = linkages(20)
+    assert "gold_tree has no heights" in evaluate(tree=tree, gold_tree=tree[:, :2]).warnings[0]
+    assert not evaluate(tree=tree[:, :2], gold_tree=tree[:, :2]).warnings
+    bare, with_lengths = write("a", "((a,b),c);"), write("b", "((a:1,b:1):1,c:2);")
+    assert "edges counts 1" in evaluate(tree=bare, gold_tree=with_lengths).warnings[0]
+
+
 def test_linkages_of_different_sizes_are_warned_of():
     result = evaluate(tree=caterpillar(np.arange(6)), gold_tree=caterpillar(np.arange(5)))
     assert_close(result.tree_comparison, SAME | {"leaves": 5, "only_in_tree": 1})

@@ -59,8 +59,20 @@ def _plan_on_master(job: Job, request: TreePairRequest) -> Plan:
         tree=_settled(pair.tree, pair.shared, request.root), gold=_settled(pair.gold, pair.gold_shared, request.root)
     )
     sources = pair.tree.leaf_source(first.file), replace(pair.gold.leaf_source(second.file), role=Role.GOLD_TREE)
-    warnings = dict.fromkeys([*pair.tree.warnings, *pair.gold.warnings])
+    warnings = dict.fromkeys([*pair.tree.warnings, *pair.gold.warnings, *_warnings_on_heights(pair.tree, pair.gold)])
     return Plan((), tuple(warnings), tree_pair=pair, leaves_of_pair=sources)
+
+
+def _warnings_on_heights(tree: Dendrogram, gold: Dendrogram) -> list[str]:
+    """Against real heights, even the same tree scores under 1 without its own."""
+    if tree.has_own_heights == gold.has_own_heights:
+        return []
+    bare, other = (gold, tree) if tree.has_own_heights else (tree, gold)
+    if bare.heights_count_merges:
+        effect = "The order of its merges stands in, which changes the cophenetic correlation and cuts at a height."
+    else:
+        effect = "Each of its edges counts 1, which changes both correlations and the cuts."
+    return [f"{bare.name} has no heights or lengths, but {other.name} has. {effect} Save it with them if you can."]
 
 
 def _settled(tree: Dendrogram, shared: Array, root: Root | None) -> Dendrogram:

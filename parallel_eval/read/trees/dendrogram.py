@@ -48,6 +48,7 @@ class Dendrogram(NamedTuple):
     warnings: tuple[str, ...] = ()
     heights_are_rounded: bool = False
     heights_count_edges: bool = False  # for want of lengths or heights
+    heights_count_merges: bool = False  # likewise, in a table of merges
     branches: Branches | None = None  # until the root is settled
     underscored: Array | None = None  # the leaves whose underscores may stand for blanks
     strays: Strays | None = None
@@ -56,6 +57,10 @@ class Dendrogram(NamedTuple):
     @property
     def leaves(self) -> int:
         return len(self.parent) - len(self.height)
+
+    @property
+    def has_own_heights(self) -> bool:
+        return not self.heights_count_edges and not self.heights_count_merges
 
     def with_detail(self, detail: str) -> Dendrogram:
         return self._replace(details=(*self.details, detail))

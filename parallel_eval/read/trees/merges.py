@@ -62,6 +62,7 @@ def from_merges(name: str, left: Array, right: Array, height: Array | None) -> D
         raise _two_parents(name, np.stack(children, axis=1), np.stack([left, right], axis=1))
 
     details: tuple[str, ...] = ()
+    counts_merges = height is None
     if height is None:
         height, details = np.arange(1.0, merges + 1), ("no heights, so merge order",)
     height = np.array(height, np.float64)
@@ -69,7 +70,7 @@ def from_merges(name: str, left: Array, right: Array, height: Array | None) -> D
         raise InputError(f"{name}, merge {int(np.isnan(height).argmax()) + 1}: the height is NaN or not a number.")
     first_id = 0 if numbering is _Numbering.SCIPY else 1
     ids = np.arange(first_id, first_id + leaves, dtype=np.int32)
-    return Dendrogram(name, numbering.value, parent, height, ids, details)
+    return Dendrogram(name, numbering.value, parent, height, ids, details, heights_count_merges=counts_merges)
 
 
 def _children(name: str, written: Array, numbering: _Numbering) -> Array:
