@@ -227,6 +227,13 @@ def test_heights_on_one_side_only_are_warned_of():
     assert "edges counts 1" in evaluate(tree=bare, gold_tree=with_lengths).warnings[0]
 
 
+@pytest.mark.parametrize(("gold", "is_doubted"), [("((1,2),(4,5));", True), ("((1,2),(3,4));", False)])
+def test_pruned_trees_that_may_count_from_0_and_from_1(gold, is_doubted):
+    trees = write("a", "((0,1),(2,(3,4)));"), write("b", gold)
+    for tree, gold_tree in (trees, trees[::-1]):
+        assert ("numbered from 0" in " ".join(evaluate(tree=tree, gold_tree=gold_tree).warnings)) == is_doubted
+
+
 def test_linkages_of_different_sizes_are_warned_of():
     result = evaluate(tree=caterpillar(np.arange(6)), gold_tree=caterpillar(np.arange(5)))
     assert_close(result.tree_comparison, SAME | {"leaves": 5, "only_in_tree": 1})

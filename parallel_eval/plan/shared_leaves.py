@@ -26,7 +26,7 @@ def pair_leaves(tree: Dendrogram, gold: Dendrogram, trim_at: bytes) -> TreePair:
     in_order, gold_in_order = _leaves_by_number(tree), _leaves_by_number(gold)
     if _has_names(tree) and _has_names(gold):
         if in_order is None or gold_in_order is None or not _count_differently(tree, in_order, gold, gold_in_order):
-            return _with_losses_told(_by_name(tree, gold))
+            return _with_losses_told(_by_name(_with_offset_told(tree, gold), gold))
         tree = tree.with_warning(
             f"The leaves are numbered from 0 in one of {tree.name} and {gold.name}, and from 1 in the other. "
             "They were joined by position, so that 0 is 1."
@@ -78,6 +78,19 @@ def _count_differently(tree: Dendrogram, in_order: Array, gold: Dendrogram, gold
     """Whether the same number of leaves count from 0 in one tree and from 1 in the other."""
     first, gold_first = whole_numbers(tree.ids[in_order[:1]]), whole_numbers(gold.ids[gold_in_order[:1]])
     return tree.leaves == gold.leaves and bool(first[0] != gold_first[0])
+
+
+def _with_offset_told(tree: Dendrogram, gold: Dendrogram) -> Dendrogram:
+    """Where some leaves are missing, numbers from 0 and from 1 cannot be told from two choices of leaves."""
+    if any(whole_numbers(each.ids[:1])[0] < 0 for each in (tree, gold)):
+        return tree  # most trees need no further look
+    lower, upper = sorted((whole_numbers(each.ids) for each in (tree, gold)), key=np.min)
+    if lower.min() != 0 or upper.min() == 0 or upper.max() <= lower.max():
+        return tree
+    return tree.with_warning(
+        f"The leaves may be numbered from 0 in one of {tree.name} and {gold.name}, and from 1 in the other. Equal "
+        "numbers were taken for one leaf. If they are not, the scores mean nothing: number both trees alike."
+    )
 
 
 def _names_against_numbers(named: Dendrogram, numbered: Dendrogram) -> InputError:
