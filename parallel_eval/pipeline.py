@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import replace
 from typing import NamedTuple
 
 from parallel_eval.count.label_checks import Extent
@@ -54,9 +55,14 @@ def _count_and_score(
             with job.meter.stage("write"):
                 outputs.write(product)
 
+    if request.error_bars:
+        job = job._replace(tuning=replace(job.tuning, keep_columns=1))
     scorer = Scorer(job, request, plan)
     extent = Extent.WHOLE_OR_PART if Output.SAVED_MATRIX in request.outputs else Extent.WHOLE
     with_labels = request.outputs.show_labels or plan.background is not None  # which is found by its text
+    if bars := scorer.error_bars:
+        with_labels |= bars.needs_labels
+        plan = plan.with_joint_cells() if bars.needs_joint_cells else plan
     for summed in summed_matrices(
         job, plan, request.unclustered_as, with_labels=with_labels, extent=extent, list_objects=outputs.write_objects
     ):
@@ -64,6 +70,7 @@ def _count_and_score(
     if plan.tree_pair and job.ranks.is_master:
         with job.meter.stage("score"):
             write(scorer.score_tree_pair(plan.tree_pair))
+    job.ranks.from_master(scorer.finish)
     result = None
     if record := describe_run(job, request.as_given):
         result = scorer.result(record)
@@ -98,6 +105,10 @@ def prepared(ranks: Ranks, request: Request, activity: Activity, *, start_only: 
             plan = make_plan(planning, request, start_only=start_only)
             for file in plan.files():
                 stack.callback(file.close)
+            if request.error_bars:
+                from parallel_eval.score.jackknife.bars import check_can_act  # start-up is paid on every rank
+
+                check_can_act(request.error_bars, plan, chosen_indices(request.indices))
             outputs.refuse_inputs([file.path for file in plan.files()])
             needed = library_bytes(plan, request.outputs)
             for_reader = ranks.from_master(lambda: reader_bytes(plan.sources_as_read(), needed))

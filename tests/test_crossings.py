@@ -138,6 +138,7 @@ OPTIONS = {
     "background": (0, {"matrix"}),
     "images": ("stack", {"TIFF files"}),
     "indices": ("ami", set()),
+    "error_bars": ("classes", set()),
     "filter": (20, {"weights"}),
     "remove_genomes": ("genomes.tsv", {"weights"}),
     "keyword": ("plasmid", {"a list of genomes"}),
@@ -275,7 +276,7 @@ def test_an_option_acts_on_two_trees_or_is_refused():
     rows = Path(tree(has_ids=True)).read_text().replace("s0.0", "?").replace("s5.1", "s0.0").replace("?", "s5.1")
     arguments = {"tree": "tree.csv", "gold_tree": write("gold.csv", rows), "cuts": 4}
     acting = {"trim_ids", "indices", "cuts", "cut_heights", "keep_ties", "cut_weights", "memory", "threads", "scratch"}
-    acting |= {"output", "per_cluster", "per_class", "save_matrix", "curve"}
+    acting |= {"output", "per_cluster", "per_class", "save_matrix", "curve", "error_bars"}
     plain = outcome(**arguments)
     others = {"weights": WEIGHTS, "min_length": 3, "by_row": True, "duplicates": "drop", "levels": True}
     others |= {"root": "keep", "shift_ids": 1}

@@ -101,10 +101,11 @@ class _RowAligner(Generic[AnySink]):
     def take(self, batch: Batch, first_row: int) -> bool:
         classes, *all_clusters = batch.labels
         has_amounts = batch.weights is not None or batch.counts is not None
+        needs_each_row = has_amounts or self.groups or self._group.counts_joint_cells
         for clustering, clusters in zip(self.clusterings, all_clusters, strict=True):
             if clustering.kept:
                 clustering.places[clustering.waiting :][: batch.rows] = np.arange(first_row, first_row + batch.rows)
-            if clustering.kept or has_amounts or self.groups or isinstance(clusters, Text) or isinstance(classes, Text):
+            if clustering.kept or needs_each_row or isinstance(clusters, Text) or isinstance(classes, Text):
                 self._hold(clustering, clusters, classes, batch)
                 continue
             taken = clustering.by_value.add(clusters, classes)

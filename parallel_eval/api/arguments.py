@@ -93,6 +93,7 @@ KINDS: dict[str, Kind] = {
     **{f"{side}_{name}": kind for side in ("clustered", "gold") for name, kind in _OF_EACH_SIDE.items()},
     **dict.fromkeys(("by_row", "levels", "keep_ties", "overlap"), SWITCH),
     **dict.fromkeys(("trim_ids", "duplicates", "unclustered", "cut_weights", "root", "universe"), _TEXT),
+    "error_bars": _TEXT,
     **dict.fromkeys(("unclustered_count", "min_length", "shift_ids", "threads"), _WHOLE_NUMBER),
     **dict.fromkeys((*map(str, Output), "scratch"), _PATH),
     **dict.fromkeys(map(str, TABLES_IN_MEMORY), Kind("a path, or True", _path_or_switch)),

@@ -64,6 +64,7 @@ def evaluate(
     keyword: str | None = None,
     min_completeness: float | Sequence[float] = (),
     max_contamination: float | Sequence[float] = (),
+    error_bars: Literal["objects", "classes", "groups"] | None = None,
     levels: bool = False,
     cuts: int | Sequence[int] = (),
     cut_heights: float | Sequence[float] = (),
@@ -170,6 +171,8 @@ def evaluate(
         With `keyword`, only those of that kind are left out.
     min_completeness, max_contamination
         With weights, the thresholds of the recovered genomes, in percent. By default 50, 70 and 90, and 10 and 5.
+    error_bars
+        The unit of the jackknife that gives standard errors, 95% intervals, and `comparisons` between the results.
     levels
         Takes the clustering's label columns, or the depths of its lineages, as the levels of a hierarchy.
     cuts, cut_heights

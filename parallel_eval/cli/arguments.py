@@ -14,7 +14,7 @@ from parallel_eval.errors import InputError
 from parallel_eval.read.registry import LABEL_FORMATS
 from parallel_eval.request.covers import COVER_INDICES, Universe
 from parallel_eval.request.inputs import Images
-from parallel_eval.request.kinds import CutWeights, Duplicates, Root, Unclustered
+from parallel_eval.request.kinds import CutWeights, Duplicates, Root, Unclustered, Unit
 from parallel_eval.request.sampling import Design
 from parallel_eval.score.indices import INDICES
 
@@ -129,6 +129,8 @@ def _scoring(add: Callable[..., Any]) -> None:
     add("--by", metavar="COL", help="a gold column, such as the donor: also a result for each group, and their mean")
     add("--background", metavar="V|none", help="in label images and volumes, the label that is no object; default: 0")
     add("--min-length", type=int, metavar="N", help="leave out gold objects whose weight is under N")
+    add("--error-bars", choices=_values(Unit), metavar="UNIT",
+        help="objects, classes or groups: 95%% intervals, and which clustering is ahead")
     add("--indices", type=_list_of(str), metavar="A,B|all",
         help="default: all but ami and matching_accuracy; with --overlap, all but omega and bcubed_*")
     add("--gold-sample", choices=_values(Design), metavar="uniform|size",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.align.objects import AlignedObjects
+from parallel_eval.align.objects import AlignedObjects, Sink
 from parallel_eval.data.census import Census
 from parallel_eval.data.codes import ABSENT, MISSING, UNLABELLED
 from parallel_eval.data.columns import Array
@@ -69,9 +69,12 @@ class PartialMatrix:
         self._buckets: Buckets | None = None
         self._evicted = np.empty((job.tuning.batch_rows + 1, self.width), np.uint64)
         self._total_count = self._total_weight = 0
+        self.trace: Sink | None = None  # also gets every object; see count.joint
 
     def add(self, objects: AlignedObjects) -> None:
         self._check(objects)
+        if self.trace:
+            self.trace.add(objects)
         self._fit(objects.cluster_limit, objects.class_limit)
         step = self._job.tuning.batch_rows
         for start in range(0, len(objects.clusters), step):

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from parallel_eval.align.listing import OrderedObjects
     from parallel_eval.count.covers import CoverTotals, PartialCover
     from parallel_eval.count.groups import GroupedCells
+    from parallel_eval.count.shelves import Shelves
 
 # What the other ranks do when the master asks for the objects.
 ListObjects: TypeAlias = "Callable[[OrderedObjects], None] | None"
@@ -44,6 +45,7 @@ class Summed(NamedTuple):
     rows_read: dict[SourceKey, int]
     groups: GroupedCells | None = None  # with --by, the matrix's cells split by group
     cover: CoverTotals | None = None  # under --overlap
+    joint: Shelves | None = None  # with a sample's last clustering, the joint cells of them all, if the plan asks
 
 
 def summed_matrices(
@@ -95,6 +97,12 @@ def _matrices_of(
         from parallel_eval.count import covers  # only now: start-up is paid on every rank
 
         new_partial = partial(covers.PartialCover, options=group.cover)
+    joint = None
+    if group.counts_joint_cells:
+        from parallel_eval.count.joint import JointCounter
+
+        joint = JointCounter(job, new_partial, len(group.comparisons))
+        new_partial = joint.new_partial
     align = align_by_join if group.paired is None else align_by_row
     while group.comparisons:
         for alignment in align(job, group, new_partial, with_labels=with_labels or group.weighted):
@@ -104,7 +112,8 @@ def _matrices_of(
             if must_recount:
                 group = _keeping_signs(group, *sides.wrongly_dropped())
             else:
-                yield from _sum(job, group, alignment, sides, said, list_objects)
+                joint_cells = joint.keep(alignment.sink) if joint else None
+                yield from _sum(job, group, alignment, sides, said, list_objects, joint_cells)
                 group = _without_first(group)
             del alignment, sides  # so that their memory is free while the next one is counted
             if must_recount:
@@ -168,6 +177,7 @@ def _sum(
     sides: _Sides,
     said: set[str],
     list_objects: ListObjects,
+    joint: Shelves | None,
 ) -> Iterator[Summed]:
     """`said` collects the warnings on labels, since several comparisons may share a side."""
     comparison = alignment.comparison
@@ -203,7 +213,7 @@ def _sum(
     with job.meter.stage("score"):
         job.activity.begin("scoring")
         if job.ranks.is_master:
-            yield Summed(comparison, matrix, census, remarks, alignment.rows_read, by_group, cover)
+            yield Summed(comparison, matrix, census, remarks, alignment.rows_read, by_group, cover, joint)
             matrix.release()
         else:
             matrix.serve(list_objects)

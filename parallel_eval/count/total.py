@@ -32,6 +32,7 @@ class SummedBlocks:
         self.cluster_limit = partial.cluster_limit
         self.class_limit = partial.class_limit
         self.weighted = partial.width == WEIGHTED_WIDTH
+        self._kept_columns: dict[Measure, _Blocks] = {}
 
     def rows_to_master(self) -> Iterator[Array]:
         """On the master, every block of rows. Elsewhere, it sends this rank's and yields nothing."""
@@ -40,12 +41,16 @@ class SummedBlocks:
     def columns_to_master(self, measure: Measure) -> Iterator[Array]:
         """The same by columns. Regrouping the cells here spares the master a random access for each."""
         job = self._job
+        if measure in self._kept_columns:
+            return self._kept_columns[measure].to_master()
         with job.meter.stage("sum"):
             buckets = cell_buckets(job, self.cells, TRANSPOSED_WIDTH)
             for block in self._rows.held():
                 job.workspace.require(TRANSPOSED_WIDTH * WORD_BYTES * len(block), _LONG_LINES)
                 buckets.add(transposed(block, measure))
             columns = _Blocks(job, buckets, merge=False)
+        if job.tuning.keep_columns:
+            self._kept_columns[measure] = columns
         return columns.to_master()
 
 

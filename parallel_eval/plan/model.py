@@ -46,6 +46,7 @@ class Group(NamedTuple):
     is_in_boxes: bool = False  # `paired` reads volumes, and gives counted pairs of labels
     is_also_pooled: bool = False  # it is one image, and another group holds them all
     cover: CoverOptions | None = None  # where objects may have several labels
+    counts_joint_cells: bool = False  # of all its clusterings, to compare them by object
 
     @property
     def weighted(self) -> bool:
@@ -87,6 +88,10 @@ class Plan(NamedTuple):
             for group in self.groups
             for source in ([group.paired] if group.paired and group.is_in_boxes else group.sources())
         ]
+
+    def with_joint_cells(self) -> Plan:
+        groups = (group._replace(counts_joint_cells=len(group.comparisons) > 1) for group in self.groups)
+        return self._replace(groups=tuple(groups))
 
     def files(self) -> list[File]:
         return list({id(file): file for source in self.sources() for file in source.files}.values())

@@ -43,6 +43,14 @@ class Root(StrEnum):
     MIDPOINT = "midpoint"
 
 
+class Unit(StrEnum):
+    """What the error bars take to be drawn at random, and so delete one at a time."""
+
+    OBJECTS = "objects"
+    CLASSES = "classes"
+    GROUPS = "groups"
+
+
 class Resources(NamedTuple):
     """What a rank may use. None stands for what the machine and the scheduler allow."""
 
@@ -86,6 +94,7 @@ class Request(ABC):
     binning: BinningRules
     genome_list: Paths | None  # of --remove-genomes
     gold_depths: tuple[int, ...]
+    error_bars: Unit | None
     outputs: OutputFiles
     resources: Resources
     as_given: dict[str, Any]  # the options, for the record of the run

@@ -28,6 +28,7 @@ from parallel_eval.request.kinds import (
     TreePairRequest,
     TreeRequest,
     Unclustered,
+    Unit,
 )
 from parallel_eval.request.labels import label_rules
 from parallel_eval.request.options import Options, flag, one_byte
@@ -40,7 +41,7 @@ _OF_TWO_TREES = (
     *("tree", "gold_tree", "trim_ids", "root", "keep_ties", "cuts", "cut_heights", "cut_weights"),
     *("output", "curve", "report", "memory", "scratch", "threads"),
 )
-_OF_THEIR_CUTS = ("indices", "per_cluster", "per_class", "save_matrix")
+_OF_THEIR_CUTS = ("error_bars", "indices", "per_cluster", "per_class", "save_matrix")
 _GOES_WITH = {
     "cuts": "--tree",
     "cut_heights": "--tree",
@@ -193,10 +194,22 @@ def _common(options: Options, *, has_curve: bool = False) -> dict[str, Any]:
         "binning": binning_rules(options),
         "genome_list": Paths((options.take("remove_genomes"),)) if "remove_genomes" in options else None,
         "gold_depths": options.take_all("gold_depth"),
+        "error_bars": _error_bars(options),
         "outputs": OutputFiles(OutputFile(kind, path) for kind in kinds for path in _paths(options.take(kind))),
         "resources": Resources(_size(options.take("memory")), options.take("scratch"), _threads(options)),
         "as_given": options.record(),
     }
+
+
+def _error_bars(options: Options) -> Unit | None:
+    unit = options.take_choice("error_bars", Unit) if "error_bars" in options else None
+    if unit and "overlap" in options:
+        raise InputError("--error-bars does not apply to overlapping labels, whose scores are no sums over cells.")
+    if unit is Unit.GROUPS and "matrix" in options:
+        raise InputError("--error-bars groups does not apply to a matrix. Give the objects with -c, -g and --by.")
+    if unit is Unit.GROUPS and "by" not in options:
+        raise InputError("--error-bars groups needs --by, to name the gold column of donors, batches or the like.")
+    return unit
 
 
 def _threads(options: Options) -> int | None:

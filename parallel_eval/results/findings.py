@@ -10,6 +10,7 @@ from parallel_eval.results.provenance import InputRecord, RunRecord
 from parallel_eval.results.scores import Scores
 
 if TYPE_CHECKING:
+    from parallel_eval.results.comparisons import Contrast
     from parallel_eval.results.means import Mean
     from parallel_eval.results.tree_comparison import TreeComparison
 
@@ -19,6 +20,7 @@ class IndexNote(NamedTuple):
 
     meaning: str
     headline: bool
+    lower_is_better: bool = False
 
 
 @dataclass(repr=False)
@@ -34,6 +36,7 @@ class Findings:
     tree_comparison: TreeComparison | None = None
     means: list[Mean] = field(default_factory=list)
     hierarchies: list[Hierarchy] = field(default_factory=list)  # against each
+    comparisons: list[Contrast] = field(default_factory=list)
     # Each is a pyarrow.Table, where `evaluate` was given True for it.
     per_cluster: Any = field(default=None, compare=False)
     per_class: Any = field(default=None, compare=False)

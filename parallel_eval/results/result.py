@@ -39,6 +39,14 @@ class Result(Findings):
         return self._only.indices
 
     @property
+    def standard_errors(self) -> dict[str, float | None] | None:
+        return self._only.standard_errors
+
+    @property
+    def intervals(self) -> dict[str, list[float] | None] | None:
+        return self._only.intervals
+
+    @property
     def strict(self) -> Strict:
         return self._only.strict
 
@@ -69,6 +77,8 @@ class Result(Findings):
             written["means"] = self.means
         if self.tree_comparison is not None:
             written["tree_comparison"] = self.tree_comparison
+        if self.results and self.results[0].error_bars:
+            written["comparisons"] = self.comparisons
         written["accounts"] = [asdict(scores.account) for scores in self.results]
         return written | {"inputs": self.inputs, "warnings": self.warnings, "run": self.run}
 
@@ -78,7 +88,9 @@ class Result(Findings):
             of_trees = _as_columns(self.tree_comparison, "tree_comparison")
             return [scores.to_row() | of_trees for scores in self.results] or [of_trees]
         shared = {hierarchy.get("gold"): _as_columns(hierarchy, "hierarchy") for hierarchy in self.hierarchies}
-        return [scores.to_row() | shared.get(scores.gold, {}) for scores in self.results]
+        rows = [scores.to_row() | shared.get(scores.gold, {}) for scores in self.results]
+        # By group, only a result over all objects has error bars, and the first is such a one.
+        return [dict.fromkeys(rows[0]) | row for row in rows]
 
     def to_arrow(self) -> Any:
         """`to_rows` as a pyarrow.Table. Pair counts are decimals, since they outgrow int64."""

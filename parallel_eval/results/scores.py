@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from parallel_eval.data.wording import percent, printable
@@ -29,7 +29,19 @@ class Pairs(TypedDict):
     dd: int
 
 
-class Strict(TypedDict):
+class WithErrorBars(TypedDict, total=False):
+    standard_errors: dict[str, float | None]
+    intervals: dict[str, list[float] | None]  # 95%
+
+
+class ErrorBarUnits(TypedDict):
+    """What was deleted in turn, and how many there are."""
+
+    unit: str
+    units: int
+
+
+class Strict(WithErrorBars):
     """Scores that count the unclustered objects, and those outside the gold standard."""
 
     pair_precision: float | None
@@ -38,7 +50,6 @@ class Strict(TypedDict):
     bcubed_precision: float | None
     bcubed_recall: float | None
     bcubed_f1: float | None
-    standard_errors: NotRequired[dict[str, float | None]]  # where the gold standard is a sample
 
 
 class Overlap(TypedDict):
@@ -67,7 +78,7 @@ class Recovered(TypedDict):
     bins: int
 
 
-class Binning(TypedDict):
+class Binning(WithErrorBars):
     """AMBER's scores, by base pairs and by sequences. docs/binning.md defines them."""
 
     percentage_of_assigned_bps: float | None
@@ -110,6 +121,18 @@ class Measures:
     counts: Counts
     pairs: Pairs
     indices: dict[str, float | None]
+    standard_errors: dict[str, float | None] | None = field(default=None, kw_only=True)
+    intervals: dict[str, list[float] | None] | None = field(default=None, kw_only=True)
+
+    def blocks(self) -> dict[str, Any]:
+        """As in the JSON."""
+        blocks = {"counts": dict(self.counts), "pairs": dict(self.pairs), "indices": dict(self.indices)}
+        return blocks | self._error_bars()
+
+    def _error_bars(self) -> dict[str, Any]:
+        if self.standard_errors is None:
+            return {}
+        return {"standard_errors": self.standard_errors, "intervals": self.intervals}
 
     @property
     def values(self) -> Mapping[str, Any]:
@@ -208,6 +231,7 @@ class Scores(Measures):
     by: str | None = None  # the column of groups
     group: str | None = None  # None for the result over all objects
     overlap: Overlap | None = None
+    error_bars: ErrorBarUnits | None = None
     account: Account = field(default_factory=Account, repr=False, compare=False)
     overview: Overview | None = field(default=None, repr=False, compare=False)
 
@@ -224,10 +248,12 @@ class Scores(Measures):
     def to_dict(self) -> dict[str, Any]:
         """Its entry under `results` in the JSON."""
         entry: dict[str, Any] = {"name": self.name, "sample": self.sample, "gold": self.gold, "group": self.group}
-        entry |= {"counts": dict(self.counts), "pairs": dict(self.pairs), "indices": dict(self.indices)}
+        entry |= self.blocks()
+        if self.error_bars:
+            entry["error_bars"] = self.error_bars
         entry["strict"] = self.strict
         if self.weighted is not None:
-            entry["weighted"] = asdict(self.weighted)
+            entry["weighted"] = self.weighted.blocks()
             entry["binning"] = self.binning
         if self.segmentation is not None:
             entry["segmentation"] = self.segmentation
@@ -240,16 +266,27 @@ class Scores(Measures):
         if self.weighted and self.binning:
             weighted = {**self.weighted.counts, **self.weighted.pairs, **self.weighted.indices}
             row |= {f"weighted_{key}": value for key, value in weighted.items() if key != "not_in_gold"}
-            row |= {key: value for key, value in self.binning.items() if key != "recovered"}
+            row |= {key: value for key, value in self.binning.items() if not isinstance(value, (list, dict))}
             for entry in self.binning["recovered"]:
                 thresholds = f"{percent(entry['completeness'])}_{percent(entry['contamination'])}"
                 row[f"recovered_{thresholds}"] = entry["bins"]
         if self.segmentation:
             row |= as_columns(self.segmentation)
-        row |= {f"strict_{key}": value for key, value in self.strict.items() if key != "standard_errors"}
-        errors = self.strict.get("standard_errors", {})
-        return row | {f"strict_{key}_standard_error": value for key, value in errors.items()}
+        row |= {f"strict_{key}": value for key, value in self.strict.items() if not isinstance(value, dict)}
+        row |= _error_bar_columns(self._error_bars(), "") | _error_bar_columns(self.strict, "strict_")
+        if self.weighted and self.binning:
+            row |= _error_bar_columns(self.weighted._error_bars(), "weighted_") | _error_bar_columns(self.binning, "")
+        return row
 
     def to_pandas(self) -> Any:
         """`to_row` as a pandas.DataFrame of one row."""
         return rows_as_frame([self.to_row()])
+
+
+def _error_bar_columns(block: Mapping[str, Any], prefix: str) -> dict[str, float | None]:
+    columns = {}
+    for name, error in block.get("standard_errors", {}).items():
+        columns[f"{prefix}{name}_standard_error"] = error
+        if "intervals" in block:
+            columns[f"{prefix}{name}_low"], columns[f"{prefix}{name}_high"] = block["intervals"][name] or (None, None)
+    return columns

@@ -11,6 +11,7 @@ class Section(NamedTuple):
 
     rows: list[list[str]]
     notes: bool = True
+    heading: str = ""  # a line above, for a title too long for the first column
 
     def is_left_aligned(self, column: int) -> bool:
         return column == 0 or (self.notes and column == len(self.rows[0]) - 1)
@@ -26,7 +27,7 @@ def _aligned(section: Section) -> str:
     heads, *body = section.rows
     rows = [heads, *([f"  {name}", *cells] for name, *cells in body)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = []
+    lines = [section.heading] if section.heading else []
     for row in rows:
         cells = [
             text.ljust(width) if section.is_left_aligned(column) else text.rjust(width)
@@ -42,7 +43,7 @@ def as_html(sections: Sequence[Section], warnings: Sequence[str]) -> str:
     # The class keeps a notebook from reading a label's dollar signs as mathematics.
     pieces = ['<div class="tex2jax_ignore mathjax_ignore">']
     for section in sections:
-        pieces.append("<table>")
+        pieces.append(f"<table><caption>{escape(section.heading)}</caption>" if section.heading else "<table>")
         for number, row in enumerate(section.rows):
             tag = "th" if number == 0 else "td"
             pieces.append("<tr>")

@@ -63,6 +63,10 @@ _COMPARED = ("precision", "recall", "f1", "ari", "ari_all", "nmi")
 
 def summary_sections(findings: Findings) -> list[Section]:
     sections = _pooled_sections(replace(findings, results=findings.pooled))
+    if findings.results and findings.results[0].error_bars:
+        from parallel_eval.results.error_summary import error_bar_sections
+
+        sections += error_bar_sections(findings)
     if findings.means:
         from parallel_eval.results.group_summary import group_sections  # only now: start-up is paid on every rank
 

@@ -34,6 +34,7 @@ class Tuning:
     progress_after_ms: int = 10_000  # a run that is shorter leaves no progress lines in a log
     vector_scan: int = 1
     read_ahead: int = 0  # whether a core is free to inflate a stream while its reader parses
+    keep_columns: int = 0  # whether a matrix's columns will be read again, and so are worth their room
 
     def within(self, working_bytes: int, usable_bytes: int, ranks: int) -> Tuning:
         """Scaled so that the buffers of a round fit `working_bytes`, and its messages stay worth sending."""

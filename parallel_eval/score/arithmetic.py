@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-# An int, a float, or an array of floats. What is undefined is None alone, and NaN in an array.
+# An int, a float, an array of floats, or a jackknife.shifted.Shifted.
+# What is undefined is None alone, and NaN in an array.
 Number: TypeAlias = Any
 
 
@@ -34,7 +35,8 @@ def over_root(numerator: Number, square: Number) -> Number:
     if isinstance(numerator, np.ndarray):
         return ratio(numerator, np.sqrt(square), otherwise=0.0)
     # The integers are divided before anything is rounded.
-    return math.sqrt(ratio(numerator * numerator, square, otherwise=0.0))
+    quotient = ratio(numerator * numerator, square, otherwise=0.0)
+    return math.sqrt(quotient) if isinstance(quotient, float) else quotient.sqrt()
 
 
 def where(condition: Number, if_true: Number, if_false: Number) -> Number:

@@ -26,18 +26,18 @@ def score_matrix(
 ) -> Scores:
     """By count, and by weight too where the matrix has weights. The last two arguments are for the binning scores."""
     matrix = details.matrix
-    plain = Statistics.of(matrix, Measure.COUNT, unclustered_as, details.workspace)
+    plain = details.statistics(Measure.COUNT, unclustered_as)
     measures = _measures(plain, indices, plain.outsiders)
     scores = Scores(measures.counts, measures.pairs, measures.indices, name, sample, strict_scores(plain))
     scores.account.unclustered_as = unclustered_as.value
     scores.account.largest_cluster = _largest_cluster(plain)
     if matrix.weighted:
-        weighted = Statistics.of(matrix, Measure.WEIGHT, unclustered_as, details.workspace)
+        weighted = details.statistics(Measure.WEIGHT, unclustered_as)
         scores.weighted = _measures(weighted, [index for index in indices if index.for_weights], None)
         scores.binning = binning_scores(
             details.matches(Measure.WEIGHT),
-            plain.with_unclustered_as(Unclustered.DROP),
-            weighted.with_unclustered_as(Unclustered.DROP),
+            details.statistics(Measure.COUNT, Unclustered.DROP),
+            details.statistics(Measure.WEIGHT, Unclustered.DROP),
             thresholds,
             excluded,
         )

@@ -156,7 +156,7 @@ def chosen_indices(names: tuple[str, ...] | None) -> list[Index]:
 
 
 def legend_of(indices: list[Index]) -> dict[str, IndexNote]:
-    return {index.name: IndexNote(index.meaning, index.headline) for index in indices}
+    return {index.name: IndexNote(index.meaning, index.headline, index.perfect == 0) for index in indices}
 
 
 def compute(index: Index, statistics: Statistics) -> Number:

@@ -12,7 +12,9 @@ from parallel_eval.data.columns import Array, Text
 from parallel_eval.data.layouts import Measure
 from parallel_eval.kernels.matches import match_classes, match_clusters
 from parallel_eval.kernels.ordering import byte_order
+from parallel_eval.request.kinds import Unclustered
 from parallel_eval.runtime.memory.workspace import Workspace
+from parallel_eval.score.statistics import Statistics
 
 _SORTING_BYTES_PER_LABEL = 40  # with the room for what the tables derive from the labels
 _ORDERING_BYTES_PER_LINE = 32
@@ -105,11 +107,12 @@ class Labels:
 
 
 class Details:
-    """A matrix with its labels and matches, which are worked out when they are first asked for."""
+    """A matrix with its statistics, labels and matches, which are worked out when they are first asked for."""
 
     def __init__(self, matrix: Matrix, workspace: Workspace) -> None:
         self.matrix = matrix
         self.workspace = workspace
+        self._statistics: dict[tuple[Measure, Unclustered], Statistics] = {}
         self._matches = {measure: Matches(matrix, measure, workspace) for measure in Measure}
 
     @cached_property
@@ -119,6 +122,15 @@ class Details:
     @cached_property
     def classes(self) -> Labels:
         return Labels(self.matrix.class_labels(), self.workspace)
+
+    def statistics(self, measure: Measure, unclustered_as: Unclustered) -> Statistics:
+        known = self._statistics
+        if (measure, unclustered_as) not in known:
+            if other := next((each for each in known.values() if each.measure is measure), None):
+                known[measure, unclustered_as] = other.with_unclustered_as(unclustered_as)
+            else:
+                known[measure, unclustered_as] = Statistics.of(self.matrix, measure, unclustered_as, self.workspace)
+        return known[measure, unclustered_as]
 
     def matches(self, measure: Measure) -> Matches:
         return self._matches[measure]

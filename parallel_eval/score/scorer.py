@@ -36,7 +36,9 @@ from parallel_eval.score.tables import class_table, cluster_table
 
 if TYPE_CHECKING:
     from parallel_eval.read.trees.pair import TreePair
+    from parallel_eval.results.comparisons import Contrast
     from parallel_eval.results.tree_comparison import TreeComparison
+    from parallel_eval.score.jackknife.bars import ErrorBars
 
 _OVERVIEWS = 6  # results that the report draws in detail
 _MOST_GUESSED_SINGLETONS = 10
@@ -72,6 +74,12 @@ class Scorer:
             from parallel_eval.score.segmentation import SegmentScorer  # only now: start-up is paid on every rank
 
             self._segments = SegmentScorer(plan.background.label, job.workspace)
+        self._comparisons: list[Contrast] = []
+        self.error_bars: ErrorBars | None = None
+        if request.error_bars:
+            from parallel_eval.score.jackknife import bars  # only now: start-up is paid on every rank
+
+            self.error_bars = bars.ErrorBars(job, request, plan)
 
     def score(self, summed: Summed) -> Iterator[Product]:
         """Scores one comparison: a flat clustering, or a hierarchy and then its cuts or levels."""
@@ -92,7 +100,13 @@ class Scorer:
         if hierarchy is None:
             flat = Flat(comparison.name, summed.matrix, remarks.missing_in_clustering)
             yield from self._score_flat(summed, comparison.position, flat)
-            return
+        else:
+            yield from self._score_cuts(summed, hierarchy)
+        if self.error_bars:
+            self.error_bars.end_comparison(summed)
+
+    def _score_cuts(self, summed: Summed, hierarchy: ScoredHierarchy) -> Iterator[Product]:
+        comparison = summed.comparison
         if comparison.gold:
             hierarchy.scores["gold"] = comparison.gold
         self._hierarchies.append(hierarchy.scores)
@@ -151,15 +165,20 @@ class Scorer:
             self._overviews += 1
         if Output.PER_OBJECT in outputs:
             yield self._object_rows(summed, flat, scores, details)
+        groups, workspace = summed.groups, self._job.workspace
+        if groups and flat.cluster_of is not None:
+            groups = groups.regrouped(flat.cluster_of, workspace)
+        if self.error_bars:
+            self.error_bars.add(position, scores, details, flat.cluster_of, groups)
         yield from self._keep(position, scores, details)
         del details
-        if summed.groups:
-            workspace = self._job.workspace
-            self._require_room_for_results(len(summed.groups.labels), weighted=flat.matrix.weighted)
-            groups = summed.groups if flat.cluster_of is None else summed.groups.regrouped(flat.cluster_of, workspace)
-            for label, matrix in groups.matrices(flat.matrix, workspace):
-                group = label.decode(errors="backslashreplace")
-                yield from self._keep(position, *self._scored(summed, flat.name, matrix, group))
+        if groups:
+            self._require_room_for_results(len(groups.labels), weighted=flat.matrix.weighted)
+        for label, matrix in groups.matrices(flat.matrix, workspace) if groups else ():
+            scores, details = self._scored(summed, flat.name, matrix, label.decode(errors="backslashreplace"))
+            if self.error_bars:
+                self.error_bars.add(position, scores, details)
+            yield from self._keep(position, scores, details)
 
     def _require_room_for_results(self, groups: int, *, weighted: bool) -> None:
         """Foresees those of the other comparisons too, so that the budget which a refusal names is enough."""
@@ -229,14 +248,21 @@ class Scorer:
             if table in outputs:
                 yield from (TableRows(table, columns) for columns in cover.table(table, scores))
 
-    def result(self, run: RunRecord) -> Result:
-        """After the last comparison."""
+    def finish(self) -> None:
+        """On the master, after the last comparison."""
         if not self._matched_ids and not isinstance(self._request, MatrixRequest):
             raise InputError(self._warnings[-1])  # which says that the only clustering has no rows
         if 0 in self._matched_ids.values():
             raise InputError(f"A clustering has no id in common with the gold standard. {self._warnings[-1]}")
         if self._filters:
             self._warnings += self._filters.check()
+        if self.error_bars:
+            with self._job.meter.stage("score"):
+                self._comparisons, warnings = self.error_bars.finish()
+            self._warnings += warnings
+
+    def result(self, run: RunRecord) -> Result:
+        """After `finish`."""
         self._scores.sort(key=lambda entry: entry[0])
         results, means = [scores for _, scores in self._scores], []
         if any(scores.sample or scores.group for scores in results):
@@ -255,6 +281,7 @@ class Scorer:
             legend=self._legend,
             indices_are_named=self._request.indices is not None,
             means=means,
+            comparisons=self._comparisons,
         )
 
     def _unused_missing_words(self, results: list[Scores]) -> list[str]:

@@ -1,0 +1,129 @@
+"""The joint cells of several clusterings: how many gold objects share a class and a cluster in each of them.
+
+The clusterings are counted one after another, so each leaves a trace of its objects. An object comes to the same rank
+every time: in a join by its id's fingerprint, and otherwise because chunks are dealt in the same way.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from parallel_eval.align.objects import AlignedObjects
+from parallel_eval.count.matrix import Matrix
+from parallel_eval.count.partial import PartialMatrix
+from parallel_eval.count.shelves import Shelves, shelves_for
+from parallel_eval.data.codes import MISSING, UNLABELLED
+from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import PLAIN_WIDTH, WORD_BYTES, Measure, as_rows, cell_classes, cell_clusters
+from parallel_eval.errors import Failure
+from parallel_eval.kernels.tallies import number_rows
+from parallel_eval.runtime.job import Job
+from parallel_eval.runtime.memory.store import BucketKey, Buckets, Store
+
+# A joint cell has the class, a cluster for each clustering, and last the count.
+CLASS_WORD, CLUSTER_WORDS, COUNT_WORD = 0, slice(1, -1), -1
+_OTHER_WORDS = 2
+# A trace has the object's key, and then its cluster and class.
+_KEY_WORD, _LABELS_WORD = 0, 1
+_BUCKET_OF_KEY = BucketKey(_KEY_WORD, 0x9E3779B1)
+
+
+def summed(cells: Array) -> Array:
+    """Joint cells with the equal ones added up."""
+    numbers, firsts = number_rows(np.ascontiguousarray(cells[:, :COUNT_WORD]))
+    totals = np.zeros(len(firsts), np.uint64)
+    np.add.at(totals, numbers, cells[:, COUNT_WORD])
+    distinct = cells.take(firsts, axis=0)
+    distinct[:, COUNT_WORD] = totals
+    return distinct
+
+
+class _Trace:
+    """The sink that notes each gold object of one clustering on this rank."""
+
+    def __init__(self, job: Job, bucket_count: int, expected_rows: int) -> None:
+        self._buckets = Buckets(job.workspace, bucket_count, PLAIN_WIDTH, expected_rows, _BUCKET_OF_KEY)
+
+    def add(self, objects: AlignedObjects) -> None:
+        in_gold = np.flatnonzero(objects.classes < MISSING)
+        records = np.empty((len(in_gold), PLAIN_WIDTH), np.uint64)
+        if objects.origins is None:
+            records[:, _KEY_WORD] = np.arange(len(in_gold)) + self._buckets.rows
+        else:
+            records[:, _KEY_WORD] = objects.origins[in_gold]
+        labels = records[:, _LABELS_WORD:]
+        cell_clusters(labels)[:] = np.minimum(objects.clusters[in_gold], UNLABELLED)
+        cell_classes(labels)[:] = objects.classes[in_gold]
+        self._buckets.add(records)
+
+    def records_in(self, bucket: int) -> Array:
+        return np.concatenate([np.empty((0, PLAIN_WIDTH), np.uint64), *self._buckets.pieces(bucket)])
+
+
+class JointCounter:
+    """For the clusterings of one sample. All ranks make it, and call its methods, together."""
+
+    def __init__(self, job: Job, new_partial: Callable[[Job, int], PartialMatrix], clusterings: int) -> None:
+        self._job = job
+        self._new_partial = new_partial
+        self._clusterings = clusterings
+        self._traces: list[_Trace] = []
+        self._bucket_count = 0
+
+    def new_partial(self, job: Job, expected_rows: int) -> PartialMatrix:
+        """One that leaves a trace."""
+        own_rows = expected_rows // job.ranks.size
+        if not self._bucket_count:
+            most = Buckets.most(job.workspace, PLAIN_WIDTH * self._clusterings)
+            self._bucket_count = min(own_rows // job.tuning.batch_rows + 1, most)
+        partial = self._new_partial(job, expected_rows)
+        partial.trace = _Trace(job, self._bucket_count, own_rows)
+        return partial
+
+    def keep(self, partial: PartialMatrix) -> Shelves | None:
+        """Takes each clustering's trace in turn. After the last, the master gets the joint cells, not yet summed."""
+        assert isinstance(partial.trace, _Trace)
+        self._traces.append(partial.trace)
+        partial.trace = None
+        if len(self._traces) < self._clusterings:
+            return None
+        job, width = self._job, self._clusterings + _OTHER_WORDS
+        with job.meter.stage("sum"):
+            store = Store(job.workspace)
+            extents = [(store.append(cells), cells.nbytes) for cells in self._own_cells()]
+            self._traces.clear()
+            all_bytes = int(job.ranks.share(sum(length for _, length in extents)).sum())
+            shelves = Shelves(job, shelves_for(job, all_bytes // (WORD_BYTES * width)), width)
+            for cells in job.ranks.stream_to_master(store.read(*extent) for extent in extents):
+                shelves.add(as_rows(cells, width))
+        return shelves
+
+    def _own_cells(self) -> Iterator[Array]:
+        for bucket in range(self._bucket_count):
+            traces = [trace.records_in(bucket) for trace in self._traces]
+            self._job.workspace.require(2 * sum(trace.nbytes for trace in traces), "the objects of all clusterings")
+            if not _have_same_keys(traces):
+                traces = [trace[np.argsort(trace[:, _KEY_WORD], kind="stable")] for trace in traces]
+                if not _have_same_keys(traces):
+                    raise Failure("The gold standard's objects were not the same for each clustering.")
+            if len(traces[0]):
+                labels = [trace[:, _LABELS_WORD:] for trace in traces]
+                columns = [cell_classes(labels[0]), *map(cell_clusters, labels), np.ones(len(traces[0]), np.uint64)]
+                yield summed(np.column_stack(columns))
+
+
+def _have_same_keys(traces: list[Array]) -> bool:
+    return all(np.array_equal(trace[:, _KEY_WORD], traces[0][:, _KEY_WORD]) for trace in traces[1:])
+
+
+def joint_cells_of_cuts(job: Job, fine: Matrix, cuts: Sequence[Array]) -> Shelves:
+    """The same for the cuts or levels of a hierarchy, each given as the cluster of each row of its finest matrix."""
+    shelves = Shelves(job, shelves_for(job, fine.cells), len(cuts) + _OTHER_WORDS)
+    for block in fine.row_blocks():
+        rows = cell_clusters(block)
+        clusters = [np.where(rows < UNLABELLED, cut.take(rows, mode="clip"), UNLABELLED) for cut in cuts]
+        columns = [cell_classes(block), *(np.minimum(own, UNLABELLED) for own in clusters), block[:, Measure.COUNT]]
+        shelves.add(summed(np.stack(columns, axis=1, dtype=np.uint64, casting="unsafe")))
+    return shelves

@@ -1,0 +1,212 @@
+"""The error bars of a run: it takes each result as it is scored, and compares those that share their gold objects."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import TYPE_CHECKING, NamedTuple, cast
+
+import numpy as np
+
+from parallel_eval.count.joint import joint_cells_of_cuts
+from parallel_eval.count.matrix import Matrix
+from parallel_eval.count.shelves import Shelves, shelves_for
+from parallel_eval.count.summed import Summed
+from parallel_eval.data.columns import Array, write_fingerprints
+from parallel_eval.data.layouts import FINGERPRINT_WORD, PLAIN_WIDTH, Measure, cell_clusters
+from parallel_eval.errors import InputError
+from parallel_eval.kernels.tallies import MOST_TERMS
+from parallel_eval.plan.model import Plan
+from parallel_eval.request.kinds import LevelsRequest, MatrixRequest, Request, TreeRequest, Unit
+from parallel_eval.results.comparisons import Contrast
+from parallel_eval.results.scores import ErrorBarUnits, Scores
+from parallel_eval.runtime.job import Job
+from parallel_eval.score.indices import Index
+from parallel_eval.score.jackknife import doubts
+from parallel_eval.score.jackknife.moments import Bar, Moments, Shifts
+from parallel_eval.score.jackknife.paired import (
+    Batch,
+    batches_of_classes,
+    batches_of_groups,
+    batches_of_objects,
+    compare,
+)
+from parallel_eval.score.jackknife.single import BINNING, INDICES_BLOCK, STRICT, WEIGHTED, Jackknife, has_error_bar
+from parallel_eval.score.jackknife.views import Series
+from parallel_eval.score.matches import Details
+
+if TYPE_CHECKING:
+    from parallel_eval.count.groups import GroupedCells
+
+_SHELVED_WIDTH = 1 + PLAIN_WIDTH  # a class's fingerprint, and a transposed cell without its cluster's amount
+
+
+class _Rival(NamedTuple):
+    """A result that waits to be compared."""
+
+    position: int
+    jackknife: Jackknife
+    columns: dict[Measure, Shelves]  # by class
+    gold_digest: tuple[int, ...]  # by class: of the classes' labels and sizes
+    cluster_of: Array | None  # by object, for a cut or a level
+
+
+class ErrorBars:
+    def __init__(self, job: Job, request: Request, plan: Plan) -> None:
+        assert request.error_bars is not None
+        self._job = job
+        self._unit = request.error_bars
+        self._unclustered_as = request.unclustered_as
+        has_rivals = _has_rivals(request, plan)
+        self._lacks_objects = has_rivals and self._unit is Unit.OBJECTS and isinstance(request, MatrixRequest)
+        self._compares = has_rivals and not self._lacks_objects
+        self.needs_labels = self._compares and self._unit is Unit.CLASSES
+        self.needs_joint_cells = self._compares and self._unit is Unit.OBJECTS
+        self._rivals: dict[Hashable, list[_Rival]] = defaultdict(list)
+        self._comparisons: list[Contrast] = []
+        self._doubts = doubts.Doubts(self._unit)
+
+    def add(
+        self,
+        position: int,
+        scores: Scores,
+        details: Details,
+        cluster_of: Array | None = None,
+        groups: GroupedCells | None = None,
+    ) -> None:
+        """Gives the result its error bars. The last two are for a result over all objects."""
+        if self._unit is Unit.GROUPS and groups is None:
+            return
+        self._job.activity.begin("working out the error bars")
+        jackknife = Jackknife(scores, details, self._unit, self._unclustered_as, groups)
+        is_compared, matrix = self._compares and scores.group is None, details.matrix
+        rivals = self._rivals[scores.sample, scores.gold]
+        columns = None
+        if is_compared and self.needs_labels:
+            known = rivals[0].columns[Measure.COUNT].count if rivals else None
+            columns = _ColumnsByLabel(self._job, matrix, known or shelves_for(self._job, matrix.cells))
+        moments: dict[Series, Moments] = defaultdict(Moments)
+        for shifts, repeats in self._shifts(jackknife, matrix, columns):
+            for series, own in shifts.items():
+                moments[series].add(own, repeats)
+        _attach(jackknife, moments)
+        self._doubts.note(jackknife, details)
+        if is_compared:
+            shelves, digest = (columns.shelves, tuple(columns.digests.values())) if columns else ({}, ())
+            rivals.append(_Rival(position, jackknife, shelves, digest, cluster_of if self.needs_joint_cells else None))
+
+    def _shifts(
+        self, jackknife: Jackknife, matrix: Matrix, columns: _ColumnsByLabel | None
+    ) -> Iterator[tuple[dict[Series, Shifts], Array | None]]:
+        """Those of every unit. On the way, `columns` gets the matrix's."""
+        most = self._units_at_a_time(1)
+        if self._unit is Unit.GROUPS:
+            yield from zip(jackknife.without_groups(most), repeat(None))
+            return
+        for measure in jackknife.measures:
+            for cells in matrix.column_blocks(measure):
+                yield from jackknife.shifts_in(measure, cells, most)
+                if columns:
+                    columns.add(measure, cells)
+        if classless := matrix.left_out.classless_unclustered:
+            yield jackknife.without_a_classless_object(), np.array([classless], np.float64)
+
+    def end_comparison(self, summed: Summed) -> None:
+        """While its matrix can still be read. Compares by object, if its results were the last of their kind."""
+        key, joint = (summed.comparison.sample, summed.comparison.gold), summed.joint
+        cuts = [rival.cluster_of for rival in self._rivals[key] if rival.cluster_of is not None]
+        if len(cuts) > 1:
+            joint = joint_cells_of_cuts(self._job, summed.matrix, cuts)
+        if joint:
+            rivals = [rival.jackknife for rival in self._rivals.pop(key)]
+            self._compare(rivals, batches_of_objects(rivals, joint, self._units_at_a_time(len(rivals))))
+
+    def finish(self) -> tuple[list[Contrast], list[str]]:
+        """The comparisons and the warnings, after the last result."""
+        warnings = self._doubts.warnings()
+        if self._lacks_objects:
+            warnings.append(doubts.MATRICES_LACK_OBJECTS)
+        for rivals in () if self._unit is Unit.OBJECTS else self._rivals.values():
+            by_gold = defaultdict(list)
+            for rival in sorted(rivals, key=lambda rival: rival.position):
+                by_gold[rival.gold_digest].append(rival)
+            if len(by_gold) > 1:
+                warnings.append(doubts.other_classes(*(alike[0].jackknife.scores for alike in by_gold.values())))
+            for alike in by_gold.values():
+                jackknives, most = [rival.jackknife for rival in alike], self._units_at_a_time(len(alike))
+                if self._unit is Unit.GROUPS:
+                    self._compare(jackknives, batches_of_groups(jackknives, most))
+                else:
+                    self._compare(jackknives, batches_of_classes(jackknives, [rival.columns for rival in alike], most))
+        return self._comparisons, warnings
+
+    def _compare(self, rivals: Sequence[Jackknife], batches: Iterable[Batch]) -> None:
+        if len(rivals) < 2:
+            return
+        self._job.activity.begin("comparing the results")
+        for first, second, blocks in compare(rivals, batches):
+            scores, differences = first.scores, blocks.pop(INDICES_BLOCK)
+            names = {"first": scores.name, "second": second.scores.name, "sample": scores.sample, "gold": scores.gold}
+            others = {block: {"differences": own} for block, own in blocks.items()}
+            self._comparisons.append(cast(Contrast, {**names, "differences": differences, **others}))
+
+    def _units_at_a_time(self, results: int) -> int:
+        """Few enough for the shifts of all results to fit the buffers of a round, which are free by now."""
+        return max(min(MOST_TERMS, self._job.tuning.batch_rows // (2 * results)), 1)
+
+
+class _ColumnsByLabel:
+    """Keeps a result's columns under their labels' fingerprints, since another result's codes may differ."""
+
+    def __init__(self, job: Job, matrix: Matrix, shelf_count: int) -> None:
+        labels = matrix.class_labels()
+        self._keys = job.workspace.zeros((len(labels), PLAIN_WIDTH), np.uint64, "the classes' fingerprints")
+        write_fingerprints(labels, self._keys)
+        measures = list(Measure) if matrix.weighted else [Measure.COUNT]
+        self.shelves = {measure: Shelves(job, shelf_count, _SHELVED_WIDTH) for measure in measures}
+        self.digests = dict.fromkeys(measures, 0)
+
+    def add(self, measure: Measure, cells: Array) -> None:
+        classes = cell_clusters(cells)  # the halves of a transposed key are swapped
+        rows = np.column_stack([self._keys[classes, FINGERPRINT_WORD], cells[:, :PLAIN_WIDTH]])
+        self.shelves[measure].add(rows)
+        self.digests[measure] = (self.digests[measure] + int(rows[:, 0] @ rows[:, -1])) % 2**64
+
+
+def check_can_act(unit: Unit, plan: Plan, indices: list[Index]) -> None:
+    if not any(map(has_error_bar, indices)):
+        names = ", ".join(index.name for index in indices)
+        raise InputError(f"--error-bars does not apply to {names}. Add an index such as ari to --indices.")
+    comparisons = (comparison for group in plan.groups for comparison in group.comparisons)
+    if unit is not Unit.OBJECTS and any(comparison.left_out.classless_unclustered for comparison in comparisons):
+        raise InputError(
+            f"--error-bars {unit} needs the unclustered objects' classes, which --unclustered-count does not give. "
+            "Give --error-bars objects, or the objects themselves with -c and -g."
+        )
+
+
+def _has_rivals(request: Request, plan: Plan) -> bool:
+    if isinstance(request, TreeRequest):
+        return len(request.cuts) + len(request.cut_heights) > 1
+    pooled = (comparison for group in plan.groups for comparison in group.comparisons if comparison.group is None)
+    results = Counter((comparison.sample, comparison.gold) for comparison in pooled)
+    return isinstance(request, LevelsRequest) or any(count > 1 for count in results.values())
+
+
+def _attach(jackknife: Jackknife, moments: dict[Series, Moments]) -> None:
+    scores = jackknife.scores
+    scores.error_bars = ErrorBarUnits(unit=jackknife.unit.value, units=jackknife.units)
+    for block, followed in jackknife.blocks.items():
+        bars = {
+            name: jackknife.bar(moments[series], value) if series and value is not None else Bar()
+            for name, (value, series) in followed.items()
+        }
+        errors = {name: bar.standard_error for name, bar in bars.items()}
+        intervals = {name: bar.interval for name, bar in bars.items()}
+        if measures := {INDICES_BLOCK: scores, WEIGHTED: scores.weighted}.get(block):
+            measures.standard_errors, measures.intervals = errors, intervals
+        elif block == STRICT:
+            scores.strict["standard_errors"], scores.strict["intervals"] = errors, intervals
+        elif block == BINNING and scores.binning:
+            scores.binning["standard_errors"], scores.binning["intervals"] = errors, intervals

@@ -1,0 +1,110 @@
+"""From the units' shifts to a standard error and an interval."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections import Counter
+from functools import cache
+from typing import NamedTuple
+
+from parallel_eval.data.columns import Array
+from parallel_eval.kernels.tallies import DIGIT_BITS, digit_sums
+
+_LEVEL = 0.95
+_NORMAL_QUANTILE = 1.959963984540054
+_MOST_EXACT_DEGREES = 500  # beyond that, the expansion is right to 13 digits
+_ROUNDING = 32 * sys.float_info.epsilon  # a spread under this share of the squares is their rounding error
+
+
+class _OrderFreeSum:
+    """The same in any order. Each term is rounded at least 50 bits below the largest."""
+
+    def __init__(self) -> None:
+        self._digits: Counter[int] = Counter()  # by place
+
+    def add(self, terms: Array) -> None:
+        if found := digit_sums(terms):
+            place, high, low = found
+            self._digits[place] += high
+            self._digits[place - 1] += low
+
+    def total(self) -> float:
+        """Lower places are left out, since only some of the terms have added to them."""
+        place = max(self._digits, default=0)
+        return math.ldexp((self._digits[place] << DIGIT_BITS) + self._digits[place - 1], (place - 1) * DIGIT_BITS)
+
+
+class Shifts(NamedTuple):
+    """θ(u) - θ for some units."""
+
+    values: Array
+    is_defined: bool = True  # false where the score has no value without one of them
+
+    def part(self, units: slice) -> Shifts:
+        return Shifts(self.values[units], self.is_defined)
+
+    def less(self, other: Shifts) -> Shifts:
+        return Shifts(self.values - other.values, self.is_defined and other.is_defined)
+
+
+class Bar(NamedTuple):
+    standard_error: float | None = None
+    interval: list[float] | None = None
+
+
+class Moments:
+    """Of one score's shifts. Units that are never added count as having none."""
+
+    def __init__(self) -> None:
+        self._first, self._second = _OrderFreeSum(), _OrderFreeSum()
+        self._is_defined = True
+
+    def add(self, shifts: Shifts, repeats: Array | None) -> None:
+        """`repeats` says how many units have each shift, if not one."""
+        self._is_defined &= shifts.is_defined
+        terms = shifts.values if repeats is None else shifts.values * repeats
+        self._first.add(terms)
+        self._second.add(terms * shifts.values)
+
+    def bar(self, value: float, units: int, *, less_bias: bool) -> Bar:
+        if units < 2 or not self._is_defined:
+            return Bar()
+        total, squares = self._first.total(), self._second.total()
+        spread = squares - total * total / units
+        share = (units - 1) / units
+        error = math.sqrt(share * spread) if spread > _ROUNDING * squares else 0.0
+        centre = value - share * total if less_bias else value
+        reach = student_quantile(units - 1) * error
+        return Bar(error, [centre - reach, centre + reach])
+
+
+@cache
+def student_quantile(degrees: int) -> float:
+    """The t within which 95% of Student's distribution lies."""
+    if degrees > _MOST_EXACT_DEGREES:
+        z = _NORMAL_QUANTILE
+        # Fisher's expansion in 1 / degrees.
+        terms = (
+            z,
+            (z**3 + z) / 4,
+            (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+            (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+            (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+        )
+        return sum(term / degrees**power for power, term in enumerate(terms))
+    low, high = 0.0, math.pi / 2
+    while low < (angle := (low + high) / 2) < high:
+        low, high = (angle, high) if _share_within(angle, degrees) < _LEVEL else (low, angle)
+    return math.sqrt(degrees) * math.tan(angle)
+
+
+def _share_within(angle: float, degrees: int) -> float:
+    """Of the distribution, within t = √degrees · tan(angle). It is a finite series in the cosine."""
+    cosine, is_odd = math.cos(angle), degrees % 2
+    term, series = cosine**is_odd, 0.0
+    for power in range(is_odd, degrees - 1, 2):
+        series += term
+        term *= cosine * cosine * (power + 1) / (power + 2)
+    series *= math.sin(angle)
+    return (angle + series) * 2 / math.pi if is_odd else series

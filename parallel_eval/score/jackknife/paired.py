@@ -1,0 +1,113 @@
+"""The jackknife of the difference between two results, which loses the same unit on both sides."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations, repeat
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from parallel_eval.count.joint import CLASS_WORD, CLUSTER_WORDS, COUNT_WORD, summed
+from parallel_eval.count.shelves import Shelves
+from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import Measure
+from parallel_eval.results.comparisons import Difference, Differences
+from parallel_eval.score.jackknife.groups import pooled_cells
+from parallel_eval.score.jackknife.moments import Bar, Moments, Shifts
+from parallel_eval.score.jackknife.single import Jackknife, in_parts
+from parallel_eval.score.jackknife.views import Series
+
+MOST_COMPARED_IN_PAIRS = 10
+_CLUSTER_SHIFT = 32  # in the key of a transposed cell
+# The same units' shifts in each result, and how many units have each, if not one.
+Batch: TypeAlias = tuple[Sequence[dict[Series, Shifts]], Array | None]
+
+
+class Compared(NamedTuple):
+    first: Jackknife
+    second: Jackknife
+    blocks: dict[str, Differences]
+
+
+def compare(rivals: Sequence[Jackknife], batches: Iterable[Batch]) -> list[Compared]:
+    pairs = _pairs(rivals)
+    moments = [_moments_for(rivals[first], rivals[second]) for first, second in pairs]
+    for shifts, repeats in batches:
+        for (first, second), own in zip(pairs, moments, strict=True):
+            for (series, other), each in own.items():
+                if series in shifts[first]:  # a batch is of one measure
+                    each.add(shifts[first][series].less(shifts[second][other]), repeats)
+    return [_compared(rivals[first], rivals[second], own) for (first, second), own in zip(pairs, moments, strict=True)]
+
+
+def _pairs(rivals: Sequence[Jackknife]) -> list[tuple[int, int]]:
+    places = range(len(rivals))
+    if len(rivals) <= MOST_COMPARED_IN_PAIRS:
+        return list(combinations(places, 2))
+    best = int(np.argmax([-np.inf if rival.ari_all is None else rival.ari_all for rival in rivals]))
+    return [(min(best, other), max(best, other)) for other in places if other != best]
+
+
+class _SharedScore(NamedTuple):
+    block: str
+    name: str
+    difference: float | None
+    of_first: Series | None
+    of_second: Series | None
+
+
+def _shared_scores(first: Jackknife, second: Jackknife) -> Iterator[_SharedScore]:
+    for block, followed in first.blocks.items():
+        for name, (value, series) in followed.items() if block in second.blocks else ():
+            other_value, other = second.blocks[block][name]
+            difference = None if value is None or other_value is None else value - other_value
+            yield _SharedScore(block, name, difference, series, other)
+
+
+def _moments_for(first: Jackknife, second: Jackknife) -> dict[tuple[Series, Series], Moments]:
+    return {(series, other): Moments() for *_, series, other in _shared_scores(first, second) if series and other}
+
+
+def _compared(first: Jackknife, second: Jackknife, moments: dict[tuple[Series, Series], Moments]) -> Compared:
+    blocks: dict[str, Differences] = defaultdict(dict)
+    for block, name, value, series, other in _shared_scores(first, second):
+        bar = first.bar(moments[series, other], value) if series and other and value is not None else Bar()
+        blocks[block][name] = Difference(value=value, standard_error=bar.standard_error, interval=bar.interval)
+    return Compared(first, second, blocks)
+
+
+def batches_of_classes(
+    rivals: Sequence[Jackknife], columns: Sequence[dict[Measure, Shelves]], most: int
+) -> Iterator[Batch]:
+    """Each result's shelves hold its transposed cells, each after the fingerprint of its class's label."""
+    for measure, shelves in columns[0].items():
+        for shelf in range(shelves.count):
+            streams = []
+            for rival, own in zip(rivals, columns, strict=True):
+                rows = own[measure].rows_on(shelf)
+                cells = rows[:, 1:].take(np.argsort(rows[:, 0], kind="stable"), axis=0)
+                streams.append(rival.without_classes(measure, cells, most))
+            yield from zip(_side_by_side(streams), repeat(None))
+
+
+def batches_of_objects(rivals: Sequence[Jackknife], joint: Shelves, most: int) -> Iterator[Batch]:
+    """A shelf holds whole classes, so each result's columns follow from it."""
+    for shelf in range(joint.count):
+        cells = summed(joint.rows_on(shelf))
+        counts, streams = cells[:, COUNT_WORD], []
+        for rival, clusters in zip(rivals, cells[:, CLUSTER_WORDS].T, strict=True):
+            keys = cells[:, CLASS_WORD] | clusters << _CLUSTER_SHIFT
+            streams.append(rival.without_objects(*pooled_cells(keys, counts), most))
+        yield from zip(_side_by_side(streams), in_parts(counts.astype(np.float64), most), strict=False)
+
+
+def batches_of_groups(rivals: Sequence[Jackknife], most: int) -> Iterator[Batch]:
+    return zip(_side_by_side([rival.without_groups(most) for rival in rivals]), repeat(None))
+
+
+def _side_by_side(streams: list[Iterator[dict[Series, Shifts]]]) -> Iterator[list[dict[Series, Shifts]]]:
+    """A result with no score to follow yields nothing, and so gets no shifts."""
+    while any(shifts := [next(stream, {}) for stream in streams]):
+        yield shifts

@@ -1,0 +1,127 @@
+"""One way to read a matrix, and how its scores shift when a unit is deleted."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from dataclasses import astuple, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.columns import Array
+from parallel_eval.data.layouts import Measure
+from parallel_eval.kernels.jackknife import LARGE_ROW, LINE_WORDS, Deletions
+from parallel_eval.kernels.values import exact_sum
+from parallel_eval.request.kinds import Unclustered
+from parallel_eval.score.jackknife.moments import Shifts
+from parallel_eval.score.jackknife.shifted import Shifted
+from parallel_eval.score.jackknife.totals import BINNING_FORMULAS, Formula, Totals
+from parallel_eval.score.matches import Details, Matches, shares
+from parallel_eval.score.statistics import Statistics
+
+_SUMS = len(fields(Totals))
+_PURPOSE = "the clusters' sums for the error bars"
+_PADDING = 8  # words after each sum's changes, so that they do not compete for one cache set
+
+
+class Reading(NamedTuple):
+    measure: Measure
+    unclustered_as: Unclustered
+    with_outsiders: bool = False
+
+    @property
+    def sets_unclustered_apart(self) -> bool:
+        """Whether their cells are none of the matrix's own. With weights, each singleton has a cell to itself."""
+        if self.unclustered_as is Unclustered.SINGLETONS:
+            return self.measure is Measure.COUNT
+        return self.unclustered_as is Unclustered.DROP
+
+
+class Series(NamedTuple):
+    """What is followed through the deletions. Scores that are bound to be equal share one."""
+
+    reading: Reading
+    formula: Formula
+
+
+class View:
+    """It holds a few numbers for each cluster, and no cell. All rows are noted before a class or an object goes."""
+
+    def __init__(self, details: Details, reading: Reading, formulas: set[Formula], *, notes_rows: bool) -> None:
+        self.reading = reading
+        measure, unclustered_as, with_outsiders = reading
+        statistics = details.statistics(measure, unclustered_as)
+        self._whole = Totals.of(statistics, with_outsiders=with_outsiders)
+        with_shares = not formulas.isdisjoint(BINNING_FORMULAS.values())
+        if with_shares:
+            self._whole = _with_shares(self._whole, details.matches(measure))
+        self._totals = astuple(self._whole)
+        self._values = {formula: formula.of(self._whole, self._whole) for formula in formulas}
+        clusters, large = (details.matrix.cluster_limit, _most_large_rows(statistics)) if notes_rows else (0, 0)
+        rows = [details.workspace.zeros(shape, np.uint64, _PURPOSE) for shape in ((clusters + 1,), (large, LINE_WORDS))]
+        self.deletions = Deletions(measure, unclustered_as.value, with_outsiders, with_shares, self._totals, *rows)
+
+    def without_classes(self, cells: Array, most: int) -> Iterator[dict[Series, Shifts]]:
+        """For transposed cells with each column's together, up to `most` classes at a time."""
+        changes = _room_for(min(most, len(cells)))
+        while len(cells):
+            taken, units = self.deletions.of_classes(cells, most, changes)
+            yield self._shifts(changes[:, :units])
+            cells = cells[taken:]
+
+    def without_objects(self, cells: Array, column_of_cell: Array, columns: Array) -> dict[Series, Shifts]:
+        """For one object of each transposed cell. `columns` comes from `deletions`."""
+        changes = _room_for(len(cells))
+        self.deletions.of_objects(cells, column_of_cell, columns, changes)
+        return self._shifts(changes[:, : len(cells)])
+
+    def without_groups(self, losses: Array) -> dict[Series, Shifts]:
+        """`losses` comes from `deletions`."""
+        changes = _room_for(len(losses))
+        self.deletions.of_groups(losses, changes)
+        return self._shifts(changes[:, : len(losses)])
+
+    def without_a_classless_object(self) -> dict[Series, Shifts]:
+        """For one of those that --unclustered-count adds."""
+        changes = np.zeros((_SUMS, 1))
+        Totals(*changes).gold_objects[:] = -1
+        return self._shifts(changes)
+
+    def _shifts(self, changes: Array) -> dict[Series, Shifts]:
+        shifted = Totals(*map(Shifted, self._totals, changes))
+        heavy, self.deletions.heavy = self.deletions.heavy, []
+        remainders = [(unit, Totals(*map(operator.sub, self._totals, lost))) for unit, lost in heavy]
+        found = {}
+        with np.errstate(invalid="ignore", divide="ignore"):  # only a heavy unit can empty a sum
+            scores = [formula.of(shifted, self._whole) for formula in self._values]
+        for (formula, value), score in zip(self._values.items(), scores, strict=True):
+            shifts = score.shifts if isinstance(score, Shifted) else np.zeros(changes.shape[1])
+            is_defined = True
+            for unit, remainder in remainders:
+                after = formula.of(remainder, remainder)
+                is_defined &= after is not None
+                shifts[unit] = 0 if after is None else after - value
+            found[Series(self.reading, formula)] = Shifts(shifts, is_defined)
+        return found
+
+
+def _most_large_rows(statistics: Statistics) -> int:
+    clusters = statistics.clusters
+    large = int(clusters.repeats[clusters.sizes >= LARGE_ROW].sum())
+    return min(large + statistics.outsiders // LARGE_ROW, clusters.count)
+
+
+def _room_for(units: int) -> Array:
+    return np.empty((_SUMS, units + _PADDING))
+
+
+def _with_shares(totals: Totals, matches: Matches) -> Totals:
+    bins, genomes = matches.clusters, matches.classes
+    return replace(
+        totals,
+        bins=int(np.count_nonzero(bins.objects)),
+        genomes=int(np.count_nonzero(genomes.full_objects)),
+        purities=exact_sum(shares(bins.best_size, bins.size)),
+        completenesses=exact_sum(shares(genomes.best_size, genomes.full_size)),
+    )
