@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import covers
+import error_bars
 import numpy as np
 import peers
 import per_object
@@ -349,6 +350,10 @@ class Bench:
                 )
         return rows
 
+    def error_bars(self):
+        """With error bars"""
+        return error_bars.suite(self, CSV)
+
     def tree_pairs(self):
         """One tree against another"""
         return tree_pairs.suite(self, RACES["tree-1e7"].arguments)
@@ -395,7 +400,7 @@ class Bench:
 
 
 SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "samples", "gil", "scaling", "ranks", "billion")
-SUITES += ("tree_pairs", "objects")
+SUITES += ("tree_pairs", "objects", "error_bars")
 SUITES += ("volumes", "voxels")
 SUITES += ("overlap", "overlap_growth")
 

@@ -55,11 +55,16 @@ def keyed(folder, count=40_000_000, *, labels=noisy_labels, shuffle=True, **styl
     write_csv(folder / "clustered.csv", ids[kept], found[kept], "bin_", **style)
 
 
-def families(folder, count=20_000_000):
+def family_labels(count=20_000_000):
     rng = np.random.default_rng(2)
     labels = count // 5
     gold = rng.integers(0, labels, count)
     found = np.where(rng.random(count) < 0.2, rng.integers(0, labels, count), rng.permutation(labels)[gold])
+    return found, gold
+
+
+def families(folder, count=20_000_000):
+    found, gold = family_labels(count)
     for name, side, prefix in (("gold.csv", gold, "family_"), ("clustered.csv", found, "cluster_")):
         order = np.argsort(side, kind="stable")
         write_csv(folder / name, order, side[order], prefix, "protein_")
