@@ -167,6 +167,17 @@ def test_large_clusters_and_many_outsiders():
     assert_matches_deletion(evaluate(**arguments(frame, "classes")), frame, "classes")
 
 
+@pytest.mark.parametrize("unit", ["objects", "classes"])
+def test_label_images_are_as_their_voxels(unit):
+    gold, *found = np.random.default_rng(0).integers(4, size=(3, 6, 10))
+    images, voxels = (
+        evaluate(clusterings={"a": form(found[0]), "b": form(found[1])}, goldstandard=form(gold), error_bars=unit)
+        for form in (np.asarray, np.ravel)
+    )
+    assert images.comparisons == voxels.comparisons != []
+    assert ("voxels err together" in repr(images)) == (unit == "objects")
+
+
 def test_saved_matrices():
     frame = example()
     direct = evaluate(**arguments(frame, "classes"), save_matrix="both.parquet")

@@ -47,6 +47,7 @@ class _Trace:
         self._buckets = Buckets(job.workspace, bucket_count, PLAIN_WIDTH, expected_rows, _BUCKET_OF_KEY)
 
     def add(self, objects: AlignedObjects) -> None:
+        assert objects.counts is None, "the objects must come one by one"
         in_gold = np.flatnonzero(objects.classes < MISSING)
         records = np.empty((len(in_gold), PLAIN_WIDTH), np.uint64)
         if objects.origins is None:

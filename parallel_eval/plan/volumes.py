@@ -16,7 +16,7 @@ from parallel_eval.read.volumes.grid import grid_for
 from parallel_eval.read.volumes.part import volume_of
 from parallel_eval.read.volumes.volume import Volume
 from parallel_eval.request.inputs import Images, Role
-from parallel_eval.request.kinds import FlatRequest
+from parallel_eval.request.kinds import FlatRequest, Unit
 from parallel_eval.runtime.job import Job
 
 # To keep chunks from being decoded twice, a box may take so many bytes for each voxel of a usual one.
@@ -51,7 +51,8 @@ def in_boxes(job: Job, request: FlatRequest, plan: Plan) -> Plan:
     if request.gold.side.images is Images.SEPARATE:
         if not all(group.is_in_boxes for group in groups):
             raise InputError(
-                "--images separate does not apply with weights, --per-object or an empty directory. Leave one out."
+                "--images separate does not apply with weights, --per-object, an empty directory, or several -c with "
+                "--error-bars objects. Leave one out."
             )
         groups = [*planner.pooled(groups), *(group._replace(is_also_pooled=True) for group in groups)]
     return plan._replace(groups=tuple(groups))
@@ -62,6 +63,7 @@ class _Planner:
         self._usual_voxels = job.tuning.box_voxels
         self._memory = request.resources.memory
         self._background = request.background.label
+        self._compares_by_object = request.error_bars is Unit.OBJECTS
 
     def groups_of(self, group: Group) -> Iterator[Group]:
         """One for each clustering, since each has runs and chunks of its own."""
@@ -69,9 +71,9 @@ class _Planner:
         for source in group.clusterings:
             for pair in zip(gold, _volumes(source), strict=False):
                 _check_lie_alike(*pair)
-        has_only_labels = not (group.weighted or group.gold.by or group.lists_objects) and len(
-            group.clusterings
-        ) == len(group.comparisons)
+        needs_voxels = group.lists_objects or (self._compares_by_object and len(group.comparisons) > 1)
+        has_every_clustering = len(group.clusterings) == len(group.comparisons)
+        has_only_labels = has_every_clustering and not (group.weighted or group.gold.by or needs_voxels)
         if not has_only_labels or not gold or any(len(_volumes(each)) != len(gold) for each in group.clusterings):
             yield group
             return

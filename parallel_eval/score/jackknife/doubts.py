@@ -43,6 +43,12 @@ class Doubts:
         self._has_bars = True
         if self._unit is not Unit.GROUPS:
             self._note_classes(details.statistics(Measure.COUNT, Unclustered.SINGLETONS).classes, place)
+        if self._unit is Unit.OBJECTS and scores.segmentation:
+            self._say(
+                "voxels",
+                "Neighbouring voxels err together, so error bars by object are far too narrow for label images. "
+                "Prefer --error-bars classes, whose units are the gold segments.",
+            )
         if self._unit is Unit.OBJECTS and scores.weighted:
             self._say("weights", "By object, the weighted and binning scores get no error bars. They do by class.")
         elif scores.account.binning_filters:
