@@ -166,7 +166,7 @@ WITH_TESTS_OF_THEIR_OWN |= {
     f"{side}_{name}" for side in ("clustered", "gold") for name in ("lineage_separator", "split")
 }
 WITH_TESTS_OF_THEIR_OWN |= {"overlap", "universe"}
-NOT_FOR_COVERS = {"weight", "unclustered", "save_matrix", "by", "per_object", "gold_sample"}
+NOT_FOR_COVERS = {"weight", "unclustered", "save_matrix", "by", "per_object", "gold_sample", "error_bars"}
 INPUTS = {"clustered", "clusterings", "goldstandard", "tree", "gold_tree", "matrix", "comm"}
 
 

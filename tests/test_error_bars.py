@@ -338,7 +338,6 @@ def test_refusals():
     assert "at least two classes" in refusal(**sides, error_bars="classes")
     assert "needs `by`" in refusal(**sides, error_bars="groups")
     assert "does not apply to ami" in refusal(**sides, error_bars="objects", indices="ami")
-    assert "overlapping labels" in refusal(**sides, error_bars="objects", overlap=True)
     assert "takes one of" in refusal(**sides, error_bars="bootstrap")
     assert "a matrix" in refusal(matrix=ConfusionMatrix.of(**sides), error_bars="groups")
 

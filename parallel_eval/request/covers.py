@@ -20,6 +20,7 @@ _WHY_REFUSED = {
     "min_length": "it reads no weights",
     **dict.fromkeys(("filter", "remove_genomes", "min_completeness", "max_contamination"), "it has no binning scores"),
     "gold_sample": "it has no strict scores to estimate",
+    "error_bars": "its indices do not follow from the sums that the jackknife lowers",
     "by": "the labels' sizes and the pairs of objects are not counted by group",
     "per_object": "that table has room for one cluster and one class an object",
     "duplicates": "an id with two labels keeps both",

@@ -203,8 +203,6 @@ def _common(options: Options, *, has_curve: bool = False) -> dict[str, Any]:
 
 def _error_bars(options: Options) -> Unit | None:
     unit = options.take_choice("error_bars", Unit) if "error_bars" in options else None
-    if unit and "overlap" in options:
-        raise InputError("--error-bars does not apply to overlapping labels, whose scores are no sums over cells.")
     if unit is Unit.GROUPS and "matrix" in options:
         raise InputError("--error-bars groups does not apply to a matrix. Give the objects with -c, -g and --by.")
     if unit is Unit.GROUPS and "by" not in options:
