@@ -249,3 +249,10 @@ def test_the_results_of_many_groups_count_against_the_budget():
     sides = ["-c", "t.csv", "--clustered-label", "cluster", "-g", "t.csv", "--gold-label", "class"]
     done = command(*sides, "--by", "donor", "--memory", "300M")
     assert (done.returncode, "the results of 30,000 groups" in done.stderr) == (2, True), done.stderr
+
+
+def test_a_frame_that_is_both_sides_goes_by_the_clusterings_name():
+    frame = pd.DataFrame({"found": ["p", "p", "q"], "truth": ["a", "b", "b"]})
+    both = {"clustered_label": "found", "goldstandard": frame, "gold_label": "truth"}
+    assert evaluate(clusterings={"leiden": frame}, **both).results[0].name == "leiden"
+    assert evaluate(clustered=frame, **both).results[0].name == "clustered"

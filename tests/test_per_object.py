@@ -118,11 +118,21 @@ def test_without_ids_the_id_is_the_row(orders):
     assert rows_of(table) == expected_rows(*(dict(enumerate(map(str, side.flat))) for side in (clusters, classes)))
 
 
-@pytest.mark.parametrize("index", [list("wxyz"), [0, 1, 5, 7], None])
-def test_an_index_gives_the_ids(index):
+@pytest.mark.parametrize("given", ["series", "frame", "file", "gold array", "clustered array"])
+@pytest.mark.parametrize("index", [list("wxyz"), [0, 1, 5, 7], [3, 0, 2, 1], None])
+def test_an_index_gives_the_ids(index, given):
     frame = pd.DataFrame({"found": ["p", "p", None, "q"], "truth": ["a", "b", "b", None]}, index)
     ids = list(map(str, index)) if index else range(4)
-    table = evaluate(clustered=frame["found"], goldstandard=frame["truth"], per_object=True).per_object
+    frame.to_csv("t.csv")
+    columns = {"clustered_label": "found", "gold_label": "truth"}
+    inputs = {
+        "series": {"clustered": frame["found"], "goldstandard": frame["truth"]},
+        "frame": {"clustered": frame, "goldstandard": frame, **columns},
+        "file": {"clustered": "t.csv", "goldstandard": "t.csv", **columns},
+        "gold array": {"clustered": frame["found"], "goldstandard": frame["truth"].to_numpy()},
+        "clustered array": {"clustered": frame["found"].to_numpy(), "goldstandard": frame["truth"]},
+    }
+    table = evaluate(**inputs[given], per_object=True).per_object
     assert rows_of(table) == expected_rows(
         dict(zip(ids, ["p", "p", None, "q"], strict=True)), dict(zip(ids, ["a", "b", "b", None], strict=True))
     )

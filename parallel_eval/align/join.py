@@ -122,7 +122,7 @@ def _join(
             check_faults(job, joiner.faulty_ids(), group.duplicates, gold, clustering, readings.get(_Side.WEIGHTS))
         trail = joiner.trail(gold, clustering)
     rows_read = {reading.source.key: reading.rows for reading in readings.values()}
-    ordered = kept.in_order(gold, clustering, group.gold_with_ids) if kept else None
+    ordered = kept.in_order(gold, clustering, group.source_of_ids) if kept else None
     return Alignment(comparison, sink, clusters, classes, rows_read, trail, groups, ordered)
 
 

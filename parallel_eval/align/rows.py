@@ -50,7 +50,7 @@ def align_by_row(
     for column, comparison in enumerate(group.comparisons, 1):
         clustering = aligner.clusterings.pop(0)
         trail = SideBySide(reading._replace(source=table.with_labels((0, column))))
-        ordered = clustering.kept.in_order(reading, None, group.gold_with_ids) if clustering.kept else None
+        ordered = clustering.kept.in_order(reading, None, group.source_of_ids) if clustering.kept else None
         clustering.kept = None
         yield Alignment(
             comparison, clustering.sink, clustering.codes, aligner.classes, rows_read, trail, aligner.groups, ordered

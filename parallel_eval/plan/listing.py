@@ -16,9 +16,9 @@ def for_listing_objects(job: Job, plan: Plan, *, start_only: bool) -> Plan:
 
 def _amended(job: Job, group: Group, start_only: bool) -> Group:
     group = group._replace(lists_objects=True)
-    index = None if start_only else group.gold_with_ids
+    index = None if start_only else group.source_of_ids
     if index and with_index_checked(job, index).row_numbers == RowNumbers(counts_from=0):
-        group = group._replace(gold_with_ids=None)  # it says no more than the rows' numbers
+        group = group._replace(source_of_ids=None)  # it says no more than the rows' numbers
     if any(isinstance(part, SlicedPart) and part.in_fortran_order for part in group.gold.parts):
         group = group._replace(paired=None)  # only the join numbers such an array's elements as numpy does
     return group

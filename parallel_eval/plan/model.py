@@ -42,7 +42,7 @@ class Group(NamedTuple):
     shift_is_given: bool = False
     shift_is_shared: bool = False  # by several clusterings; those that are done leave `comparisons`
     lists_objects: bool = False  # for a table with a row for each
-    gold_with_ids: Source | None = None  # where the rows are paired without them
+    source_of_ids: Source | None = None  # for that table, where the rows are paired without their ids
     is_in_boxes: bool = False  # `paired` reads volumes, and gives counted pairs of labels
     is_also_pooled: bool = False  # it is one image, and another group holds them all
     cover: CoverOptions | None = None  # where objects may have several labels

@@ -14,8 +14,9 @@ from parallel_eval.plan.samples import result_columns
 from parallel_eval.plan.selection import sources_of
 from parallel_eval.plan.validity import check_layout_options
 from parallel_eval.read.source import Source
-from parallel_eval.request.inputs import Input, Role, Side
+from parallel_eval.request.inputs import InMemory, Input, Role, Side
 from parallel_eval.request.kinds import ObjectsRequest, TreeRequest
+from parallel_eval.request.outputs import Output
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.ranks.base import Ranks
 
@@ -39,7 +40,11 @@ def plan_one_table(job: Job, request: ObjectsRequest, *, start_only: bool) -> Pl
     opened = open_input(job.ranks, Input(request.gold.data, both), start_only=start_only)
     check_layout_options([replace(opened, side=gold), replace(opened, side=clustered)])
     ids = IdChooser(job, pairing, opened, start_only=start_only).gold_ids()
+    indexed = None
     if ids and ids.is_row_numbers and pairing.by_row is not False:
+        if ids.is_unnamed_index and not pairing.by_row and Output.PER_OBJECT in request.outputs:
+            # The index of a frame that was filtered or sorted is what leads back to its rows.
+            (indexed,) = sources_of(job.ranks, opened, ids, ids_only=True)
         ids = None
     speaks_of_ids = both.ids or pairing.speaks_of_ids or gold.rules.overlaps
     groups = []
@@ -49,7 +54,7 @@ def plan_one_table(job: Job, request: ObjectsRequest, *, start_only: bool) -> Pl
         group = variant.applied_to(_group(replace(table, suspects=()), request))
         if speaks_of_ids and table.has_ids and not pairing.by_row:
             group = by_id(group._replace(paired=None), pairing)
-        groups.append(group)
+        groups.append(group._replace(source_of_ids=indexed))
     return Plan(tuple(groups))
 
 
@@ -66,15 +71,17 @@ def _both_sides(gold: Side, clustered: Side) -> Side:
 
 
 def _group(table: Source, request: ObjectsRequest) -> Group:
-    gold, clustered = request.gold.side, request.scored()[0].side
+    clustering = request.scored()[0]
+    gold, clustered = request.gold.side, clustering.side
     table = replace(table, rules=(gold.rules, *(clustered.rules for _ in clustered.labels)))
     classes = replace(table.with_labels([0]), labels_are_guessed=table.labels_are_guessed and not gold.labels[0].name)
     clusters = replace(
         table.with_labels(range(1, len(table.rules))).without_weights().without_groups(),
+        name=clustering.data.name if isinstance(clustering.data, InMemory) else table.name,
         role=Role.CLUSTERING,
         labels_are_guessed=table.labels_are_guessed and not clustered.labels[0].name,
     )
-    columns = result_columns(clusters, request, request.scored()[0].name)
+    columns = result_columns(clusters, request, clustering.name)
     comparisons = tuple(Comparison(name, at, table.sample, source) for at, (name, source) in enumerate(columns))
     rules = (gold.rules, *(column.source.rules[0] for column in columns))
     paired = replace(table, rules=rules, levels=columns[0].source.levels)

@@ -33,9 +33,9 @@ def pair_up(group: Group, pairing: Pairing, warnings: list[str]) -> Group:
         if pairing.indexes_differ and not pairing.by_row:
             _check_indexes_are_not_ignored(group)
         check_rows_pair_up(group, is_forced=bool(pairing.by_row) or pairing.share_index)
-        with_ids = group.gold if group.gold.has_ids and not pairing.by_row else None
+        with_ids = None if pairing.by_row else _first_with_ids(group)
         group = with_sources(group, Source.without_ids)
-        return group._replace(paired=zipped(group), gold_with_ids=with_ids)
+        return group._replace(paired=zipped(group), source_of_ids=with_ids)
     if pairing.by_row is False or pairing.shift is not None:
         return by_id(with_sources(group, lambda source: replace(source, row_numbers=None)), pairing)
     for source in group.sources():
@@ -52,6 +52,12 @@ def by_id(group: Group, pairing: Pairing) -> Group:
     return with_sources(group, prepared)._replace(
         shift_is_given=pairing.shift is not None, shift_is_shared=len(group.clusterings) > 1
     )
+
+
+def _first_with_ids(group: Group) -> Source | None:
+    """Of inputs that go by row. A tree's leaves have only their numbers."""
+    sources = (group.gold, *group.clusterings)
+    return next((source for source in sources if source.has_ids and source.role is not Role.TREE), None)
 
 
 def _goes_by_row(group: Group, pairing: Pairing) -> bool:
