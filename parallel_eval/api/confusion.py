@@ -78,7 +78,10 @@ class ConfusionMatrix:
             pipeline.prepared(Ranks(), request := to_request(keywords), Activity()) as (job, plan, _, _),
         ):
             if sum(len(group.comparisons) for group in plan.groups) > 1:
-                raise InputError("These files hold several samples or clusterings, but a ConfusionMatrix is of one.")
+                raise InputError(
+                    "These files hold several samples, clusterings, groups or gold standards, but a ConfusionMatrix "
+                    "is of one. Score them with evaluate."
+                )
             for summed in summed_matrices(job, plan, request.unclustered_as, with_labels=True, extent=Extent.BATCH):
                 matrix = summed.matrix
                 if "matrix" not in keywords:  # whatever there is to say of a matrix is said when it is scored
