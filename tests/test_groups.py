@@ -256,3 +256,19 @@ def test_a_frame_that_is_both_sides_goes_by_the_clusterings_name():
     both = {"clustered_label": "found", "goldstandard": frame, "gold_label": "truth"}
     assert evaluate(clusterings={"leiden": frame}, **both).results[0].name == "leiden"
     assert evaluate(clustered=frame, **both).results[0].name == "clustered"
+
+
+@pytest.mark.parametrize(
+    ("classes", "options"),
+    [
+        (["-1", "0", "1", "2", "3", "3"], {}),  # the first group's alone would be symmetric about 0
+        (["a", "a", "b", "a;x", "a;y", "b;x"], {"gold_depth": [1, 2]}),  # it has no lineage, and no class at depth 2
+        (["a", "a", "a", "b", "b", "c"], {"gold_missing": "a"}),
+    ],
+)
+def test_a_saved_groups_labels_are_judged_with_all_the_others(classes, options):
+    arguments = one_table(pd.DataFrame({"cluster": list("ppqqrr"), "class": classes, "donor": list("xxxyyy")})) | SIDES
+    scored(**arguments, by="donor", save_matrix="m.parquet")
+    saved, direct = scored(matrix="m.parquet", **options), scored(**arguments, by="donor", **options)
+    assert (saved.results, saved.means) == (direct.results, direct.means)
+    assert len(saved.warnings) == len(direct.warnings)

@@ -184,7 +184,9 @@ def _sum(
     with job.meter.stage("look up"):
         census = alignment.sink.census()
         remarks = examine(job, group, alignment, census)
-        warnings = [warning for side in sides if side for warning in side.check() if warning not in said]
+        # A saved group has only some of the labels, and they were checked in the matrix of all objects.
+        to_check = sides if comparison.group is None else ()
+        warnings = [warning for side in to_check if side for warning in side.check() if warning not in said]
         said.update(warnings)
         remarks = remarks._replace(warnings=warnings + remarks.warnings)
     with job.meter.stage("sum"):

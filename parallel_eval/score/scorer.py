@@ -84,6 +84,10 @@ class Scorer:
     def score(self, summed: Summed) -> Iterator[Product]:
         """Scores one comparison: a flat clustering, or a hierarchy and then its cuts or levels."""
         comparison, remarks = summed.comparison, summed.remarks
+        if comparison.group is not None and not summed.census.with_class:  # a depth or a missing word emptied it
+            column = title_of(quoted(comparison.by or ""), comparison.gold, comparison.sample)
+            self._warnings.append(f"No result is given for the groups of {column} that are left without a gold label.")
+            return
         if self._has_one_sample and comparison.group is None:  # among several samples, one may well be empty
             _check_has_gold(self._golds[comparison.gold], summed)
         self._warnings += remarks.warnings
