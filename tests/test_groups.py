@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import warnings
 
 import numpy as np
@@ -249,6 +250,14 @@ def test_the_results_of_many_groups_count_against_the_budget():
     sides = ["-c", "t.csv", "--clustered-label", "cluster", "-g", "t.csv", "--gold-label", "class"]
     done = command(*sides, "--by", "donor", "--memory", "300M")
     assert (done.returncode, "the results of 30,000 groups" in done.stderr) == (2, True), done.stderr
+
+
+def test_the_advised_budget_foresees_the_groups_of_every_level():
+    write("t.csv", "cluster,class,donor\n" + "".join(f"a;b;c;k{at % 5},t{at % 3},d{at}\n" for at in range(30_000)))
+    sides = ["-c", "t.csv", "--clustered-label", "cluster", "-g", "t.csv", "--gold-label", "class"]
+    done = command(*sides, "--levels", "--by", "donor", "--memory", "300M")
+    number, unit = re.findall(r"--memory ([\d.]+)([MG])", done.stderr)[-1]
+    assert float(number) * {"M": 2**20, "G": 2**30}[unit] > 4 * 30_000 * 20_000
 
 
 def test_a_frame_that_is_both_sides_goes_by_the_clusterings_name():

@@ -101,6 +101,9 @@ class Scorer:
             yield from self._score_cover(summed)
             return
         hierarchy = yield from _naming_gold(self._score_hierarchy(summed), comparison.gold)
+        if summed.groups:
+            flats = hierarchy.flat_count if hierarchy else 1
+            self._require_room_for_results(len(summed.groups.labels), flats, weighted=summed.matrix.weighted)
         if hierarchy is None:
             flat = Flat(comparison.name, summed.matrix, remarks.missing_in_clustering)
             yield from self._score_flat(summed, comparison.position, flat)
@@ -176,18 +179,16 @@ class Scorer:
             self.error_bars.add(position, scores, details, flat.cluster_of, groups)
         yield from self._keep(position, scores, details)
         del details
-        if groups:
-            self._require_room_for_results(len(groups.labels), weighted=flat.matrix.weighted)
         for label, matrix in groups.matrices(flat.matrix, workspace) if groups else ():
             scores, details = self._scored(summed, flat.name, matrix, label.decode(errors="backslashreplace"))
             if self.error_bars:
                 self.error_bars.add(position, scores, details)
             yield from self._keep(position, scores, details)
 
-    def _require_room_for_results(self, groups: int, *, weighted: bool) -> None:
-        """Foresees those of the other comparisons too, so that the budget which a refusal names is enough."""
+    def _require_room_for_results(self, groups: int, flats: int, *, weighted: bool) -> None:
+        """Foresees those of all cuts, levels and comparisons, so that the budget which a refusal names is enough."""
         comparisons = sum(len(group.comparisons) for group in self._plan.groups) if self._has_one_sample else 1
-        results = max(len(self._scores) + groups, comparisons * groups)
+        results = max(len(self._scores) + flats * groups, comparisons * flats * groups)
         size = results * (_WEIGHTED_RESULT_BYTES if weighted else _RESULT_BYTES)
         self._job.workspace.require(size, f"the results of {plural(groups, 'group')}")
 

@@ -72,8 +72,9 @@ def score_dendrogram(
     }
     named_heights = [(f"cut for {plural(wanted, 'cluster')}", height_for[wanted]) for wanted in request.cuts]
     named_heights += [(f"cut at height {height:g}", height) for height in request.cut_heights]
-    flats = _flat_cuts(job, tree, matrix, named_heights or [("best cut", curve.best_height)], request.unclustered_as)
-    return ScoredHierarchy(scores, curve.outline, flats, warnings=list(dendrogram.warnings))
+    named_heights = named_heights or [("best cut", curve.best_height)]
+    flats = _flat_cuts(job, tree, matrix, named_heights, request.unclustered_as)
+    return ScoredHierarchy(scores, curve.outline, flats, len(named_heights), warnings=list(dendrogram.warnings))
 
 
 class _Classes(NamedTuple):

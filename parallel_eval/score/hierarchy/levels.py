@@ -68,7 +68,7 @@ def score_levels(
             f"The levels are not nested: {conflict}. Dendrogram purity, pair AUC and average precision need nesting."
         )
     flats = (level.flat(job, paths, paths.blocks_with_outsiders(), request.unclustered_as) for level in levels)
-    return ScoredHierarchy(scores, curve.outline, flats, warnings)
+    return ScoredHierarchy(scores, curve.outline, flats, len(levels), warnings)
 
 
 def _statistics(job: Job, level: Level, paths: Matrix) -> Statistics:

@@ -33,6 +33,7 @@ class ScoredHierarchy(NamedTuple):
     scores: Hierarchy
     outline: dict[str, list[float]]
     flats: Iterator[Flat]  # made in turn, so that one is held at a time
+    flat_count: int
     warnings: list[str]
 
 
