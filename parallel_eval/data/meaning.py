@@ -5,10 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from parallel_eval.data.codes import MISSING, LabelRules
-from parallel_eval.data.columns import Array, Column, Text, canonical_values
+from parallel_eval.data.columns import Array, Column, Text, as_text, canonical_values, distinct
 from parallel_eval.data.signs import SIGNS
 from parallel_eval.kernels.dictionary import LabelCache
 from parallel_eval.kernels.meaning import LabelReader
+
+_SAMPLED_ROWS = 1024
 
 
 def label_reader(rules: LabelRules) -> LabelReader:
@@ -29,10 +31,17 @@ def label_reader(rules: LabelRules) -> LabelReader:
 
 def encode_labels(cache: LabelCache, column: Column, numbers: Array) -> None:
     """Writes each row's local number into `numbers`."""
+    if not isinstance(column, Text) and _are_scattered(column):
+        column = as_text(column)  # text is looked up many at a time, so that the cache misses overlap
     if isinstance(column, Text):
         cache.encode_text(column.data, column.spans, numbers)
     else:
         cache.encode_integers(column, numbers)
+
+
+def _are_scattered(numbers: Array) -> bool:
+    """Whether the first rows hardly repeat, as with more labels than the processor's cache holds."""
+    return len(numbers) >= _SAMPLED_ROWS and len(distinct(numbers[:_SAMPLED_ROWS])) > 0.99 * _SAMPLED_ROWS
 
 
 def lacks_label(column: Column, rules: LabelRules | None) -> Array:
