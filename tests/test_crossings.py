@@ -148,6 +148,8 @@ OPTIONS = {
     "gold_draws": (9, {"a sample by size"}),
     "cuts": (2, {"tree"}),
     "cut_heights": (3, {"tree"}),
+    "thresholds": (0.5, {"links"}),
+    "two_sources": (True, {"links"}),
     "keep_ties": (True, {"tree"}),
     "cut_weights": ("uniform", {"tree"}),
     "output": ("written.json", set()),
@@ -164,6 +166,9 @@ WITH_TESTS_OF_THEIR_OWN = {"weights", "min_length", "by_row", "duplicates", "lev
 WITH_TESTS_OF_THEIR_OWN |= {"name"}
 WITH_TESTS_OF_THEIR_OWN |= {
     f"{side}_{name}" for side in ("clustered", "gold") for name in ("lineage_separator", "split")
+}
+WITH_TESTS_OF_THEIR_OWN |= {
+    f"{side}_{name}" for side in ("clustered", "gold") for name in ("ends", "score", "distance")
 }
 WITH_TESTS_OF_THEIR_OWN |= {"overlap", "universe"}
 NOT_FOR_COVERS = {"weight", "unclustered", "save_matrix", "by", "per_object", "gold_sample", "error_bars"}

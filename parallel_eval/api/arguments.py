@@ -83,6 +83,8 @@ _COLUMNS = Kind("a column's name or number, or a list of them", _column, takes_s
 _OF_EACH_SIDE = {
     "id": _COLUMNS,
     "label": _COLUMNS,
+    "ends": _COLUMNS,
+    **dict.fromkeys(("score", "distance"), _COLUMN),
     "header": SWITCH,
     "missing": Kind("a label, or a list of them", _label, takes_several=True),
     "depth": _WHOLE_NUMBER,
@@ -91,7 +93,7 @@ _OF_EACH_SIDE = {
 # All keywords but the inputs and the communicator.
 KINDS: dict[str, Kind] = {
     **{f"{side}_{name}": kind for side in ("clustered", "gold") for name, kind in _OF_EACH_SIDE.items()},
-    **dict.fromkeys(("by_row", "levels", "keep_ties", "overlap"), SWITCH),
+    **dict.fromkeys(("by_row", "levels", "keep_ties", "overlap", "two_sources"), SWITCH),
     **dict.fromkeys(("trim_ids", "duplicates", "unclustered", "cut_weights", "root", "universe"), _TEXT),
     "error_bars": _TEXT,
     **dict.fromkeys(("unclustered_count", "min_length", "shift_ids", "threads"), _WHOLE_NUMBER),
@@ -99,6 +101,7 @@ KINDS: dict[str, Kind] = {
     **dict.fromkeys(map(str, TABLES_IN_MEMORY), Kind("a path, or True", _path_or_switch)),
     "output": Kind("a path, or a list of them", os.fsdecode, takes_several=True),
     "weight": _COLUMN,
+    "thresholds": Kind("a number, or a list of them", _number, takes_several=True),
     "by": _COLUMN,
     "filter": Kind("a number", _number),
     "remove_genomes": _PATH,
@@ -126,7 +129,8 @@ def option_value(keyword: str, value: Any) -> Any:
     if isinstance(value, np.ndarray):
         value = value.reshape(-1)
     values = tuple(_converted(keyword, kind, each) for each in (value if is_several else [value]))
-    return tuple(",".join(values).split(",")) if keyword == "indices" else values
+    has_commas = keyword == "indices" or (keyword.endswith("_ends") and len(values) == 1)
+    return tuple(",".join(values).split(",")) if has_commas else values
 
 
 def _converted(keyword: str, kind: Kind, value: Any) -> Any:

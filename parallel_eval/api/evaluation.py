@@ -45,6 +45,14 @@ def evaluate(
     gold_lineage_separator: str | None = None,
     gold_split: str | None = None,
     images: Literal["stack", "separate"] | None = None,
+    clustered_ends: str | Sequence[ColumnName] | None = None,
+    gold_ends: str | Sequence[ColumnName] | None = None,
+    clustered_score: ColumnName | None = None,
+    clustered_distance: ColumnName | None = None,
+    gold_score: ColumnName | None = None,
+    gold_distance: ColumnName | None = None,
+    thresholds: float | Sequence[float] = (),
+    two_sources: bool = False,
     by_row: bool | None = None,
     shift_ids: int | None = None,
     trim_ids: str | None = None,
@@ -129,6 +137,16 @@ def evaluate(
         labels are single labels.
     images
         Whether several TIFF files are the slices of one volume, or images of their own that are paired by name.
+    clustered_ends, gold_ends
+        In a match list, the two columns of ids.
+    clustered_score, clustered_distance
+        In a match list, the column that must be at least the threshold, or at most, for a link to count.
+    gold_score, gold_distance
+        Are refused, since a gold standard's list is taken whole.
+    thresholds
+        For a match list with scores, those that get a full result. By default, the best does.
+    two_sources
+        Says that the left and the right ids of both match lists come from different tables.
     by_row
         True pairs the objects by the order of their rows, and ignores ids. False insists on keys, even pandas'
         default index. By default, the inputs decide.
@@ -180,7 +198,8 @@ def evaluate(
     keep_ties
         With `tree`, keeps merges at one height apart, as Higra does.
     cut_weights
-        With `tree`, how the cuts weigh in the means: the same for each doubling of the clusters, or for each cut.
+        How the cuts of a tree or a match list weigh in the means: the same for each doubling of the clusters, or for
+        each cut.
     root
         With a Newick `tree`, where its root goes. By default it is kept, unless the tree looks unrooted.
     output

@@ -74,6 +74,7 @@ def build_parser() -> argparse.ArgumentParser:
         ("scoring", _scoring),
         ("genome binning, with weights", _binning),
         ("hierarchies", _hierarchies),
+        ("match lists: pairs of ids, perhaps with scores", _match_lists),
         ("outputs", _outputs),
         ("running", _running),
     ):
@@ -158,6 +159,17 @@ def _hierarchies(add: Callable[..., Any]) -> None:
     add("--curve", metavar="PATH", help="the indices at every cut: .parquet, .tsv or .csv")
 
 
+def _match_lists(add: Callable[..., Any]) -> None:
+    for role, side in (("clustered", "the clustering"), ("gold", "the gold standard")):
+        add(f"--{role}-ends", type=_list_of(str), metavar="A,B", help=f"the two columns of ids in {side}")
+    add("--clustered-score", metavar="COL", help="a link counts if this is at least the threshold")
+    add("--clustered-distance", metavar="COL", help="a link counts if this is at most the threshold")
+    for name in ("score", "distance"):  # so that they are refused with the reason
+        add(f"--gold-{name}", help=argparse.SUPPRESS)
+    add("--thresholds", type=_list_of(float), metavar="T,T", help="full results at these; default: the best")
+    add("--two-sources", nargs=0, help="the left and right ids of both lists come from different tables")
+
+
 def _outputs(add: Callable[..., Any]) -> None:
     add("-o", "--output", metavar="PATH", help="all results: .json, .tsv or .csv (repeatable)")
     add("--format", choices=("text", "json", "tsv"), metavar="text|json|tsv",
@@ -186,7 +198,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     # argparse takes -2,-1.5 for an option, and negated similarities are heights like that.
     joined: list[str] = []
     for argument in arguments:
-        if joined[-1:] == ["--cut-heights"]:
+        if joined[-1:] in (["--cut-heights"], ["--thresholds"]):
             joined[-1] += f"={argument}"
         else:
             joined.append(argument)

@@ -12,8 +12,11 @@ from parallel_eval.request.options import flag
 from parallel_eval.request.parse import parse_request
 
 _INPUTS = ("clustered", "goldstandard", "tree", "gold_tree", "matrix", "weights")
-_SWITCHES = ("by_row", "levels", "keep_ties", "overlap")
-_LISTS = ("indices", "cuts", "cut_heights", "min_completeness", "max_contamination")
+_SWITCHES = ("by_row", "levels", "keep_ties", "overlap", "two_sources")
+_LISTS = (
+    *("indices", "cuts", "cut_heights", "min_completeness", "max_contamination"),
+    *("thresholds", "clustered_ends", "gold_ends"),
+)
 _REPEATABLE = (
     *("clustered", "clustered_id", "clustered_label", "clustered_missing"),
     *("gold_id", "gold_label", "gold_missing", "gold_depth", "output"),

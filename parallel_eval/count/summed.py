@@ -18,6 +18,7 @@ from parallel_eval.count.partial import PartialMatrix
 from parallel_eval.count.total import SummedBlocks
 from parallel_eval.data.census import Census
 from parallel_eval.data.signs import DASH, SIGNS, Undecided
+from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Comparison, Group, Plan
 from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.request.inputs import Role
@@ -66,9 +67,17 @@ def summed_matrices(
         group = _for_batch(planned) if extent is Extent.BATCH else planned
         is_shared = len(plan.groups) == 1 or _is_worth_sharing(job, group)
         if is_shared or job.ranks.is_master:
-            yield from _matrices_of(
-                job if is_shared else job.alone(), group, unclustered_as, with_labels, extent, said, list_objects
+            own_job = job if is_shared else job.alone()
+            count = partial(
+                _matrices_of,
+                own_job,
+                unclustered_as=unclustered_as,
+                with_labels=with_labels,
+                extent=extent,
+                said=said,
+                list_objects=list_objects,
             )
+            yield from _matrices_of_lists(own_job, group, extent, count) if group.has_match_lists else count(group)
 
 
 def _is_worth_sharing(job: Job, sample: Group) -> bool:
@@ -76,6 +85,23 @@ def _is_worth_sharing(job: Job, sample: Group) -> bool:
     sources = sample.sources()
     is_in_files = all(part.file for source in sources for part in source.parts)
     return not is_in_files or sum(source.estimated_rows for source in sources) >= job.tuning.shared_sample_rows
+
+
+def _matrices_of_lists(
+    job: Job, group: Group, extent: Extent, count: Callable[[Group], Iterator[Summed]]
+) -> Iterator[Summed]:
+    """One comparison at a time, since a list takes in the objects of whatever it is compared with."""
+    from parallel_eval.align.links.reduction import reduced  # only now: start-up is paid on every rank
+
+    if extent is Extent.BATCH:
+        raise InputError("A match list cannot be counted in batches, since its links cross them. Call evaluate.")
+    for comparison in group.comparisons:
+        with job.meter.stage("read"):
+            objects, warnings, rows_read = reduced(job, group, comparison)
+        for summed in count(objects):
+            remarks = summed.remarks._replace(warnings=list(dict.fromkeys(warnings + summed.remarks.warnings)))
+            yield summed._replace(remarks=remarks, rows_read=summed.rows_read | rows_read)
+        del objects
 
 
 def _matrices_of(

@@ -80,6 +80,13 @@ class Text:
         counts = counts.astype(np.uint64)
         return Text(self.data, self.spans + (counts << _START_SHIFT) - counts)
 
+    def compact(self) -> Text:
+        """Copied out of a buffer that mostly holds other values, as that of a table in memory does."""
+        lengths = self.lengths()
+        if len(self.data) <= 2 * lengths.sum():
+            return self
+        return Text.packed(values.pack_text(self.data, self.spans)[1], lengths)
+
     def cut_at(self, stops: bytes) -> Text:
         return Text(self.data, values.cut_text(self.data, self.spans, stops))
 
@@ -167,6 +174,18 @@ def joined(columns: Sequence[Column], separator: bytes, quoted_mark: bytes = b""
     if lengths.max(initial=0) > MAX_FIELD:
         raise BadValue(int(lengths.argmax()), "the labels are longer than 1 MiB")
     return Text(data, Text.packed(data, lengths).spans - np.uint64(1))  # without each row's last separator
+
+
+def stacked(first: Column, second: Column) -> Column:
+    """The rows of one, and then those of the other."""
+    if not isinstance(first, Text) and not isinstance(second, Text):
+        return np.concatenate([first, second])
+    first, second = as_text(first), as_text(second)
+    if first.data is second.data:
+        return Text(first.data, np.concatenate([first.spans, second.spans]))
+    first, second = first.compact(), second.compact()
+    moved = second.spans + np.uint64(len(first.data) << _START_SHIFT)
+    return Text(np.concatenate([first.data, second.data]), np.concatenate([first.spans, moved]))
 
 
 def in_pieces(columns: Columns, most_bytes: int) -> Iterator[Columns]:

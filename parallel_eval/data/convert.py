@@ -35,6 +35,24 @@ def to_column(array: Any, *, is_number: bool = False) -> Column:
     return _from_arrow(array, is_number)
 
 
+def to_measurements(array: Any) -> Column:
+    """Floats of the width that they have, with NaN for a null; or text, which is still to be parsed."""
+    if not isinstance(array, (np.ndarray, Text)):
+        import pyarrow as pa
+
+        if isinstance(array, pa.ChunkedArray):
+            array = array.combine_chunks()
+        if pa.types.is_dictionary(array.type) and pa.types.is_floating(array.type.value_type):
+            array = array.dictionary_decode()
+        if pa.types.is_floating(array.type) and len(array):
+            floats = _view(array, 1, _numpy_type(array.type))
+            array = np.where(_bits(array, 0), floats, np.nan) if array.null_count else floats
+    if isinstance(array, np.ndarray) and array.dtype.kind == "f":
+        return np.asarray(array.filled(np.nan) if hasattr(array, "filled") else array)
+    column = to_column(array)
+    return column if isinstance(column, Text) else column.astype(np.float64)
+
+
 def text_bytes(array: Any) -> int:
     """The length of all the values of an Arrow array of text, whose buffers may hold many more. Otherwise 0."""
     if len(array) and _has_views(array.type):

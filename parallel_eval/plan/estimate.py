@@ -11,7 +11,7 @@ from parallel_eval.data.wording import shown_path, shown_size
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group, Plan
 from parallel_eval.read.source import Source
-from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF
+from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF, BYTES_PER_LINKED_ID
 from parallel_eval.request.kinds import Resources
 from parallel_eval.request.outputs import Output, OutputFiles
 from parallel_eval.runtime.job import Job
@@ -92,6 +92,14 @@ class Advice(NamedTuple):
     scratch_bytes: int  # over all ranks
 
 
+def _linked_ids(group: Group) -> int:
+    """A guess, since only reading can tell: the ids of the other side, or else as many as there are links."""
+    if not group.has_match_lists:
+        return 0
+    tables = [source for source in group.sources() if not source.is_match_list]
+    return max(source.estimated_rows for source in tables or group.sources())
+
+
 def advise(plan: Plan, resources: Resources) -> Advice:
     parts = {(part.name, source.sample): part for source in plan.sources() for part in source.parts}.values()
     most_ranks = len(parts) if all(part.is_streamed for part in parts) else _MOST_ADVISED_RANKS
@@ -100,6 +108,7 @@ def advise(plan: Plan, resources: Resources) -> Advice:
     tree = BYTES_PER_LEAF * plan.tree.leaves if plan.tree else 0
     if pair := plan.tree_pair:
         tree, ranks = pair.peak_bytes, 1
+    tree += BYTES_PER_LINKED_ID * max(map(_linked_ids, plan.groups), default=0)
     for_records = min(records * 3 // (2 * ranks), _MOST_ADVISED_BYTES)
     memory = resources.memory or _PROCESS_BYTES + tree + for_records
     # Records may fill three quarters of what the process leaves.

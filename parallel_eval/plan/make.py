@@ -55,6 +55,10 @@ def _comparisons(job: Job, request: Request, *, start_only: bool) -> Plan:
             "A hierarchy is scored against one sample, but these files hold several. Split them by sample."
         )
     check_options_act(request, plan)
+    if any(group.has_match_lists for group in plan.groups):
+        from parallel_eval.plan.links import with_thresholds  # only now: start-up is paid on every rank
+
+        plan = with_thresholds(request, plan)
     if Output.PER_OBJECT in request.outputs:
         from parallel_eval.plan.listing import for_listing_objects
 

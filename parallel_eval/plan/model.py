@@ -28,6 +28,8 @@ class Comparison(NamedTuple):
     gold: str | None = None  # which of several gold standards it is against
     by: str | None = None  # the column of groups, as a saved matrix states it or as it was counted
     group: str | None = None  # the one of them that a saved matrix holds
+    threshold: float | None = None  # at which a match list is cut, where it is one of several clusterings
+    tree: Dendrogram | None = None  # of a match list with scores, once that has been read; empty but on the master
 
 
 class Group(NamedTuple):
@@ -55,6 +57,10 @@ class Group(NamedTuple):
     @property
     def clusterings(self) -> list[Source]:
         return [comparison.source for comparison in self.comparisons if comparison.source]
+
+    @property
+    def has_match_lists(self) -> bool:
+        return any(source.is_match_list for source in self.sources())
 
     @property
     def has_levels(self) -> bool:

@@ -26,6 +26,8 @@ def is_one_table(ranks: Ranks, request: ObjectsRequest) -> bool:
     gold = request.gold
     if others or request.weights or isinstance(request, TreeRequest):
         return False
+    if clustering.side.is_match_list or gold.side.is_match_list:
+        return False
     names_labels = any(label.name for label in gold.side.labels + clustering.side.labels)
     have_own_ids = bool(gold.side.ids and clustering.side.ids) and gold.side.ids != clustering.side.ids
     if not names_labels or ((have_own_ids or request.pairing.shift) and not request.pairing.by_row):

@@ -16,7 +16,8 @@ from parallel_eval.read.io.files import File
 from parallel_eval.read.io.listing import input_name, open_files
 from parallel_eval.read.opening import Opened, Opening
 from parallel_eval.read.parts import Part, Schema
-from parallel_eval.read.registry import LABEL_FORMATS, recognise
+from parallel_eval.read.registry import LABEL_FORMATS, TABLE_FORMATS, recognise
+from parallel_eval.read.sniff.ends import ends_among
 from parallel_eval.request.inputs import Data, InMemory, Input, Paths, Side
 from parallel_eval.runtime.ranks.base import Ranks
 
@@ -35,6 +36,15 @@ class OpenedInput:
     @property
     def first(self) -> Part:
         return self.parts[0]
+
+    @property
+    def is_match_list(self) -> bool:
+        """By its options, or else by its header, unless the options speak of ids and labels."""
+        side, schema = self.side, self.first.schema
+        if side.is_match_list or not side.labels:
+            return side.is_match_list
+        is_open = not (side.ids or side.format == "table" or schema.fixed or any(label.name for label in side.labels))
+        return is_open and ends_among(schema.names or ()) is not None
 
     @cached_property
     def first_columns(self) -> FirstColumns:
@@ -104,6 +114,8 @@ def _files_and_formats(data: Paths, side: Side) -> list[tuple[File, str]]:
     if side.format not in (None, *LABEL_FORMATS):
         raise InputError(f"{side.option('format')} takes one of {', '.join(LABEL_FORMATS)}.")
     files = open_files(data.paths)
+    if side.is_match_list:
+        return [(file, recognise(file, TABLE_FORMATS).name) for file in files]
     if side.format:
         return [(file, side.format) for file in files]
     formats = [recognise(file, list(LABEL_FORMATS.values())) for file in files]

@@ -120,6 +120,10 @@ def _check_row_numbers_may_be_ids(source: Source, group: Group, warnings: list[s
 
 
 def _ids_on_one_side(having: Source, lacking: Source) -> InputError:
+    if having.is_match_list:
+        return InputError(
+            f"{having.name} is a match list, but {lacking.name} has no ids. Add them, even if they are its row numbers."
+        )
     if SETS_OF_IDS in having.schema.details:  # they have no rows
         return InputError(
             f"{having.name} lists sets of ids, but {lacking.name} has no ids. Add them; if they are its row numbers, "

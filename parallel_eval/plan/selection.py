@@ -153,8 +153,8 @@ def _check_is_no_list_of_matches(start: FirstColumns, side: Side) -> None:
     if len(candidates) == 2 and all(each.uniqueness == 1 for each in candidates):
         raise InputError(
             f"{part.name} looks like a list of matches between {quoted(names[0])} and {quoted(names[1])}, since "
-            f"neither repeats. Such lists ({side.option('format')} links) cannot be read yet: give each id's cluster. "
-            f"If one column does hold the labels, name it with {side.option('label')}."
+            f"neither repeats. If it is, give {side.option('format')} links, and --two-sources if its columns "
+            f"come from two tables. If one column does hold the labels, name it with {side.option('label')}."
         )
 
 

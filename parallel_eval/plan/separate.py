@@ -80,6 +80,10 @@ def _choose_columns(
         from parallel_eval.plan.volumes import check_images_pair_up  # only now: start-up is paid on every rank
 
         check_images_pair_up(opened[request.gold], list(opened.values()))
+    if any(each.is_match_list for each in opened.values()):
+        from parallel_eval.plan.links import with_links  # only now: start-up is paid on every rank
+
+        opened = with_links(job.ranks, request, opened, warnings)
     chosen = _choose_together(job, request, opened, leaves, start_only)
     # A first row that was taken for a header or a title is an object if the other side has its id.
     gold, is_misread = chosen[request.gold], False

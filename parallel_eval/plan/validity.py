@@ -5,7 +5,9 @@ from __future__ import annotations
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Plan
 from parallel_eval.plan.opened import OpenedInput
+from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Duplicates, FlatRequest, LevelsRequest, ObjectsRequest, Request, Unclustered
+from parallel_eval.request.parse import inapplicable
 
 
 def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
@@ -21,6 +23,7 @@ def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
         )
     if request.gold.side.images and not any(part.is_of_images for source in plan.sources() for part in source.parts):
         raise InputError("--images does not apply to these inputs: none is a directory of TIFF files. Leave it out.")
+    _check_link_options_act(request, plan)
     if not any(group.gold.has_ids and group.paired is None for group in plan.groups):
         if request.pairing.trim_at:
             raise _no_ids("--trim-ids")
@@ -46,6 +49,19 @@ def check_scoring_options_act(request: Request, plan: Plan) -> None:
             f"{request.binning.given[0]} does not apply without weights, since it acts on the binning scores. Count "
             "the objects with --weight or --weights, or with a gold file that has _LENGTH."
         )
+
+
+def _check_link_options_act(request: ObjectsRequest, plan: Plan) -> None:
+    sources = [source for source in plan.sources() if source.role is not Role.WEIGHTS]
+    are_all_lists = all(source.is_match_list for source in sources)
+    if request.pairing.two_sources and not are_all_lists:
+        raise InputError("--two-sources does not apply unless both sides are match lists. Leave it out.")
+    if request.pairing.duplicates is Duplicates.DROP and are_all_lists:
+        raise InputError("--duplicates does not apply to match lists, where any id may repeat. Leave it out.")
+    if isinstance(request, FlatRequest) and not any(source.scale for source in sources):
+        for keyword in ("thresholds", "curve", "cut_weights"):
+            if keyword in request.as_given:
+                raise inapplicable(keyword, "a flat clustering")
 
 
 def _no_ids(option: str) -> InputError:

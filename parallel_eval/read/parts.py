@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from parallel_eval.data.columns import Array, Column, canonical, joined
+from parallel_eval.data.thresholds import Scale
 from parallel_eval.read.io.files import File
 from parallel_eval.runtime.tuning import Tuning
 
@@ -35,6 +36,7 @@ class Batch(NamedTuple):
     places: Array | None = None  # each row's line within the chunk, in text
     row_numbers: Array | None = None  # each row's number within the chunk, where they do not come in order
     groups: Column | None = None
+    scores: Column | None = None  # floats, or their text
 
 
 class Selection(NamedTuple):
@@ -47,6 +49,7 @@ class Selection(NamedTuple):
     more_ids: tuple[int, ...] = ()  # the further columns of an id of several
     by: int | None = None  # the column of groups
     takes_lists: bool = False  # whether a column of labels may hold a list in each row
+    score: int | None = None  # of a match list
 
     @property
     def ids(self) -> tuple[int, ...]:
@@ -56,7 +59,7 @@ class Selection(NamedTuple):
         return self._replace(id=columns[0] if columns else None, more_ids=columns[1:])
 
     def columns(self) -> list[int]:
-        wanted = (*self.ids, *self.labels, self.weight, self.counts, self.by)
+        wanted = (*self.ids, *self.labels, self.weight, self.counts, self.by, self.score)
         return sorted({column for column in wanted if column is not None})
 
     def batch(self, columns: dict[int, Column], places: Array | None = None) -> Batch:
@@ -64,7 +67,8 @@ class Selection(NamedTuple):
         rows = len(next(iter(columns.values())))
         ids = as_one_id([columns[at] for at in self.ids]) if self.ids else None
         weights, counts, groups = (None if at is None else columns[at] for at in (self.weight, self.counts, self.by))
-        return Batch(rows, ids, [columns[at] for at in self.labels], weights, counts, places, groups=groups)
+        labels, scores = [columns[at] for at in self.labels], None if self.score is None else columns[self.score]
+        return Batch(rows, ids, labels, weights, counts, places, groups=groups, scores=scores)
 
 
 def as_one_id(parts: Sequence[Column]) -> Column:
@@ -163,6 +167,7 @@ class Part(ABC):
     uses_arrow = False
     batches_at_once = 1  # more where rows are so small and quick that Python's share of a batch would show
     is_of_images = False  # --images said what its files are
+    scale: Scale | None = None  # of a match list with scores
     is_bare_tsv = False  # tab-separated, without a header
     dropped_rows: tuple[EdgeRow, ...] = ()  # taken for a header or a title by their looks alone
     doubtful_rows: tuple[EdgeRow, ...] = ()  # kept, though they may be either

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from parallel_eval.read.io.files import File
 from parallel_eval.read.opening import TIFF_MAGICS, Opened, Opening, Start
+from parallel_eval.request.inputs import LINKS
 from parallel_eval.runtime.memory.allocation import MasterBudget
 
 if TYPE_CHECKING:
@@ -69,11 +70,14 @@ FORMATS = (
     Format("infomap", *_labels("infomap", "is_infomap", "open_infomap")),
     Format("named-groups", *_labels("named_groups.part", "is_named_groups", "open_named_groups")),
     Format("groups", *_labels("groups", "is_groups", "open_groups")),
+    # Any table may hold one, so the plan recognises it, by the names of its columns.
+    Format(LINKS, lambda start: False, _lazy("formats.table.open_tables")),
     Format("table", *_labels("table", "is_table", "open_tables"), *_trees_and_matrices("from_text")),
 )
 # fmt: on
 LABEL_FORMATS = {entry.name: entry for entry in FORMATS if entry.open}
 TREE_FORMATS = [entry for entry in FORMATS if entry.read_tree]
+TABLE_FORMATS = [LABEL_FORMATS[name] for name in ("parquet", "arrow", "npy", "table")]
 MATRIX_FORMATS = [entry for entry in FORMATS if entry.open_matrices]
 
 

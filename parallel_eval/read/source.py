@@ -10,10 +10,11 @@ import numpy as np
 
 from parallel_eval.data.codes import LabelRules
 from parallel_eval.data.columns import Column, Text, as_text, joined, value_at, whole_numbers
+from parallel_eval.data.thresholds import Scale
 from parallel_eval.data.wording import printable, quoted
 from parallel_eval.read.io.files import File
 from parallel_eval.read.parts import BadRow, Batch, Chunk, Part, Progress, Schema, Selection
-from parallel_eval.request.inputs import Role
+from parallel_eval.request.inputs import LINKS, Role
 from parallel_eval.runtime.tuning import Tuning
 
 # With --levels, a row's labels travel as one. These ASCII separators stand between them and before quoted ones.
@@ -64,6 +65,7 @@ class Source:
     levels: int = 0  # how many of the last label columns travel as one
     leaves_are_numbers: bool = False
     labels_are_guessed: bool = False
+    labels_are_ids: bool = False  # each cluster is named after a member, so that there is nothing to check
     row_numbers: RowNumbers | None = None  # where its ids are no more than that
     suspects: tuple[Suspect, ...] = ()
     looks_like_metabat: bool = False  # a headerless, tab-separated pair of columns, with ids that are no numbers
@@ -92,6 +94,14 @@ class Source:
     @property
     def has_ids(self) -> bool:
         return self.selection.id is not None
+
+    @property
+    def is_match_list(self) -> bool:
+        return self.schema.format == LINKS
+
+    @property
+    def scale(self) -> Scale | None:
+        return self.shards[0].part.scale
 
     @property
     def has_weights(self) -> bool:
@@ -155,7 +165,8 @@ def _shifted(ids: Column, shift: int, batch: Batch, progress: Progress) -> Colum
     is_wrong = (numbers < 0) | (numbers > np.iinfo(np.int64).max - max(shift, 0))
     if is_wrong.any():
         row = int(is_wrong.argmax())
-        place = progress.rows + row if batch.places is None else int(batch.places[row])
+        own_row = row % batch.rows  # a match list has two ids for each
+        place = progress.rows + own_row if batch.places is None else int(batch.places[own_row])
         raise BadRow(
             place, f"--shift-ids adds to whole numbers from 0 up, but this id is {quoted(value_at(ids, row))}."
         )

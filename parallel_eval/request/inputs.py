@@ -23,6 +23,7 @@ class Paths(NamedTuple):
 
 
 Data: TypeAlias = Paths | InMemory
+LINKS = "links"  # the format of a match list, which any table can hold
 
 
 class Role(StrEnum):
@@ -67,6 +68,9 @@ class Side:
     labels: tuple[Wanted, ...] = ()
     weight: Wanted | None = None
     by: Wanted | None = None  # the column of groups
+    ends: tuple[str, ...] = ()  # of a match list: the columns of the left id, and as many of the right
+    score: Wanted | None = None
+    score_is_distance: bool = False
     format: str | None = None
     header: bool | None = None
     separator: bytes | None = None  # empty for a single column
@@ -83,13 +87,19 @@ class Side:
 
     @property
     def named_columns(self) -> list[str]:
-        wanted = filter(None, (*self.labels, self.weight, self.by))
-        return [name for name in (*self.ids, *(column.name for column in wanted)) if name]
+        wanted = filter(None, (*self.labels, self.weight, self.by, self.score))
+        return [name for name in (*self.ids, *self.ends, *(column.name for column in wanted)) if name]
+
+    @property
+    def is_match_list(self) -> bool:
+        """Whether the options say so. A header may say so too."""
+        return self.format == LINKS or bool(self.ends or self.score)
 
     @property
     def layout_options(self) -> list[str]:
         """Those of the options about a file's layout that were given."""
-        settings = {"format": self.format, "header": self.header, "separator": self.separator}
+        file_format = None if self.format == LINKS else self.format
+        settings = {"format": file_format, "header": self.header, "separator": self.separator}
         return [name for name, setting in settings.items() if setting is not None]
 
 

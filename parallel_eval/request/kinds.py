@@ -75,6 +75,7 @@ class Pairing(NamedTuple):
     shift: int | None = None  # added to the clustering's ids; 0 confirms that they need none
     trim_at: bytes = b""  # ids end at the first of these bytes
     duplicates: Duplicates = Duplicates.ERROR
+    two_sources: bool = False  # in match lists, an id on the left is never one on the right
 
     @property
     def speaks_of_ids(self) -> bool:
@@ -133,6 +134,9 @@ class FlatRequest(ObjectsRequest):
 
     clusterings: tuple[Input, ...]
     background: Background
+    # These two act only on a match list with scores, which the plan must find.
+    thresholds: tuple[float, ...]
+    cut_weights: CutWeights
 
     def scored(self) -> tuple[Input, ...]:
         return self.clusterings

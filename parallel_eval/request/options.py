@@ -14,7 +14,10 @@ from parallel_eval.request.inputs import InMemory, Paths, Role
 
 Choice = TypeVar("Choice", bound=StrEnum)
 
-SIDE_OPTIONS = ("id", "label", "format", "header", "separator", "missing", "depth", "lineage_separator", "split")
+SIDE_OPTIONS = (
+    *("id", "label", "format", "header", "separator", "missing", "depth", "lineage_separator", "split"),
+    *("ends", "score", "distance"),
+)
 _ONE_OR_SEVERAL = ("output", "clustered_id", "gold_id", "gold_depth")  # recorded as a list only if there are several
 _BYTE_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "blank": " ", "blanks": " ", "comma": ",", "semicolon": ";"}
 # The values that say no more than leaving the option out, besides None and an empty tuple.
@@ -27,6 +30,7 @@ _DEFAULTS = {
     "levels": False,
     "overlap": False,
     "keep_ties": False,
+    "two_sources": False,
     "cut_weights": "log",
 }
 

@@ -12,7 +12,7 @@ from parallel_eval.data.wording import plural, quoted, shown_path
 from parallel_eval.errors import InputError
 from parallel_eval.request.binning import binning_rules
 from parallel_eval.request.covers import cover_options
-from parallel_eval.request.inputs import Images, Input, Paths, Role, Side, Wanted
+from parallel_eval.request.inputs import LINKS, Images, Input, Paths, Role, Side, Wanted
 from parallel_eval.request.kinds import (
     Background,
     CoverRequest,
@@ -46,10 +46,11 @@ _GOES_WITH = {
     "cuts": "--tree",
     "cut_heights": "--tree",
     "keep_ties": "--tree",
-    "cut_weights": "--tree",
+    "cut_weights": "--tree or a match list with scores",
+    "thresholds": "a match list with scores",
     "root": "--tree",
     "gold_tree": "--tree",
-    "curve": "--tree or --levels",
+    "curve": "--tree, --levels or a match list with scores",
     "unclustered_count": "--matrix",
     "levels": "one -c",
     "name": "-c",
@@ -78,14 +79,26 @@ def parse_request(values: Mapping[str, Any]) -> Request:
     else:
         request, subject = _flat_request(options), "a flat clustering"
     for keyword in options.left_over():
-        remedy = f"It goes with {_GOES_WITH[keyword]}." if keyword in _GOES_WITH else "Leave it out."
-        raise InputError(f"{flag(keyword)} does not apply to {subject}. {remedy}")
+        raise inapplicable(keyword, subject)
     return request
 
 
+def inapplicable(keyword: str, subject: str) -> InputError:
+    remedy = f"It goes with {_GOES_WITH[keyword]}." if keyword in _GOES_WITH else "Leave it out."
+    return InputError(f"{flag(keyword)} does not apply to {subject}. {remedy}")
+
+
 def _flat_request(options: Options) -> FlatRequest:
+    thresholds = options.take_all("thresholds")
+    if any(map(math.isnan, thresholds)):
+        raise InputError("--thresholds takes numbers, not NaN.")
     request = FlatRequest(
-        **_common(options), **_objects(options), clusterings=_clusterings(options), background=_background(options)
+        **_common(options, has_curve=True),
+        **_objects(options),
+        clusterings=_clusterings(options),
+        background=_background(options),
+        thresholds=thresholds,
+        cut_weights=options.take_choice("cut_weights", CutWeights),
     )
     if "images" not in options:
         return request
@@ -249,6 +262,7 @@ def _objects(options: Options) -> dict[str, Any]:
             shift=options.take("shift_ids"),
             trim_at=_trim_bytes(options.take("trim_ids")),
             duplicates=options.take_choice("duplicates", Duplicates),
+            two_sources=options.take("two_sources"),
         ),
     }
 
@@ -293,7 +307,7 @@ def _check_id_columns(clusterings: tuple[Input, ...], gold_ids: tuple[str, ...])
 
 def _side(options: Options, role: Role) -> Side:
     labels = options.take_all(f"{role}_label") or (None,)
-    return Side(
+    side = Side(
         role,
         ids=options.take_all(f"{role}_id"),
         labels=tuple(Wanted(name, role.option("label")) for name in labels),
@@ -302,6 +316,26 @@ def _side(options: Options, role: Role) -> Side:
         separator=_separator(options.take(f"{role}_separator"), role.option("separator")),
         rules=label_rules(options, role),
     )
+    return _with_link_columns(side, options)
+
+
+def _with_link_columns(side: Side, options: Options) -> Side:
+    ends = options.take_all(f"{side.role}_ends")
+    score, distance = (Wanted(options.take(f"{side.role}_{name}"), side.option(name)) for name in ("score", "distance"))
+    named = [column for column in (score, distance) if column.name is not None]
+    if len(ends) % 2:
+        raise InputError(f"{side.option('ends')} takes two columns, the left id's and the right id's, such as a,b.")
+    if named and side.role is Role.GOLD:
+        raise InputError(
+            f"{named[0].option} does not apply: a gold standard's list is taken whole. Keep only its true matches."
+        )
+    if len(named) > 1:
+        raise InputError(f"Give {score.option} or {distance.option}, not both.")
+    side = replace(side, ends=ends, score=named[0] if named else None, score_is_distance=distance.name is not None)
+    if side.is_match_list and side.format not in (None, LINKS):
+        option = named[0].option if named else side.option("ends")
+        raise InputError(f"{option} does not apply to the {side.format} format. Give {side.option('format')} links.")
+    return side
 
 
 def _not_negative(options: Options, keyword: str) -> int:

@@ -5,17 +5,21 @@ from __future__ import annotations
 from typing import NotRequired, TypeAlias, TypedDict, final
 
 
-class BestCut(TypedDict):
+class Place(TypedDict):
+    """Where a cut lies. A match list has a threshold in place of the height. Either is None where it is infinite."""
+
     clusters: int
-    height: float | None  # None where it is infinite
+    height: NotRequired[float | None]
+    threshold: NotRequired[float | None]
+
+
+class BestCut(Place):
     ari: float
 
 
-class StrictBestCut(TypedDict):
+class StrictBestCut(Place):
     """The cut with the best strict pair F1."""
 
-    clusters: int
-    height: float | None
     pair_f1: float
     pair_precision: float | None
     pair_recall: float | None

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from parallel_eval.data.thresholds import shown_threshold
 from parallel_eval.data.wording import percent, plural
 from parallel_eval.results.findings import Findings
-from parallel_eval.results.hierarchy import BestCut, Hierarchy, StrictBestCut
+from parallel_eval.results.hierarchy import Hierarchy, Place
 from parallel_eval.results.scores import Binning, Measures, Scores, title_of
 from parallel_eval.results.sections import Section
 
@@ -290,9 +291,11 @@ def _objects_of_each(results: list[Scores]) -> Section:
     return Section(rows)
 
 
-def _place(cut: BestCut | StrictBestCut) -> str:
-    clusters = plural(cut["clusters"], "cluster")
-    return clusters if cut["height"] is None else f"{clusters} at height {cut['height']:g}"
+def _place(cut: Place) -> str:
+    clusters, height, threshold = plural(cut["clusters"], "cluster"), cut.get("height"), cut.get("threshold")
+    if threshold is not None:
+        return f"{clusters} at threshold {shown_threshold(threshold)}"
+    return clusters if height is None else f"{clusters} at height {height:g}"
 
 
 def tree_comparison_sections(scores: TreeComparison) -> list[Section]:

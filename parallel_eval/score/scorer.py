@@ -17,7 +17,15 @@ from parallel_eval.plan.describe import describe_input, sources_by_input
 from parallel_eval.plan.model import Plan
 from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.request.inputs import Role
-from parallel_eval.request.kinds import FlatRequest, LevelsRequest, MatrixRequest, Request, TreePairRequest, TreeRequest
+from parallel_eval.request.kinds import (
+    FlatRequest,
+    LevelsRequest,
+    MatrixRequest,
+    ObjectsRequest,
+    Request,
+    TreePairRequest,
+    TreeRequest,
+)
 from parallel_eval.request.outputs import Output
 from parallel_eval.request.sampling import Design
 from parallel_eval.results.findings import IndexNote
@@ -124,7 +132,7 @@ class Scorer:
                 "--gold-sample size weighs only the strict scores of each full result. The hierarchy's scores, curve "
                 "and best cuts are those of the sample as it stands, in which large classes count too much."
             )
-        given_name = self._request.clustering.name if isinstance(self._request, LevelsRequest) else None
+        given_name = self._request.scored()[0].name if isinstance(self._request, ObjectsRequest) else None
         for position, flat in enumerate(hierarchy.flats):
             name = f"{given_name}:{flat.name}" if given_name else flat.name
             yield from self._score_flat(summed, position, flat._replace(name=name))
@@ -153,6 +161,10 @@ class Scorer:
 
             assert summed.comparison.source is not None
             return (yield from score_levels(self._job, self._request, summed.comparison.source, summed.matrix))
+        if isinstance(self._request, FlatRequest) and summed.comparison.tree:
+            from parallel_eval.score.hierarchy.thresholds import score_thresholds
+
+            return (yield from score_thresholds(self._job, self._request, summed.comparison.tree, summed.matrix))
         return None
 
     def _score_flat(self, summed: Summed, position: int, flat: Flat) -> Iterator[Product]:

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from parallel_eval.data.columns import BadValue, Column, Text
-from parallel_eval.data.convert import to_column
+from parallel_eval.data.convert import to_column, to_measurements
 from parallel_eval.errors import InputError
 from parallel_eval.read.io.files import File
 from parallel_eval.read.parts import Batch, Chunk, Part, Progress, Schema, Selection, even_ranges
@@ -32,7 +32,10 @@ class ColumnarPart(Part):
         for arrays in self.arrays(chunk, wanted, tuning.batch_rows):
             if selection.takes_lists:
                 arrays = _with_lists_joined(arrays, wanted, selection)
-            columns = {at: to_column(array, is_number=at in amounts) for at, array in zip(wanted, arrays, strict=True)}
+            columns = {
+                at: to_measurements(array) if at == selection.score else to_column(array, is_number=at in amounts)
+                for at, array in zip(wanted, arrays, strict=True)
+            }
             batch = selection.batch(columns)
             if isinstance(batch.ids, Text) and not batch.ids.lengths().all():
                 raise BadValue(int(batch.ids.lengths().argmin()), "the id is empty or null. Mend or remove the row.")

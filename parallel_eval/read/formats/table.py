@@ -60,7 +60,7 @@ def _hints(opening: Opening, file: File, first_shard: TablePart | None) -> Hints
         header=side.header,
         separator=separator,
         rules=side.rules,
-        has_columns=not side.labels or len(named) > 1 or any(map(str.isdecimal, named)),
+        has_columns=not side.labels or side.is_match_list or len(named) > 1 or any(map(str.isdecimal, named)),
         guess_header=first_shard is None,
         object_line=None if first_shard else opening.object_line,
     )

@@ -19,11 +19,13 @@ from typing import NamedTuple
 from parallel_eval.data.codes import LabelRules
 from parallel_eval.data.columns import Text
 from parallel_eval.data.meaning import lacks_label
+from parallel_eval.read.sniff.ends import ends_among
 from parallel_eval.read.sniff.likeness import Likeness, is_numeral, likeness, shape, stands_apart
 from parallel_eval.read.sniff.names import is_id_name, is_usual
 
 _MOST_PREAMBLE_ROWS = 10  # of the table's own width
 _COMPARED_COLUMNS = 64
+_DIGITS = b"0123456789"
 _COLOUR = re.compile(rb"#([0-9A-Fa-f]{2}){3,4}")
 _HASH_LABEL = re.compile(rb"#[^\s#:]+")
 _USUAL_RULES = LabelRules.of((), is_gold=False)
@@ -77,6 +79,10 @@ def _text(field: bytes) -> str:
 
 def names_ids(field: bytes) -> bool:
     return is_id_name(_text(field))
+
+
+def _ends_in(fields: list[bytes]) -> tuple[int, int] | None:
+    return ends_among([_text(field) for field in fields[:_COMPARED_COLUMNS]])
 
 
 class FirstRows:
@@ -149,6 +155,8 @@ class FirstRows:
         fresh = [cell for cell, column in cells if cell not in column] + row.fields[len(columns) :]
         if self._is_asked(fresh) or any(map(names_ids, fresh)) or self._are_made_up_names(row, columns):
             return _Verdict.NAMES
+        if self._names_ends(row, columns):
+            return _Verdict.NAMES
         if Likeness.ALIKE in found:
             return _Verdict.DATA
         has_empty_corner = self.width > 1 and not row.fields[0] and self._is_never_empty(at, 0)
@@ -162,6 +170,14 @@ class FirstRows:
             may_be_names = at == 0 and self._numbers_columns(row) and any(starmap(stands_apart, enumerate(columns)))
             return _Verdict.DOUBTFUL if may_be_names else _Verdict.DATA
         return _Verdict.DOUBTFUL if Likeness.RARE in found else _Verdict.NO_TELLING
+
+    def _names_ends(self, row: Row, columns: list[list[bytes]]) -> bool:
+        """Whether it is the header of a match list. Above id3,id4, id1,id2 is no such thing."""
+        ends = _ends_in(row.fields[: len(columns)])
+        if ends is None:
+            return False
+        stem = row.fields[ends[0]].rstrip(_DIGITS)
+        return not any(cell.rstrip(_DIGITS) == stem for end in ends for cell in columns[end])
 
     def _is_faulty_data(self, row: Row, first_column: list[bytes]) -> bool:
         """A row of another width must get its error, not pass for a title, or for R's header of one field less."""
@@ -199,6 +215,8 @@ class FirstRows:
 
     def _are_known(self, fields: list[bytes]) -> bool:
         """Names that no title or data row has by chance."""
+        if _ends_in(fields):
+            return True
         return self._is_asked(fields) or (self._usual_names(fields) > 1 and any(map(names_ids, fields)))
 
     def _numbers_columns(self, row: Row) -> bool:
@@ -220,7 +238,7 @@ class FirstRows:
     def _header_above(self, start: int) -> tuple[Row | None, list[bytes]]:
         """The header and its names, among the rows above the data."""
         if rows := [row for row in self.rows[:start] if self._can_be_header(row)]:
-            header = max(reversed(rows), key=lambda row: (self._is_asked(row.fields), self._usual_names(row.fields)))
+            header = max(reversed(rows), key=self._standing)
             return header, header.fields[: self.width]
         if start == len(self.rows):
             return None, []
@@ -230,6 +248,10 @@ class FirstRows:
         if names and (not self._hints.header or self._is_asked(names) or self._verdict(start) is _Verdict.DATA):
             return above, names
         return None, []
+
+    def _standing(self, row: Row) -> tuple[bool, bool, int]:
+        """As a header."""
+        return self._is_asked(row.fields), _ends_in(row.fields) is not None, self._usual_names(row.fields)
 
     def _names_in(self, row: Row) -> list[bytes] | None:
         """Those of R's header, which is one field short, or of a comment such as `#OTU ID<tab>taxonomy`."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.columns import Array, Column, Text
+from parallel_eval.data.thresholds import Scale
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.io.files import File
@@ -16,6 +17,7 @@ from parallel_eval.request.inputs import Role
 
 BYTES_PER_LEAF = 130  # at the peak of the sweep
 SWEEP_BYTES_PER_LEAF = 100  # the part of that which comes on top of the dendrogram
+BYTES_PER_LINKED_ID = 190  # of a match list, with its join
 NO_PARENT = -1
 ROOTED, UNROOTED = b"ru"  # the letters of [&R] and [&U], as the parser gives them
 _MOST_NODES = 2**31 - 2
@@ -53,6 +55,7 @@ class Dendrogram(NamedTuple):
     underscored: Array | None = None  # the leaves whose underscores may stand for blanks
     strays: Strays | None = None
     dropped_rows: tuple[EdgeRow, ...] = ()  # of a parent table: taken for a header, a title or a comment
+    scale: Scale | None = None  # of a match list, whose scores the heights stand for
 
     @property
     def leaves(self) -> int:

@@ -12,7 +12,7 @@ import numpy as np
 
 from parallel_eval.data.columns import Array
 from parallel_eval.kernels.means import weighted_sum
-from parallel_eval.results.hierarchy import BestCut, CurveScores, StrictBestCut
+from parallel_eval.results.hierarchy import CurveScores, Place, StrictBestCut
 from parallel_eval.score.arithmetic import Number, at_least_zero, ratio, where
 from parallel_eval.score.indices import INDICES
 from parallel_eval.score.sums import Entropies, PairCounts, Sums
@@ -80,7 +80,7 @@ def _all_indices(sums: Sums) -> Iterator[tuple[str, Array]]:
     yield from indices_of_cuts(OTHER_INDICES, sums, identical)
 
 
-class _StrictPairs(NamedTuple):
+class StrictPairs(NamedTuple):
     """The pair scores of `score.strict`, for many cuts at once."""
 
     right: Array
@@ -88,11 +88,11 @@ class _StrictPairs(NamedTuple):
     in_class: float
 
     @classmethod
-    def of(cls, pairs: PairCounts, mixed_pairs: Number, gold_pairs: int) -> _StrictPairs:
+    def of(cls, pairs: PairCounts, mixed_pairs: Number, gold_pairs: int) -> StrictPairs:
         return cls(pairs.ss, pairs.same_cluster + mixed_pairs / 2, float(gold_pairs))
 
-    def at(self, cuts: Array) -> _StrictPairs:
-        return _StrictPairs(self.right[cuts], self.in_cluster[cuts], self.in_class)
+    def at(self, cuts: Array) -> StrictPairs:
+        return StrictPairs(self.right[cuts], self.in_cluster[cuts], self.in_class)
 
     def precision(self) -> Array:
         return self._share(self.right, self.in_cluster)
@@ -157,7 +157,7 @@ class Curve:
         self._same_class_pairs = pairs.ss[0] + pairs.ds[0]
         self._other_pairs = pairs.sd[0] + pairs.dd[0]
         self._add_joins(pairs.ss, pairs.sd)
-        self._note_strict_best(cuts, _StrictPairs.of(pairs, cuts.mixed_pairs, self._gold_pairs))
+        strict = StrictPairs.of(pairs, cuts.mixed_pairs, self._gold_pairs)
         # A cut of no weight is left out, since an index may be NaN there.
         counted = slice(None) if weights.min() > 0 else weights > 0
         outlined = {"clusters": cuts.clusters}
@@ -165,17 +165,19 @@ class Curve:
             self._weighted_sums[name] += weighted_sum(values[counted], weights[counted])
             if name in _OUTLINED:
                 outlined[name] = values
-        self._add_to_outline(outlined, self._note_best(cuts, outlined["ari"]))
+        best = [self._note_best(cuts, outlined["ari"]), self._note_strict_best(cuts, strict)]
+        self._add_to_outline(cuts, strict, outlined, best)
 
     def table(self, cuts: Cuts) -> dict[str, Array]:
         """The cuts' rows of the --curve table."""
         sums = cuts.sums(self._objects, self._class_entropy)
-        strict = _StrictPairs.of(sums.pairs, cuts.mixed_pairs, self._gold_pairs)
+        strict = StrictPairs.of(sums.pairs, cuts.mixed_pairs, self._gold_pairs)
         indices = dict(_all_indices(sums), strict_pair_precision=strict.precision(), strict_pair_f1=strict.f1())
         return {"clusters": cuts.clusters, "height": cuts.height, **cuts.pairs._asdict(), **indices}
 
     def _note_best(self, cuts: Cuts, ari: Array) -> int:
         """Returns the best of these cuts."""
+        ari = self._eligible(cuts, ari)
         best = _last_maximum(ari)
         if ari[best] >= self._best_ari:
             self._best_ari = float(ari[best])
@@ -183,18 +185,25 @@ class Curve:
             self.best_height = float(cuts.height[best])
         return best
 
-    def _note_strict_best(self, cuts: Cuts, strict: _StrictPairs) -> None:
-        f1 = strict.f1()
+    def _note_strict_best(self, cuts: Cuts, strict: StrictPairs) -> int:
+        f1 = self._eligible(cuts, strict.f1())
         best = _last_maximum(f1)
         if self._strict_best is None or f1[best] >= self._strict_best["pair_f1"]:
             at_best = strict.at(np.array([best]))
-            self._strict_best = StrictBestCut(
-                clusters=int(cuts.clusters[best]),
-                height=_finite(cuts.height[best]),
-                pair_f1=float(f1[best]),
-                pair_precision=_finite(at_best.precision()[0]),
-                pair_recall=_finite(at_best.recall()[0]),
-            )
+            self._strict_best = {
+                **self._place(int(cuts.clusters[best]), float(cuts.height[best])),
+                "pair_f1": float(f1[best]),
+                "pair_precision": _finite(at_best.precision()[0]),
+                "pair_recall": _finite(at_best.recall()[0]),
+            }
+        return best
+
+    def _eligible(self, cuts: Cuts, scores: Array) -> Array:
+        """The scores by which the best cut is chosen."""
+        return scores
+
+    def _place(self, clusters: int, height: float) -> Place:
+        return Place(clusters=clusters, height=_finite(height))
 
     def _add_joins(self, ss: Array, sd: Array) -> None:
         """The pairs that first meet at each cut give the area under the ROC and precision-recall curves."""
@@ -203,9 +212,9 @@ class Curve:
         self._precision_sum += float(ratio(new_same * ss, ss + sd, otherwise=0.0).sum())
         self._last_ss, self._last_sd = ss[-1], sd[-1]
 
-    def _add_to_outline(self, rows: dict[str, Array], best: int) -> None:
+    def _add_to_outline(self, cuts: Cuts, strict: StrictPairs, rows: dict[str, Array], best: list[int]) -> None:
         """Keeps cuts that are evenly spread on a log scale, for the report to draw."""
-        keep = np.array([best])
+        keep = np.array(best[:1])
         # Clusters only fall, so most batches of a large tree hold no new step.
         if _outline_steps(rows["clusters"][-1]) != self._last_outline_step:
             steps = _outline_steps(rows["clusters"])
@@ -227,7 +236,7 @@ class Curve:
         return CurveScores(
             pair_auc=float(self._roc_area / (same * other)) if nested and same and other else None,
             pair_average_precision=float(self._precision_sum / same) if nested and same else None,
-            best_cut=BestCut(clusters=self._best_clusters, height=_finite(self.best_height), ari=self._best_ari),
+            best_cut={**self._place(self._best_clusters, self.best_height), "ari": self._best_ari},
             strict_best_cut=self._strict_best,
             mean={name: _finite(means[name]) for name in PAIR_INDICES + OTHER_INDICES},
             closeness=closeness,

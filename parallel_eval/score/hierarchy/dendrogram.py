@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.count.matrix import LocalMatrix, Matrix
+from parallel_eval.count.matrix import Labels, LocalMatrix, Matrix
 from parallel_eval.data.columns import Array
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
@@ -21,7 +21,7 @@ from parallel_eval.results.hierarchy import TreeScores
 from parallel_eval.runtime.job import Job
 from parallel_eval.score.hierarchy.curve import Curve, Cuts
 from parallel_eval.score.hierarchy.cuts import OrderedTree, in_order
-from parallel_eval.score.hierarchy.regroup import Flat, NumberedClusters, ScoredHierarchy, regrouped
+from parallel_eval.score.hierarchy.regroup import Flat, Grouping, NumberedClusters, ScoredHierarchy, regrouped
 from parallel_eval.score.products import TableRows
 from parallel_eval.score.sums import PairCounts, pairs_among
 
@@ -29,10 +29,39 @@ _CUTS_AT_A_TIME = 1 << 14
 _NO_CLASS = -1
 
 
+class Sweeping(NamedTuple):
+    """What is asked of a sweep."""
+
+    cut_weights: CutWeights
+    writes_curve: bool
+    keep_ties: bool = False
+    cuts: tuple[int, ...] = ()
+    new_curve: Callable[[int, float, int], Curve] = Curve
+
+
+class Swept(NamedTuple):
+    scores: TreeScores
+    curve: Curve
+    tree: OrderedTree
+    height_for: dict[int, float]  # of the cut for each number of clusters that was asked for
+
+
 def score_dendrogram(
     job: Job, request: TreeRequest, dendrogram: Dendrogram, matrix: Matrix
 ) -> Generator[TableRows, None, ScoredHierarchy]:
     """Yields the rows of the curve, and returns the scores."""
+    sweeping = Sweeping(request.cut_weights, Output.CURVE in request.outputs, request.keep_ties, request.cuts)
+    scores, curve, tree, height_for = yield from sweep_tree(job, dendrogram, matrix, sweeping)
+    heights = [(f"cut for {plural(wanted, 'cluster')}", height_for[wanted]) for wanted in request.cuts]
+    heights += [(f"cut at height {height:g}", height) for height in request.cut_heights]
+    heights = heights or [("best cut", curve.best_height)]
+    flats = flat_cuts(job, tree, matrix, heights, request.unclustered_as, _numbered)
+    return ScoredHierarchy(scores, curve.outline, flats, len(heights), warnings=list(dendrogram.warnings))
+
+
+def sweep_tree(
+    job: Job, dendrogram: Dendrogram, matrix: Matrix, sweeping: Sweeping
+) -> Generator[TableRows, None, Swept]:
     job.workspace.require(SWEEP_BYTES_PER_LEAF * dendrogram.leaves, "the sweep over the tree")
     leaf_class, is_outsider, class_size, gold_pairs = _classes_of_leaves(matrix, dendrogram.leaves)
     objects = int(class_size.sum())
@@ -42,21 +71,21 @@ def score_dendrogram(
     same_class = int((sizes * (sizes - 1) // 2).sum())
     class_entropy = exact_sum(sizes * np.log1p((objects - sizes) / sizes)) / objects
 
-    tree = in_order(dendrogram, keep_ties=request.keep_ties)
+    tree = in_order(dendrogram, keep_ties=sweeping.keep_ties)
     mixed = mixed_pairs(tree.parent, leaf_class, is_outsider) if is_outsider.any() else None
     sweep = Sweep(tree.parent, tree.height, leaf_class, class_size)
-    curve = Curve(objects, class_entropy, gold_pairs)
-    height_for: dict[int, float] = {}  # of the cut for each number of clusters that was asked for
+    curve = sweeping.new_curve(objects, class_entropy, gold_pairs)
+    height_for: dict[int, float] = {}
     clusters_left = objects
     job.activity.begin("sweeping the cuts", objects, "clusters")
     for cuts in _batches_of_cuts(sweep, mixed):
-        weights = _cut_weights(cuts.clusters, clusters_left, objects, request.cut_weights)
+        weights = _cut_weights(cuts.clusters, clusters_left, objects, sweeping.cut_weights)
         curve.add(cuts, weights)
-        if Output.CURVE in request.outputs:
+        if sweeping.writes_curve:
             yield TableRows(Output.CURVE, dict(curve.table(cuts)))
         clusters_left = int(cuts.clusters[-1])
         job.activity.done = objects - clusters_left
-        for wanted in request.cuts:
+        for wanted in sweeping.cuts:
             if clusters_left <= wanted:
                 height_for.setdefault(wanted, float(cuts.height[(cuts.clusters <= wanted).argmax()]))
 
@@ -70,11 +99,7 @@ def score_dendrogram(
         "f_score": exact_sum(class_size * class_f) / objects,
         **curve.finish(),
     }
-    named_heights = [(f"cut for {plural(wanted, 'cluster')}", height_for[wanted]) for wanted in request.cuts]
-    named_heights += [(f"cut at height {height:g}", height) for height in request.cut_heights]
-    named_heights = named_heights or [("best cut", curve.best_height)]
-    flats = _flat_cuts(job, tree, matrix, named_heights, request.unclustered_as)
-    return ScoredHierarchy(scores, curve.outline, flats, len(named_heights), warnings=list(dendrogram.warnings))
+    return Swept(scores, curve, tree, height_for)
 
 
 class _Classes(NamedTuple):
@@ -116,11 +141,20 @@ def _cut_weights(clusters: Array, clusters_before: int, objects: int, kind: CutW
     return np.asarray(steps / (objects - 2))
 
 
-def _flat_cuts(
-    job: Job, tree: OrderedTree, leaves: Matrix, named_heights: list[tuple[str, float]], unclustered_as: Unclustered
+def _numbered(grouping: Grouping) -> Labels:
+    return NumberedClusters(grouping.cluster_limit)
+
+
+def flat_cuts(
+    job: Job,
+    tree: OrderedTree,
+    leaves: Matrix,
+    named_heights: list[tuple[str, float]],
+    unclustered_as: Unclustered,
+    labels_of: Callable[[Grouping], Labels],
 ) -> Iterator[Flat]:
     for name, height in named_heights:
         grouping = tree.cut_at(height)
         blocks, _ = regrouped(job, leaves, leaves.blocks_with_outsiders(), grouping, unclustered_as)
-        matrix = LocalMatrix(blocks, NumberedClusters(grouping.cluster_limit), leaves, leaves.left_out)
+        matrix = LocalMatrix(blocks, labels_of(grouping), leaves, leaves.left_out)
         yield Flat(name, matrix, missing_in_clustering={}, cluster_of=grouping.cluster_of)

@@ -39,6 +39,8 @@ _CURVE_NAMES = {
     "inverse_purity": "inverse purity",
     "bcubed_f1": "B-cubed F1",
 }
+_PAIR_NAMES = {"pair_precision": "pair precision", "pair_recall": "pair recall", "pair_f1": "pair F1"}
+_SKEWED = 0.01  # thresholds get a log scale if half of them lie in this share of a linear one
 # matplotlib's settings and the warning filters belong to the process. Of two threads that overlapped,
 # the second would save the first's settings as the program's own, and put those back.
 _ONE_AT_A_TIME = threading.Lock()
@@ -226,5 +228,27 @@ def paired_cut_curve(outline: dict[str, list[float]]) -> str:
     axes.set(
         xlabel="k, the clusters in each cut", ylabel="1 is the same cut", ylim=(min(0, *outline["ari"]) - 0.02, 1.02)
     )
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    return _svg(figure)
+
+
+def threshold_curve(outline: dict[str, list[float]], best_ari: float | None, best_f1: float | None) -> str:
+    """The pair scores against a match list's threshold. Each holds until the next link counts."""
+    figure = Figure((6.5, 3.2))
+    axes = figure.add_subplot()
+    thresholds = np.array(outline["threshold"])
+    for (name, label), colour in zip(_PAIR_NAMES.items(), _COLOURS, strict=False):
+        marker = "." if len(thresholds) < 30 else ""
+        axes.step(thresholds, outline[name], where="post", marker=marker, color=colour, label=label, linewidth=1.6)
+    marks = {best_f1: "best F1", best_ari: "best ARI"} if best_ari != best_f1 else {best_f1: "best F1 and ARI"}
+    for (threshold, name), style in zip(marks.items(), ("--", ":"), strict=False):
+        if threshold is not None:
+            axes.axvline(threshold, color="#555555", linestyle=style, label=f"{name}, at {threshold:g}")
+    positive = thresholds[thresholds > 0]
+    # E-values span hundreds of powers of ten, and may be 0.
+    if len(positive) and thresholds.min() >= 0 and np.median(positive) < _SKEWED * positive.max():
+        axes.set_xscale("log")
+        axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
+    axes.set(xlabel="threshold", ylabel="score; 1 is perfect", ylim=(-0.02, 1.02))
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
     return _svg(figure)

@@ -10,6 +10,7 @@ import jinja2
 
 from parallel_eval.data.wording import plural, shown_size
 from parallel_eval.results import summary
+from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.results.result import Result
 from parallel_eval.results.scores import Overview, Scores
 from parallel_eval.results.sections import Section
@@ -42,9 +43,8 @@ def as_page(result: Result) -> str:
             indices=result.legend,
             headline=result.shown_indices(),
             hierarchy=summary.hierarchy_section(hierarchy) if hierarchy else None,
-            curve=figures.cut_curve(result.curve_outline or {}, hierarchy["best_cut"]["clusters"])
-            if hierarchy
-            else None,
+            curve=_curve(result.curve_outline or {}, hierarchy) if hierarchy else None,
+            has_thresholds=hierarchy and "threshold" in hierarchy["best_cut"],
             tree_comparison=summary.tree_comparison_sections(trees) if trees else None,
             paired_curve=figures.paired_cut_curve(result.curve_outline or {}) if trees else None,
             comparisons=[table._replace(rows=table.rows[: _MOST_LISTED_RESULTS + 1]) for table in comparisons],
@@ -56,6 +56,13 @@ def as_page(result: Result) -> str:
             details=[_detail(scores, scores.overview) for scores in result.results if scores.overview],
             options=json.dumps(result.run["options"], ensure_ascii=False)[:_MOST_OPTION_CHARACTERS],
         )
+
+
+def _curve(outline: dict[str, list[float]], hierarchy: Hierarchy) -> str:
+    best = hierarchy["best_cut"]
+    if "threshold" in best:
+        return figures.threshold_curve(outline, best["threshold"], hierarchy["strict_best_cut"].get("threshold"))
+    return figures.cut_curve(outline, best["clusters"])
 
 
 def _title(result: Result) -> str:

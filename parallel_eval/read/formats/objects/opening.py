@@ -122,7 +122,7 @@ def _table(name: str, titles: Sequence[str], columns: list[LazyColumn], side: Si
 def _check_columns(name: str, columns: list[LazyColumn], side: Side) -> None:
     if not columns:
         raise InputError(f"{name} has no columns. Give a table with a column of labels.")
-    if not side.named_columns:
+    if not side.named_columns and not side.is_match_list:
         one_hot.check_table(name, columns)
 
 
@@ -187,7 +187,7 @@ def _from_array(name: str, elements: Elements, side: Side) -> MemoryPart:
     flat, shape, dtype = elements.flat, elements.shape, elements.dtype
     if dtype.names:
         return _table(name, dtype.names, [LazyColumn(flat, itemgetter(field)) for field in dtype.names], side)
-    if side.named_columns and len(shape) == 2 and shape[1]:
+    if (side.named_columns or side.is_match_list) and len(shape) == 2 and shape[1]:
         columns = [LazyColumn(_EveryNth(flat, at, shape[1])) for at in range(shape[1])]
         return MemoryPart(name, columns, Schema(_FORMAT, shape[1]))
     one_hot.check_array(name, elements)

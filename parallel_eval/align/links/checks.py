@@ -1,0 +1,78 @@
+"""Whether the ids match as they should. That is judged on a list's own ids, before it takes in the other side's."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from parallel_eval.align.links.numbering import IN_FIRST, IN_SECOND, Ids
+from parallel_eval.align.matches import Examples, check_matches, ids_to_watch
+from parallel_eval.align.objects import Joined, MatchedWeights, Whereabouts
+from parallel_eval.data.census import Census
+from parallel_eval.data.codes import ABSENT, reason_of
+from parallel_eval.data.columns import Array, all_values
+from parallel_eval.data.wording import quoted
+from parallel_eval.errors import InputError
+from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.read.formats.links import SIDES, LinksPart
+from parallel_eval.read.parts import ID_SEPARATOR
+from parallel_eval.read.passes import Reading
+from parallel_eval.read.source import Source
+from parallel_eval.runtime.job import Job
+
+_EXAMPLES = 3
+
+
+def check_ids(job: Job, group: Group, comparison: Comparison, ids: Ids, readings: list[Reading]) -> list[str]:
+    """On the master. Raises where the score would be wrong, and returns warnings where it may be."""
+    for reading in readings:
+        _check_header_is_no_link(reading.source, ids)
+    if len(readings) == 1:
+        return []
+    first, second = readings
+    gold_bit, clustering_bit = (IN_FIRST, IN_SECOND) if first.source is group.gold else (IN_SECOND, IN_FIRST)
+    gold, clustering = (first, second) if first.source is group.gold else (second, first)
+    only_gold, only_clustering = (np.flatnonzero(ids.inputs == bit) for bit in (gold_bit, clustering_bit))
+    in_both = len(ids.inputs) - len(only_gold) - len(only_clustering)
+    census = Census(len(ids.inputs), in_both, len(only_clustering), _absent(only_clustering), _absent(only_gold))
+    gold, clustering = _as_objects(gold, census.in_gold), _as_objects(clustering, census.in_clustering)
+
+    def whereabouts(name: bytes) -> Whereabouts:
+        inputs = ids.inputs_with(name)
+        return Whereabouts(bool(inputs & gold_bit), bool(inputs & clustering_bit), has_class=bool(inputs & gold_bit))
+
+    def examples(places: Array) -> list[bytes]:
+        return [name.replace(ID_SEPARATOR, b" ") for name in all_values(ids.text[places[:_EXAMPLES]])]
+
+    watched = {name: whereabouts(name) for name in ids_to_watch(gold, clustering)}
+    trail = Joined(gold, clustering, np.empty(0), np.empty(0), watched, MatchedWeights())
+    one_sided = Examples(examples(only_gold), examples(only_clustering))
+    return check_matches(job.alone(), group, comparison, trail, census, one_sided)
+
+
+def _absent(places: Array) -> Array:
+    """As a census counts them, by reason."""
+    counts = np.zeros(reason_of(ABSENT) + 1, np.int64)
+    counts[reason_of(ABSENT)] = len(places)
+    return counts
+
+
+def _as_objects(reading: Reading, ids: int) -> Reading:
+    """A list has a row for each link, and need not name every leaf of a tree."""
+    source = replace(reading.source, leaves_are_numbers=False)
+    return Reading(source, reading.chunks, ids if source.is_match_list else reading.rows)
+
+
+def _check_header_is_no_link(source: Source, ids: Ids) -> None:
+    part = source.parts[0]
+    if not isinstance(part, LinksPart):
+        return
+    for row in part.table.dropped_rows:
+        for side, end in zip(SIDES, (part.columns.left, part.columns.right), strict=True):
+            fields = [row.fields[column] for column in end]
+            if ids.inputs_with(ID_SEPARATOR.join([side, *fields] if part.columns.two_sources else fields)):
+                raise InputError(
+                    f"{part.name}, line {row.line}, looks like a header or a title, but {quoted(fields[-1])} is an id. "
+                    f"If it is a link, give {source.role.option('header')} no; if not, yes."
+                )

@@ -1,0 +1,146 @@
+"""One pass over each of two inputs, of which the first is a match list: all their ids, and the links that matter."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.align.links.forest import BYTES_PER_LINK, LINKS_PER_ID, Forest
+from parallel_eval.align.links.numbering import IdNumbers, Ids
+from parallel_eval.data.columns import Array, Column, Text
+from parallel_eval.data.thresholds import Scale
+from parallel_eval.data.wording import shown_size
+from parallel_eval.errors import InputError
+from parallel_eval.read.parts import Batch, Selection
+from parallel_eval.read.passes import Reading, read
+from parallel_eval.read.source import Source
+from parallel_eval.read.trees.dendrogram import BYTES_PER_LINKED_ID
+from parallel_eval.runtime.job import Job
+
+_MOST_IDS = (1 << 30) - 1  # a tree has twice as many nodes
+# For the owners' tables, while one grows into the next.
+_TABLE_BYTES_PER_ID = 70
+_SET_BYTES_PER_ID = 4
+_ADVICE_MARGIN = 1.25
+
+
+class Scanned(NamedTuple):
+    reading: Reading
+    links: Array  # on the master, in the order of their heights; none for an input that is no match list
+    scale: Scale | None
+
+
+def read_both(job: Job, first: Source, second: Source | None) -> tuple[Ids, list[Scanned]]:
+    """All ranks call it."""
+    need = _Need(job, first, second)
+
+    def first_consumer() -> _Consumer:
+        return _Consumer(job, first, IdNumbers(job, need.affordable(need.least_ids)), need)
+
+    def second_consumer() -> _Consumer:
+        assert second is not None
+        numbers.begin_second()
+        return _Consumer(job, second, numbers, need)
+
+    passes = [read(job, first, first_consumer)]
+    numbers = passes[0][1].numbers
+    numbers.begin_second()
+    if second:
+        passes.append(read(job, _for_its_ids(second), second_consumer))
+    job.activity.begin("merging the links")
+    with job.meter.stage("exchange"):
+        scanned = [consumer.finish(reading) for reading, consumer in passes]
+        return numbers.to_master(), scanned
+
+
+def _for_its_ids(source: Source) -> Source:
+    if source.schema.fixed:
+        return source
+    ids_only = source.reselected(lambda old: Selection().with_ids(old.ids))
+    return replace(ids_only, rules=(), levels=0)
+
+
+class _Consumer:
+    """Each batch is a round of its own, so that the text of its new ids is still at hand when they are numbered."""
+
+    def __init__(self, job: Job, source: Source, numbers: IdNumbers, need: _Need) -> None:
+        self._job = job
+        self._source = source
+        self._need = need
+        self._scale = source.scale
+        self._is_single = False
+        self._batch: Batch | None = None
+        expected = source.estimated_rows // job.ranks.size * 5 // 4 if source.is_match_list else 0
+        self._forest = Forest(job, min(expected, LINKS_PER_ID * need.affordable(need.least_ids)))
+        self.numbers = numbers
+
+    def take(self, batch: Batch, first_row: int) -> bool:
+        self._batch = batch
+        return True
+
+    def settle(self, share_read: float) -> None:
+        batch, self._batch = self._batch, None
+        ids: Column = Text.of([]) if batch is None or batch.ids is None else batch.ids
+        with self._job.meter.stage("exchange"):
+            codes = self.numbers.codes_of(ids)
+        self._need.check(self.numbers, self._source, share_read)
+        if batch is None or not self._source.is_match_list:
+            return
+        heights: Array | float = 0.0
+        if self._scale:
+            assert isinstance(batch.scores, np.ndarray)
+            self._is_single |= batch.scores.dtype == np.float32
+            heights = self._scale.heights(batch.scores)
+        self._forest.add(codes[: batch.rows], codes[batch.rows :], heights, self.numbers.limit)
+
+    def finish(self, reading: Reading) -> Scanned:
+        """All ranks call it."""
+        is_single = bool(self._job.ranks.share(self._is_single).any())
+        scale = self._scale._replace(is_single=is_single) if self._scale else None
+        return Scanned(reading._replace(source=self._source), self._forest.to_master(self.numbers.limit), scale)
+
+
+class _Need:
+    """The memory that the ids take in the master's process, from now until they are scored."""
+
+    def __init__(self, job: Job, first: Source, second: Source | None) -> None:
+        self._job = job
+        self._first, self._second = first, second
+        self._links = sum(source.estimated_rows for source in (first, second) if source and source.is_match_list)
+        self.least_ids = second.estimated_rows if second and not second.is_match_list else 0
+
+    def _bytes(self, ids: float, text_per_id: float) -> int:
+        ranks = self._job.ranks
+        lists = 2 if self._second and self._second.is_match_list else 1
+        most_on_a_rank = lists * LINKS_PER_ID * ids
+        # At each step of the merging, half of the links move to another thread. The master's come from anywhere.
+        moved = self._links * ranks.threads / ranks.size * (1 + math.log2(ranks.threads) / 2)
+        links = min(ranks.threads * most_on_a_rank, moved + (most_on_a_rank if ranks.size > ranks.threads else 0))
+        reading = BYTES_PER_LINK * links + ranks.threads * ids * (_SET_BYTES_PER_ID + _TABLE_BYTES_PER_ID / ranks.size)
+        return int(max(reading, BYTES_PER_LINKED_ID * ids) + 2 * text_per_id * ids)
+
+    def affordable(self, ids: int) -> int:
+        """No more than the budget could hold, since they are only expected."""
+        return min(ids, self._job.workspace.usable_in_process // BYTES_PER_LINKED_ID)
+
+    def check(self, numbers: IdNumbers, source: Source, share_read: float) -> None:
+        if numbers.limit > _MOST_IDS:
+            raise InputError(f"{source.name} has over {_MOST_IDS:,} ids, the limit for a match list.")
+        workspace, text_per_id = self._job.workspace, numbers.text_bytes / max(numbers.count, 1)
+        known = max(numbers.count, self.least_ids)
+        if self._bytes(known, text_per_id) <= workspace.usable_in_process:
+            return
+        foreseen = numbers.count + self.least_ids
+        if source.is_match_list:
+            foreseen = int(min(numbers.count / max(share_read, 1e-9), 2 * self._links)) + self.least_ids
+        if source is self._first and self._second and self._second.is_match_list:
+            foreseen += 2 * self._second.estimated_rows
+        size = int(_ADVICE_MARGIN * self._bytes(max(foreseen, known), text_per_id))
+        outlook = ""
+        if share_read < 1:
+            least = shown_size(workspace.budget_for(int(_ADVICE_MARGIN * self._bytes(known, text_per_id))))
+            outlook = f" if new ids keep coming after {share_read:.0%} of {source.name}, or {least} if few do"
+        raise workspace.too_small(size, f"the {known:,} or more ids of {self._first.name} and the other side", outlook)

@@ -1,0 +1,94 @@
+"""Puts a clustering of objects in the place of each match list, so that it is joined like any other.
+
+The list takes in the other side's ids, each alone. With scores it becomes a tree, and otherwise its components.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.align.links.checks import check_ids
+from parallel_eval.align.links.numbering import Ids
+from parallel_eval.align.links.reading import Scanned, read_both
+from parallel_eval.data.codes import LabelRules
+from parallel_eval.data.columns import Array, Column
+from parallel_eval.kernels.forest import single_linkage
+from parallel_eval.kernels.tree import clusters_of_cut
+from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.read.formats.columnar import MemoryPart
+from parallel_eval.read.parts import ID_AND_LABEL, Schema
+from parallel_eval.read.source import Shard, Source, SourceKey
+from parallel_eval.read.trees.dendrogram import Dendrogram
+from parallel_eval.read.trees.members import named_after_members
+from parallel_eval.request.inputs import LINKS
+from parallel_eval.runtime.job import Job
+
+_TREE = "the tree of the links"
+
+
+class Reduced(NamedTuple):
+    """A group without match lists, and what reading them has shown."""
+
+    group: Group
+    warnings: list[str]
+    rows_read: dict[SourceKey, int]
+
+
+def reduced(job: Job, group: Group, comparison: Comparison) -> Reduced:
+    """For one of the group's comparisons. All ranks call it."""
+    gold, clustering = group.gold, comparison.source
+    if clustering and clustering.is_match_list:
+        ids, scanned = read_both(job, clustering, gold)
+    elif gold.is_match_list:
+        ids, scanned = read_both(job, gold, clustering)
+    else:
+        return Reduced(group._replace(comparisons=(comparison,)), [], {})
+    readings = [each.reading for each in scanned]
+    warnings = job.ranks.from_master(lambda: check_ids(job, group, comparison, ids, readings))
+    for each in scanned:
+        source = each.reading.source
+        if not source.is_match_list:
+            continue
+        tree = _tree(job, each, ids)  # without leaves, but on the master
+        if source is group.gold:
+            gold = job.ranks.from_master(partial(_components, source, tree, None))
+        elif each.scale is None or comparison.threshold is not None:
+            clustering = job.ranks.from_master(partial(_components, source, tree, comparison.threshold))
+        else:
+            clustering = job.ranks.from_master(partial(_leaves, source, tree))
+            comparison = comparison._replace(tree=tree)
+    # The ids have been judged, and now all of one side's are in the other.
+    group = group._replace(gold=gold, comparisons=(comparison._replace(source=clustering),), shift_is_given=True)
+    return Reduced(group._replace(shift_is_shared=False), warnings, {each.source.key: each.rows for each in readings})
+
+
+def _tree(job: Job, scanned: Scanned, ids: Ids) -> Dendrogram:
+    leaves = len(ids.text)
+    parent, height = job.workspace.zeros((2 * leaves,), np.int32, _TREE), job.workspace.zeros((leaves,), float, _TREE)
+    merges = single_linkage(scanned.links, ids.place_of_code, leaves, parent, height)
+    name = scanned.reading.source.name
+    return Dendrogram(name, LINKS, parent[: leaves + merges], height[:merges], ids.text, scale=scanned.scale)
+
+
+def _components(source: Source, tree: Dendrogram, threshold: float | None) -> Source:
+    merges = len(tree.height)
+    if tree.scale and threshold is not None:
+        merges = int(np.searchsorted(tree.height, tree.scale.height_of(threshold), "right"))
+    cluster_of_node, clusters = clusters_of_cut(tree.parent, tree.leaves + merges)
+    cluster_of: Array = cluster_of_node[: tree.leaves]
+    labels = named_after_members(tree.ids, cluster_of, clusters)[cluster_of]
+    return _objects(source, tree, labels, LabelRules(allows_lists=True))
+
+
+def _leaves(source: Source, tree: Dendrogram) -> Source:
+    return _objects(source, tree, np.arange(tree.leaves, dtype=np.int32))
+
+
+def _objects(source: Source, tree: Dendrogram, labels: Column, rules: LabelRules | None = None) -> Source:
+    """Without rules, the labels are their own codes."""
+    part = MemoryPart(source.name, [tree.ids, labels], Schema("objects", fixed=ID_AND_LABEL))
+    shards = (Shard(part, ID_AND_LABEL),)
+    return Source(source.name, source.role, shards, (rules,), source.sample, labels_are_ids=True)

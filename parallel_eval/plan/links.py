@@ -1,0 +1,291 @@
+"""Plans the inputs that are match lists: which columns hold their ends and their scores."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from parallel_eval.data.columns import all_values, as_text
+from parallel_eval.data.thresholds import Scale, shown_threshold
+from parallel_eval.data.wording import listed, printable, quoted
+from parallel_eval.errors import InputError
+from parallel_eval.plan.model import Comparison, Plan
+from parallel_eval.plan.opened import OpenedInput
+from parallel_eval.read.formats.links import LinkColumns, LinksPart
+from parallel_eval.read.parts import Part
+from parallel_eval.read.sniff.columns import find_column, list_columns
+from parallel_eval.read.sniff.ends import SPLINK_DATASETS, TWO_TABLES, ends_among, in_snake_case
+from parallel_eval.read.sniff.names import ROW_NAMES, TWO_COLUMN_ID, plain
+from parallel_eval.request.inputs import Input, Role, Side
+from parallel_eval.request.kinds import CoverRequest, FlatRequest, LevelsRequest, ObjectsRequest
+from parallel_eval.request.outputs import Output
+from parallel_eval.runtime.ranks.base import Ranks
+
+_BLAST_COLUMNS = 12
+# The first that a table has is taken.
+_SCORES = (
+    *("matchprobability", "matchweight", "bitscore", "bits", "score", "matchscore", "probability", "prob"),
+    *("similarity", "sim", "confidence", "weight"),
+)
+_DISTANCES = ("distance", "dist", "evalue")
+_VERDICTS = ("label", "match", "ismatch", "isduplicate", "clericalmatchscore", "gold", "truth")
+_SHOWN_COLUMNS = 4
+
+
+def with_links(
+    ranks: Ranks, request: ObjectsRequest, opened: dict[Input, OpenedInput], warnings: list[str]
+) -> dict[Input, OpenedInput]:
+    """The inputs, with the tables that are match lists read as such. All ranks call it."""
+    lists = {given: each for given, each in opened.items() if each.is_match_list}
+    for each in lists.values():
+        _check_options(request, each)
+    tables = [each for given, each in opened.items() if given not in lists and given is not request.weights]
+    are_all_lists = not tables and isinstance(request, FlatRequest)
+    two_sources = _are_two_sources(request, list(lists.values()), are_all_lists)
+    others_have_datasets = any(_has_datasets(each) for each in opened.values() if not each.side.ends)
+    planned = {}
+    for given, each in lists.items():
+        chooser = _ColumnChooser(each.side, two_sources, others_have_datasets)
+        parts = chooser.parts(each.parts)
+        warnings += chooser.warnings
+        if two_sources:
+            warnings += ranks.from_master(partial(_dataset_warnings, parts[0]))
+        planned[given] = replace(each, parts=list(parts))
+    if two_sources:
+        _check_sides_agree([each.first for each in planned.values()])
+    return opened | planned
+
+
+def _check_options(request: ObjectsRequest, opened: OpenedInput) -> None:
+    side, rules = opened.side, opened.side.rules
+    is_given = {
+        side.option("id"): side.ids,
+        side.option("label"): any(label.name for label in side.labels),
+        side.option("missing"): rules.words or not rules.has_defaults,
+        side.option("depth"): rules.depth,
+        side.option("split"): rules.allows_lists,
+        "--weight": side.weight,
+        "--by": side.by,
+        "--overlap": isinstance(request, CoverRequest),
+        "--by-row": request.pairing.by_row,
+        "--levels": isinstance(request, LevelsRequest) and side.role is Role.CLUSTERING,
+    }
+    for option in filter(is_given.get, is_given):
+        raise InputError(
+            f"{option} does not apply to {opened.name}, which is a match list. Leave it out; "
+            f"{side.option('ends')} names the two columns of ids."
+        )
+    for part in opened.parts:
+        if not part.schema.has_columns or part.schema.fixed:
+            raise InputError(
+                f"{side.option('format')} links does not apply to {part.name}, which is no table with two columns of "
+                "ids. Give it as one."
+            )
+
+
+def _are_two_sources(request: ObjectsRequest, lists: list[OpenedInput], are_all_lists: bool) -> bool:
+    implying = [each for each in lists if set(TWO_TABLES) <= set(map(plain, each.first.schema.names or ()))]
+    if are_all_lists:
+        return request.pairing.two_sources or bool(implying)
+    for each in implying:
+        if not each.side.ends:
+            raise InputError(
+                f"The left and right ids of {each.name} come from two tables, and only another match list can tell "
+                f"them apart. If no id is in both tables, give {each.side.option('ends')} ltable_id,rtable_id."
+            )
+    return False
+
+
+def _has_datasets(opened: OpenedInput) -> bool:
+    """Whether its ids have a part that names their table."""
+    names = in_snake_case(opened.first.schema.names)
+    return len(opened.side.ids) > 1 or TWO_COLUMN_ID[0] in map(plain, names) or SPLINK_DATASETS[0] in names
+
+
+def _dataset_warnings(part: LinksPart) -> list[str]:
+    """With --two-sources, the side that an id stands on takes the place of Splink's name for its table."""
+    names = in_snake_case(part.table.schema.names)
+    if not set(SPLINK_DATASETS) <= set(names):
+        return []
+    columns = [part.table.first_columns([names.index(name)])[0] for name in SPLINK_DATASETS]
+    left, right = (set(all_values(as_text(column))) for column in columns)
+    if len(left) > 1 or len(right) > 1 or left & right:
+        raise InputError(
+            f"{part.name} does not keep each table's ids to one side, as a list from two sources must. "
+            f"Give both lists the columns {' and '.join(SPLINK_DATASETS)}, and leave --two-sources out."
+        )
+    return [
+        f"The left ids of {part.name} are from {quoted(name)}. Check that the other list's left ids are too."
+        for name in left
+    ]
+
+
+def _check_sides_agree(parts: list[Part]) -> None:
+    named: dict[tuple[str, str], str] = {}
+    for part in parts:
+        assert isinstance(part, LinksPart)
+        if names := part.table.schema.names:
+            left, right = (plain(names[end[-1]]) for end in (part.columns.left, part.columns.right))
+            if (right, left) in named and left != right:
+                raise InputError(
+                    f"{part.name} and {named[right, left]} have their two columns of ids in opposite orders. "
+                    "Name them in one order with --clustered-ends and --gold-ends."
+                )
+            named[left, right] = part.name
+
+
+class _ColumnChooser:
+    """For the shards of one match list."""
+
+    def __init__(self, side: Side, two_sources: bool, others_have_datasets: bool) -> None:
+        self._side = side
+        self._two_sources = two_sources
+        self._others_have_datasets = others_have_datasets
+        self.warnings: list[str] = []
+
+    def parts(self, tables: list[Part]) -> list[LinksPart]:
+        first = tables[0]
+        in_first = self._columns(first)
+        self.warnings = self._doubts(first, in_first)
+        details, hint = _details(first, in_first), self._hint(first, in_first)
+        parts = []
+        for table in tables:
+            is_alike = table.schema.width == first.schema.width and table.schema.names in (None, first.schema.names)
+            columns = in_first if is_alike else self._columns(table)
+            if (len(columns.left), columns.scale) != (len(in_first.left), in_first.scale):
+                raise InputError(
+                    f"{table.name} lacks the columns of {first.name}, so they cannot be shards of one match list. "
+                    "To score several clusterings, repeat -c; to leave a file out, name the others."
+                )
+            parts.append(LinksPart(table, columns, details, hint))
+        return parts
+
+    def _columns(self, table: Part) -> LinkColumns:
+        left, right = self._ends(table)
+        names = in_snake_case(table.schema.names)
+        has_datasets = len(left) == 1 and set(SPLINK_DATASETS) <= set(names) and not self._two_sources
+        if has_datasets and (self._others_have_datasets or not self._side.ends):
+            left, right = (names.index(SPLINK_DATASETS[0]), *left), (names.index(SPLINK_DATASETS[1]), *right)
+        score, is_distance = self._score(table, left + right)
+        if left == right or score in left + right:
+            raise InputError(f"{table.name}: the two ends and the score need columns of their own. Name others.")
+        if score is None:
+            return LinkColumns(left, right, _first_named(table, _VERDICTS, left + right), None, self._two_sources)
+        scale = Scale(printable(table.schema.column_name(score)), is_distance)
+        return LinkColumns(left, right, score, scale, self._two_sources)
+
+    def _ends(self, table: Part) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        schema, option = table.schema, self._side.option("ends")
+        if named := tuple(find_column(table.name, schema, name, option) for name in self._side.ends):
+            return named[: len(named) // 2], named[len(named) // 2 :]
+        if recognised := ends_among(schema.names or ()):
+            return recognised[:1], recognised[1:]
+        others = _other_columns(table, ())
+        if len(others) not in ((2, 3) if schema.names else (2, 3, _BLAST_COLUMNS)):
+            raise InputError(
+                f"{table.name}: cannot tell which columns hold the two ids. {list_columns(schema)}. "
+                f"Name them with {option}."
+            )
+        return (others[0],), (others[1],)
+
+    def _score(self, table: Part, ends: tuple[int, ...]) -> tuple[int | None, bool]:
+        """Its column, and whether it is a distance. A gold standard's list is taken whole."""
+        side, schema = self._side, table.schema
+        if side.score:
+            assert side.score.name is not None
+            return find_column(table.name, schema, side.score.name, side.score.option), side.score_is_distance
+        if side.role is Role.GOLD:
+            return None, False
+        if not schema.names:
+            last = schema.width - 1
+            return last if schema.width in (3, _BLAST_COLUMNS) and last not in ends else None, False
+        score = _first_named(table, _SCORES, ends)
+        return (_first_named(table, _DISTANCES, ends), True) if score is None else (score, False)
+
+    def _doubts(self, table: Part, columns: LinkColumns) -> list[str]:
+        side = self._side
+        doubts = [
+            f"{table.name}, line {row.line}, was read as a link. If it is a header, give {side.option('header')} yes."
+            for row in table.doubtful_rows
+        ]
+        if side.role is Role.GOLD or side.score:
+            return doubts
+        options = "--clustered-score or --clustered-distance"
+        if columns.scale and not table.schema.names and table.schema.width != _BLAST_COLUMNS:
+            doubts.append(f"Column 3 of {table.name} was taken for a score, with high for alike. Say which: {options}.")
+        unread = _other_columns(table, columns.left + columns.right)
+        if columns.score is None and unread:
+            names = listed([quoted(table.schema.column_name(column)) for column in unread], _SHOWN_COLUMNS)
+            doubts.append(f"Every link of {table.name} counts. If a score is among {names}, name it with {options}.")
+        return doubts
+
+    def _hint(self, table: Part, columns: LinkColumns) -> str | None:
+        """For ids that do not match the other side's."""
+        option = self._side.option("ends")
+        if len(columns.left) > 1 and not self._side.ends:
+            ends = ",".join(printable(table.schema.column_name(end[-1])) for end in (columns.left, columns.right))
+            return (
+                f"The ids of {table.name} take in their source_dataset. Give the other side that column too; "
+                f"or, if the ids are unique without it, give {option} {ends}."
+            )
+        return None
+
+
+def _other_columns(table: Part, taken: tuple[int, ...]) -> list[int]:
+    """Without a data frame's index."""
+    names = table.schema.names
+    return [at for at in range(table.schema.width) if at not in taken and not (names and plain(names[at]) in ROW_NAMES)]
+
+
+def _first_named(table: Part, wanted: tuple[str, ...], taken: tuple[int, ...]) -> int | None:
+    columns = {plain(name): at for at, name in enumerate(table.schema.names or ()) if at not in taken}
+    return next((columns[name] for name in wanted if name in columns), None)
+
+
+def _details(table: Part, columns: LinkColumns) -> tuple[str, ...]:
+    def shown(end: tuple[int, ...]) -> str:
+        return " + ".join(printable(table.schema.column_name(column)) for column in end)
+
+    details = [*(table.schema.details or [table.schema.format])]
+    details.append(f"between columns {shown(columns.left)} and {shown(columns.right)}")
+    if columns.two_sources:
+        details.append("from two sources")
+    if columns.scale:
+        details.append(f"{'distance' if columns.scale.is_distance else 'score'} in column {columns.scale.column}")
+    else:
+        details.append("taken whole")
+    return tuple(details)
+
+
+def _has_scores(comparison: Comparison) -> bool:
+    return comparison.source is not None and comparison.source.scale is not None
+
+
+def with_thresholds(request: ObjectsRequest, plan: Plan) -> Plan:
+    """Among several clusterings or samples there is no sweep: a list gives a flat result for each threshold."""
+    comparisons = [comparison for group in plan.groups for comparison in group.comparisons]
+    scored = list(filter(_has_scores, comparisons))
+    has_one_sample = len({group.gold.sample for group in plan.groups}) == 1
+    if not scored or (has_one_sample and len(plan.groups[0].comparisons) == 1):
+        return plan
+    assert isinstance(request, FlatRequest)
+    if not request.thresholds or Output.CURVE in request.outputs or "cut_weights" in request.as_given:
+        raise InputError(
+            f"{scored[0].name} has scores, and only a run with one clustering and one sample sweeps all "
+            "thresholds. Score it by itself, or give --thresholds without --curve and --cut-weights."
+        )
+
+    def at_each_threshold(comparison: Comparison) -> list[Comparison]:
+        first = comparison.position * len(request.thresholds)
+        if not _has_scores(comparison):
+            return [comparison._replace(position=first)]
+        return [
+            comparison._replace(name=f"{comparison.name} at {shown_threshold(value)}", position=at, threshold=value)
+            for at, value in enumerate(request.thresholds, first)
+        ]
+
+    groups = [
+        group._replace(comparisons=tuple(each for own in group.comparisons for each in at_each_threshold(own)))
+        for group in plan.groups
+    ]
+    return plan._replace(groups=tuple(groups))

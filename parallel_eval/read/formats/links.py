@@ -1,0 +1,114 @@
+"""A match list: two columns of ids and perhaps a score, in any table. `plan.links` chooses the columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from parallel_eval.data.columns import Array, Column, Text, real_numbers, stacked, value_at
+from parallel_eval.data.thresholds import Scale
+from parallel_eval.data.wording import quoted
+from parallel_eval.read.parts import ID_AND_LABEL, BadRow, Batch, Chunk, Part, Progress, Schema, Selection, as_one_id
+from parallel_eval.request.inputs import LINKS
+from parallel_eval.runtime.tuning import Tuning
+
+SIDES = (b"left", b"right")  # the first part of each id, where the two columns are from different tables
+_SEMICOLONS = "semicolon-separated"
+_STARTS_OF_NO = np.frombuffer(b"FfNn", np.uint8)
+
+
+class LinkColumns(NamedTuple):
+    left: tuple[int, ...]
+    right: tuple[int, ...]
+    score: int | None = None
+    scale: Scale | None = None  # without one, `score` is a column that says whether each pair matches
+    two_sources: bool = False
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(labels=self.left + self.right, score=self.score)
+
+
+class LinksPart(Part):
+    """Its batches have a row for each link. Their ids are all the left ends, and then all the right ends."""
+
+    def __init__(self, table: Part, columns: LinkColumns, details: tuple[str, ...], hint: str | None) -> None:
+        self.table, self.columns, self._hint = table, columns, hint
+        self.scale = columns.scale
+        self.schema = Schema(LINKS, details=details, fixed=ID_AND_LABEL)
+        self.name, self.size, self.estimated_rows, self.file = table.name, table.size, table.estimated_rows, table.file
+        self.place_name, self.first_place = table.place_name, table.first_place
+        self.has_quoted_newlines, self.uses_arrow = table.has_quoted_newlines, table.uses_arrow
+
+    @property
+    def is_streamed(self) -> bool:
+        return self.table.is_streamed
+
+    def chunks(self, size: int) -> list[Chunk]:
+        return self.table.chunks(size)
+
+    def ends_in_quotes(self, chunk: Chunk, tuning: Tuning) -> tuple[bool, bool]:
+        return self.table.ends_in_quotes(chunk, tuning)
+
+    def held_bytes(self, columns: list[int]) -> int:
+        return self.table.held_bytes(self.columns.selection.columns())
+
+    def what_is_held(self) -> str:
+        return self.table.what_is_held()
+
+    def hint_about_id(self, name: bytes) -> str | None:
+        return self._hint
+
+    def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
+        parts = len(self.columns.left)
+        for batch in self.table.batches(chunk, self.columns.selection, progress, tuning):
+            ends = [batch.labels[:parts], batch.labels[parts:]]
+            for *_, column in ends:
+                if isinstance(column, Text) and not column.lengths().all():
+                    row = int(column.lengths().argmin())
+                    raise _bad_row(batch, progress, row, "an id is empty or null. Mend or remove the row.")
+            if self.columns.two_sources:
+                ends = [[Text.repeated(side, batch.rows), *end] for side, end in zip(SIDES, ends, strict=True)]
+            left, right = map(as_one_id, ends)
+            yield Batch(batch.rows, stacked(left, right), [], places=batch.places, scores=self._scores(batch, progress))
+
+    def _parsed(self, text: Text) -> Array:
+        """A spreadsheet that puts semicolons between the fields puts commas in the numbers."""
+        if _SEMICOLONS in self.table.schema.details:
+            text = Text(np.where(text.data == ord(","), np.uint8(ord(".")), text.data), text.spans)
+        return real_numbers(text)
+
+    def _scores(self, batch: Batch, progress: Progress) -> Array | None:
+        values = batch.scores
+        if values is None:
+            return None
+        numbers = self._parsed(values) if isinstance(values, Text) else values
+        column = quoted(self.table.schema.column_name(self.columns.score or 0))
+        if self.columns.scale is None:
+            if (is_no := _says_no(values, numbers)).any():
+                row = int(is_no.argmax())
+                problem = f"{column} is {_shown(values, row)}, so this pair seems to be no match, but every row counts."
+                raise _bad_row(batch, progress, row, f"{problem} Keep only the rows that are matches.")
+            return None
+        if (is_bad := np.isnan(numbers)).any():
+            row = int(is_bad.argmax())
+            problem = f"{column} is {_shown(values, row)}, which is no number. Mend or remove the row."
+            raise _bad_row(batch, progress, row, problem)
+        return numbers
+
+
+def _says_no(values: Column, numbers: Array) -> Array:
+    is_no: Array = numbers <= 0
+    return is_no | np.isin(values.first_bytes(), _STARTS_OF_NO) if isinstance(values, Text) else is_no
+
+
+def _shown(values: Column, row: int) -> str:
+    if isinstance(values, Text):
+        return quoted(value_at(values, row)) if value_at(values, row) else "empty"
+    return "null or NaN" if np.isnan(values[row]) else f"{values[row]:g}"
+
+
+def _bad_row(batch: Batch, progress: Progress, row: int, problem: str) -> BadRow:
+    return BadRow(progress.rows + row if batch.places is None else int(batch.places[row]), problem)

@@ -1,0 +1,103 @@
+"""Every threshold of a match list: the sweep over its single-linkage tree, in the list's own scale."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Generator
+from functools import cached_property, partial
+
+import numpy as np
+
+from parallel_eval.count.matrix import Matrix
+from parallel_eval.data.columns import Array, Column, Text, value_at
+from parallel_eval.data.thresholds import Scale, shown_threshold
+from parallel_eval.read.trees.dendrogram import Dendrogram
+from parallel_eval.read.trees.members import named_after_members
+from parallel_eval.request.kinds import FlatRequest
+from parallel_eval.request.outputs import Output
+from parallel_eval.results.hierarchy import Place
+from parallel_eval.runtime.job import Job
+from parallel_eval.score.hierarchy.curve import Curve, Cuts, StrictPairs
+from parallel_eval.score.hierarchy.dendrogram import Sweeping, flat_cuts, sweep_tree
+from parallel_eval.score.hierarchy.regroup import Grouping, ScoredHierarchy
+from parallel_eval.score.products import TableRows
+
+_STEPS_A_DOUBLING, _STEPS_OF_RECALL = 24, 200
+
+
+def score_thresholds(
+    job: Job, request: FlatRequest, dendrogram: Dendrogram, matrix: Matrix
+) -> Generator[TableRows, None, ScoredHierarchy]:
+    """Yields the rows of the curve, and returns the scores."""
+    scale = dendrogram.scale
+    assert scale is not None
+    sweeping = Sweeping(request.cut_weights, Output.CURVE in request.outputs, new_curve=partial(_ThresholdCurve, scale))
+    scores, curve, tree, _ = yield from sweep_tree(job, dendrogram, matrix, sweeping)
+    heights = [(f"cut at threshold {shown_threshold(value)}", scale.height_of(value)) for value in request.thresholds]
+    heights = heights or [("best cut", curve.best_height)]
+    flats = flat_cuts(job, tree, matrix, heights, request.unclustered_as, partial(_Members, dendrogram.ids))
+    return ScoredHierarchy(scores, curve.outline, flats, len(heights), _beyond_range(request, dendrogram, scale))
+
+
+def _beyond_range(request: FlatRequest, dendrogram: Dendrogram, scale: Scale) -> list[str]:
+    """Such as 90 for 0.9."""
+    if not len(dendrogram.height):
+        return [f"{dendrogram.name} links no two different ids."]
+    strongest = float(dendrogram.height[0])
+    return [
+        f"No link of {dendrogram.name} counts at the threshold {shown_threshold(value)}: the strongest has "
+        f"{shown_threshold(scale.threshold_of(strongest))} in column {scale.column}."
+        for value in request.thresholds
+        if scale.height_of(value) < strongest
+    ]
+
+
+class _ThresholdCurve(Curve):
+    def __init__(self, scale: Scale, objects: int, class_entropy: float, gold_pairs: int) -> None:
+        super().__init__(objects, class_entropy, gold_pairs)
+        self._scale = scale
+        self._last_step = -1.0
+        self.outline = {name: [] for name in ("threshold", "pair_precision", "pair_recall", "pair_f1")}
+
+    def table(self, cuts: Cuts) -> dict[str, Array]:
+        columns = super().table(cuts) | {"height": self._scale.thresholds(cuts.height)}
+        return {"threshold" if name == "height" else name: values for name, values in columns.items()}
+
+    def _place(self, clusters: int, height: float) -> Place:
+        threshold = self._scale.threshold_of(height)
+        return Place(clusters=clusters, threshold=threshold if math.isfinite(threshold) else None)
+
+    def _eligible(self, cuts: Cuts, scores: Array) -> Array:
+        """No threshold gives the root that joins the components."""
+        return np.append(scores[:-1], -np.inf) if cuts.height[-1] == np.inf else scores
+
+    def _add_to_outline(self, cuts: Cuts, strict: StrictPairs, rows: dict[str, Array], best: list[int]) -> None:
+        """Keeps the cuts where the pairs or the recall have grown by a step, so that neither score jumps unseen."""
+        recall = strict.right / max(strict.in_class, 1)
+        steps = np.floor(_STEPS_A_DOUBLING * np.log2(1 + strict.in_cluster)) + np.floor(_STEPS_OF_RECALL * recall)
+        rises = np.flatnonzero(np.diff(steps, prepend=self._last_step))
+        self._last_step = steps[-1]
+        last = np.count_nonzero(cuts.height < np.inf) - 1
+        keep = np.array(sorted({*rises.tolist(), *best, max(last, 0)}))
+        kept, thresholds = strict.at(keep), self._scale.thresholds(cuts.height[keep])
+        columns = (thresholds, kept.precision(), kept.recall(), kept.f1())
+        for points, values in zip(self.outline.values(), columns, strict=True):
+            points += values[np.isfinite(thresholds)].tolist()
+
+
+class _Members:
+    """The labels of a cut: each cluster bears the id of one of its objects."""
+
+    def __init__(self, ids: Column, grouping: Grouping) -> None:
+        self._ids = ids
+        self._grouping = grouping
+
+    def text_of(self, code: int) -> bytes:
+        return value_at(self._names, code)
+
+    def all_text(self) -> Text:
+        return self._names
+
+    @cached_property
+    def _names(self) -> Text:
+        return named_after_members(self._ids, *self._grouping)
