@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-CONTIGS, GENOMES, CELLS = 20_000, 12, 400
+CONTIGS, GENOMES, CELLS, RECORDS = 20_000, 12, 400, 1000
 
 
 def write(path: Path, header: str, *columns: object) -> None:
@@ -69,9 +69,22 @@ def sampled_people(folder: Path, rng: np.random.Generator) -> None:
     write(folder / "checked_people.csv", "id,class", records[checked], person[checked])
 
 
+def match_list(folder: Path, rng: np.random.Generator) -> None:
+    """Records of people, and scored pairs of them in the columns that Splink writes."""
+    entity = np.sort(rng.integers(0, RECORDS // 3, RECORDS))
+    write(folder / "records.csv", "unique_id,entity", range(RECORDS), [f"person_{number}" for number in entity])
+    left, right = np.triu_indices(RECORDS, 1)
+    is_match = entity[left] == entity[right]
+    is_blocked = rng.random(len(left)) < np.where(is_match, 0.9, 0.005)
+    weight = rng.normal(np.where(is_match, 7, -7)[is_blocked], 4).round(2)
+    columns = (weight, 1 / (1 + 2**-weight), left[is_blocked], right[is_blocked])
+    write(folder / "predictions.csv", "match_weight,match_probability,unique_id_l,unique_id_r", *columns)
+
+
 if __name__ == "__main__":
     target = Path(sys.argv[1] if len(sys.argv) > 1 else "example")
     target.mkdir(parents=True, exist_ok=True)
     binnings(target, np.random.default_rng(0))
     hierarchies(target, np.random.default_rng(1))
+    match_list(target, np.random.default_rng(2))
     sampled_people(target, np.random.default_rng(2))
