@@ -20,6 +20,7 @@ from pathlib import Path
 
 import covers
 import error_bars
+import match_lists
 import numpy as np
 import peers
 import per_object
@@ -353,6 +354,9 @@ class Bench:
     def error_bars(self):
         """With error bars"""
         return error_bars.suite(self, CSV)
+    def links(self):
+        """Every threshold of a match list, beside Splink at one"""
+        return [match_lists.race(self, workloads.prepared(self.root, "links", match_lists.write), check)]
 
     def tree_pairs(self):
         """One tree against another"""
@@ -400,7 +404,7 @@ class Bench:
 
 
 SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "samples", "gil", "scaling", "ranks", "billion")
-SUITES += ("tree_pairs", "objects", "error_bars")
+SUITES += ("links", "tree_pairs", "objects", "error_bars")
 SUITES += ("volumes", "voxels")
 SUITES += ("overlap", "overlap_growth")
 
