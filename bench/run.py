@@ -354,6 +354,7 @@ class Bench:
     def error_bars(self):
         """With error bars"""
         return error_bars.suite(self, CSV)
+
     def links(self):
         """Every threshold of a match list, beside Splink at one"""
         return [match_lists.race(self, workloads.prepared(self.root, "links", match_lists.write), check)]

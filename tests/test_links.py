@@ -227,6 +227,22 @@ def test_weights_groups_and_several_golds():
     assert len(found.hierarchies) == 2
 
 
+@pytest.mark.parametrize("unit", ["objects", "classes"])
+def test_error_bars_compare_thresholds_and_lists(unit):
+    links, gold = random_links(300, 80)
+    options = {"goldstandard": gold, "error_bars": unit}
+    cuts = {str(value): components(links, gold, value) for value in (0.8, 0.5)}
+    (expected,) = evaluate(clusterings=cuts, **options).comparisons
+    (swept,) = evaluate(clustered=frame(links), thresholds=[0.8, 0.5], **options).comparisons
+    (beside,) = evaluate(
+        clusterings={"list": frame(links), "table": cuts["0.5"]}, thresholds=0.8, **options
+    ).comparisons
+    for found in (swept, beside):
+        assert found["differences"]["ari"]["standard_error"] == pytest.approx(
+            expected["differences"]["ari"]["standard_error"]
+        )
+
+
 def test_a_row_for_each_object():
     for table in (frame(), frame(LINKS[:2] + LINKS[3:5])[SPLINK[:2]]):
         rows = evaluate(clustered=table, goldstandard=GOLD, per_object=True).per_object.to_pandas()
@@ -241,6 +257,10 @@ def test_trees_and_levels_against_a_list():
     tree = np.array([[0, 1, 1], [2, 4, 2], [5, 3, 3], [6, 7, 4]], float)
     for other in ({"tree": tree}, {"clustered": {at: f"x;{at % 2}" for at in gold}, "levels": True}):
         assert evaluate(**other, goldstandard=true).hierarchy == evaluate(**other, goldstandard=gold).hierarchy
+
+
+def test_a_list_must_name_a_trees_own_leaves():
+    assert "'3'" in refusal(tree=np.array([[0, 1, 1.0], [2, 3, 2]]), goldstandard=frame([(0, 1), (2, 3)], SPLINK[:2]))
 
 
 def test_ids_are_trimmed_and_shifted():

@@ -94,7 +94,7 @@ class CountedSide:
 
     def check(self) -> list[str]:
         """Returns warnings. Where the labels leave the meaning in doubt, that is an error."""
-        if self._extent is Extent.BATCH or self._source.labels_are_ids:
+        if self._extent is Extent.BATCH or self._source.is_from_links:
             return []
         warnings = list(self._check_lineages())
         if self._rules.split and self._labels.count and not self._labels.separators:

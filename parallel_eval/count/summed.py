@@ -90,14 +90,15 @@ def _is_worth_sharing(job: Job, sample: Group) -> bool:
 def _matrices_of_lists(
     job: Job, group: Group, extent: Extent, count: Callable[[Group], Iterator[Summed]]
 ) -> Iterator[Summed]:
-    """One comparison at a time, since a list takes in the objects of whatever it is compared with."""
+    """One comparison at a time, so that one list's ids are held; but joint cells need all in one join."""
     from parallel_eval.align.links.reduction import reduced  # only now: start-up is paid on every rank
 
     if extent is Extent.BATCH:
         raise InputError("A match list cannot be counted in batches, since its links cross them. Call evaluate.")
-    for comparison in group.comparisons:
+    turns = [group.comparisons] if group.counts_joint_cells else [(each,) for each in group.comparisons]
+    for comparisons in turns:
         with job.meter.stage("read"):
-            objects, warnings, rows_read = reduced(job, group, comparison)
+            objects, warnings, rows_read = reduced(job, group._replace(comparisons=comparisons))
         for summed in count(objects):
             remarks = summed.remarks._replace(warnings=list(dict.fromkeys(warnings + summed.remarks.warnings)))
             yield summed._replace(remarks=remarks, rows_read=summed.rows_read | rows_read)

@@ -65,7 +65,7 @@ class Source:
     levels: int = 0  # how many of the last label columns travel as one
     leaves_are_numbers: bool = False
     labels_are_guessed: bool = False
-    labels_are_ids: bool = False  # each cluster is named after a member, so that there is nothing to check
+    is_from_links: bool = False  # it stands for a match list: its ids are checked, and its labels are ids
     row_numbers: RowNumbers | None = None  # where its ids are no more than that
     suspects: tuple[Suspect, ...] = ()
     looks_like_metabat: bool = False  # a headerless, tab-separated pair of columns, with ids that are no numbers

@@ -11,7 +11,7 @@ from parallel_eval.align.matches import Examples, check_matches, ids_to_watch
 from parallel_eval.align.objects import Joined, MatchedWeights, Whereabouts
 from parallel_eval.data.census import Census
 from parallel_eval.data.codes import ABSENT, reason_of
-from parallel_eval.data.columns import Array, all_values
+from parallel_eval.data.columns import Array, all_values, value_at
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Comparison, Group
@@ -36,6 +36,12 @@ def check_ids(job: Job, group: Group, comparison: Comparison, ids: Ids, readings
     only_gold, only_clustering = (np.flatnonzero(ids.inputs == bit) for bit in (gold_bit, clustering_bit))
     in_both = len(ids.inputs) - len(only_gold) - len(only_clustering)
     census = Census(len(ids.inputs), in_both, len(only_clustering), _absent(only_clustering), _absent(only_gold))
+    if clustering.source.leaves_are_numbers and len(only_gold):
+        raise InputError(
+            f"{clustering.source.name} has {census.in_clustering:,} leaves, known only by number, but "
+            f"{gold.source.name} names {quoted(value_at(ids.text, only_gold[0]))}. "
+            "If it counts them from another number, give --shift-ids."
+        )
     gold, clustering = _as_objects(gold, census.in_gold), _as_objects(clustering, census.in_clustering)
 
     def whereabouts(name: bytes) -> Whereabouts:

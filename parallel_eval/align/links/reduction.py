@@ -37,8 +37,18 @@ class Reduced(NamedTuple):
     rows_read: dict[SourceKey, int]
 
 
-def reduced(job: Job, group: Group, comparison: Comparison) -> Reduced:
-    """For one of the group's comparisons. All ranks call it."""
+def reduced(job: Job, group: Group) -> Reduced:
+    """All ranks call it. A gold list takes in the objects of its clustering, so it can have only one."""
+    assert len(group.comparisons) == 1 or not group.gold.is_match_list
+    each = [_reduced(job, group, comparison) for comparison in group.comparisons]
+    return Reduced(
+        each[0].group._replace(comparisons=tuple(one.group.comparisons[0] for one in each)),
+        [warning for one in each for warning in one.warnings],
+        {key: rows for one in each for key, rows in one.rows_read.items()},
+    )
+
+
+def _reduced(job: Job, group: Group, comparison: Comparison) -> Reduced:
     gold, clustering = group.gold, comparison.source
     if clustering and clustering.is_match_list:
         ids, scanned = read_both(job, clustering, gold)
@@ -60,9 +70,8 @@ def reduced(job: Job, group: Group, comparison: Comparison) -> Reduced:
         else:
             clustering = job.ranks.from_master(partial(_leaves, source, tree))
             comparison = comparison._replace(tree=tree)
-    # The ids have been judged, and now all of one side's are in the other.
-    group = group._replace(gold=gold, comparisons=(comparison._replace(source=clustering),), shift_is_given=True)
-    return Reduced(group._replace(shift_is_shared=False), warnings, {each.source.key: each.rows for each in readings})
+    group = group._replace(gold=gold, comparisons=(comparison._replace(source=clustering),))
+    return Reduced(group, warnings, {each.source.key: each.rows for each in readings})
 
 
 def _tree(job: Job, scanned: Scanned, ids: Ids) -> Dendrogram:
@@ -91,4 +100,4 @@ def _objects(source: Source, tree: Dendrogram, labels: Column, rules: LabelRules
     """Without rules, the labels are their own codes."""
     part = MemoryPart(source.name, [tree.ids, labels], Schema("objects", fixed=ID_AND_LABEL))
     shards = (Shard(part, ID_AND_LABEL),)
-    return Source(source.name, source.role, shards, (rules,), source.sample, labels_are_ids=True)
+    return Source(source.name, source.role, shards, (rules,), source.sample, is_from_links=True)

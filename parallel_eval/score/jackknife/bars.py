@@ -18,7 +18,7 @@ from parallel_eval.data.layouts import FINGERPRINT_WORD, PLAIN_WIDTH, Measure, c
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.tallies import MOST_TERMS
 from parallel_eval.plan.model import Plan
-from parallel_eval.request.kinds import LevelsRequest, MatrixRequest, Request, TreeRequest, Unit
+from parallel_eval.request.kinds import FlatRequest, LevelsRequest, MatrixRequest, Request, TreeRequest, Unit
 from parallel_eval.results.comparisons import Contrast
 from parallel_eval.results.scores import ErrorBarUnits, Scores
 from parallel_eval.runtime.job import Job
@@ -178,6 +178,11 @@ def check_can_act(unit: Unit, plan: Plan, indices: list[Index]) -> None:
     if not any(map(has_error_bar, indices)):
         names = ", ".join(index.name for index in indices)
         raise InputError(f"--error-bars does not apply to {names}. Add an index such as ari to --indices.")
+    if unit is Unit.OBJECTS and any(group.gold.is_match_list and len(group.comparisons) > 1 for group in plan.groups):
+        raise InputError(
+            "--error-bars objects does not apply to several clusterings against a match list, since each brings its "
+            "own objects. Give --error-bars classes, or the gold standard as a table of id,class."
+        )
     comparisons = (comparison for group in plan.groups for comparison in group.comparisons)
     if unit is not Unit.OBJECTS and any(comparison.left_out.classless_unclustered for comparison in comparisons):
         raise InputError(
@@ -189,6 +194,8 @@ def check_can_act(unit: Unit, plan: Plan, indices: list[Index]) -> None:
 def _has_rivals(request: Request, plan: Plan) -> bool:
     if isinstance(request, TreeRequest):
         return len(request.cuts) + len(request.cut_heights) > 1
+    if isinstance(request, FlatRequest) and len(request.thresholds) > 1:
+        return True
     pooled = (comparison for group in plan.groups for comparison in group.comparisons if comparison.group is None)
     results = Counter((comparison.sample, comparison.gold) for comparison in pooled)
     return isinstance(request, LevelsRequest) or any(count > 1 for count in results.values())
