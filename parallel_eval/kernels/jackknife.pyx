@@ -1,10 +1,9 @@
-# distutils: extra_compile_args = -fno-tree-slp-vectorize
 """How the sums of a matrix change when one unit is deleted: an object, a class or a group.
 
 A line is a row or a column. Whatever the unit, it shrinks some cells and lines, and each sum has a term for each cell
 or line. The changes are formed from what is taken away, so they keep their digits beside sums of any size.
 
-The flag above keeps the compiler from loading a 128-bit sum whole just after it was stored in halves, which stalls.
+Lines are passed by address: copying one loads its squares whole just after they were stored in halves, which stalls.
 """
 
 import numpy as np
@@ -90,12 +89,12 @@ cdef inline Line empty_line() noexcept nogil:
     return Line(squares=0, size=0, largest=0, second=0, beside=0)
 
 
-cdef inline Line less(Line line, i64 cell, i64 taken) noexcept nogil:
-    """The line after one of its cells has shrunk. Its `second` is of no further use."""
-    line.squares -= <wide>taken * (2 * cell - taken)
-    line.size -= taken
-    line.largest = max(line.second, cell - taken) if cell == line.largest else line.largest
-    return line
+cdef inline void shrink(Line* after, const Line* line, i64 cell, i64 taken) noexcept nogil:
+    """Writes the line as it is after one of its cells has shrunk, but for its `second`."""
+    after.squares = line.squares - <wide>taken * (2 * cell - taken)
+    after.size = line.size - taken
+    after.largest = max(line.second, cell - taken) if cell == line.largest else line.largest
+    after.beside = line.beside
 
 
 cdef inline wide lost_pairs(i64 before, i64 after) noexcept nogil:
@@ -210,7 +209,7 @@ cdef class Deletions:
         lost[MERGE_SPREAD] -= logs
         lost[SPLIT_SPREAD] -= logs
 
-    cdef inline void shrink_row(self, wide* lost, Line before, Line after) noexcept nogil:
+    cdef inline void shrink_row(self, wide* lost, const Line* before, const Line* after) noexcept nogil:
         cdef i64 full = before.size + before.beside, full_after = after.size + after.beside
         lost[CLUSTER_PAIRS] += <wide>before.size * (full - 1) - <wide>after.size * (full_after - 1)
         lost[ROW_MAXIMA] += before.largest - after.largest
@@ -220,7 +219,7 @@ cdef class Deletions:
             lost[BINS] += (before.size > 0) - (after.size > 0)
             lost[PURITIES] += lost_quotient(before.largest, before.size, after.largest, after.size)
 
-    cdef inline void shrink_column(self, wide* lost, Line before, Line after) noexcept nogil:
+    cdef inline void shrink_column(self, wide* lost, const Line* before, const Line* after) noexcept nogil:
         cdef i64 full = before.size + before.beside, full_after = after.size + after.beside
         cdef wide logs = self.lost_log(before.size, after.size)
         lost[GOLD_OBJECTS] += full - full_after
@@ -240,7 +239,7 @@ cdef class Deletions:
 
     cdef inline void take_from_row(self, wide* lost, u32 cluster, i64 cell, i64 taken) noexcept nogil:
         """For a unit that has only this cell in the row."""
-        cdef Line row = empty_line()
+        cdef Line after, row = empty_line()
         if cluster < UNLABELLED:
             lost[CLUSTERED] += taken
             row = self.unpacked(self.rows[cluster])
@@ -254,7 +253,8 @@ cdef class Deletions:
         else:
             add_cell(&row, cell)
         self.shrink_cell(lost, cell, cell - taken)
-        self.shrink_row(lost, row, less(row, cell, taken))
+        shrink(&after, &row, cell, taken)
+        self.shrink_row(lost, &row, &after)
 
     cdef inline void add_to_column(self, Line* column, u32 cluster, i64 amount) noexcept nogil:
         if cluster >= UNLABELLED and self.dropped:
@@ -302,7 +302,7 @@ cdef class Deletions:
         cdef wide lost[SUMS]
         cdef u32 gold, cluster
         cdef i64 amount
-        cdef Line column
+        cdef Line column, nothing = empty_line()
         with nogil:
             while at < count and units < most:
                 memset(lost, 0, sizeof(lost))
@@ -316,7 +316,7 @@ cdef class Deletions:
                     self.add_to_column(&column, cluster, amount)
                     self.take_from_row(lost, cluster, amount, amount)
                     at += 1
-                self.shrink_column(lost, column, empty_line())
+                self.shrink_column(lost, &column, &nothing)
                 self.close_unit(lost, &changes[0, 0], changes.shape[1], units)
                 units += 1
         return at, units
@@ -341,7 +341,8 @@ cdef class Deletions:
         cdef wide lost[SUMS]
         cdef u32 cluster
         cdef i64 amount
-        cdef Line column, after
+        cdef const Line* column
+        cdef Line after
         with nogil:
             for at in range(count):
                 if at + AHEAD < count:
@@ -349,13 +350,14 @@ cdef class Deletions:
                 memset(lost, 0, sizeof(lost))
                 cluster = key_column(cells[at, CELL_KEY])
                 amount = cells[at, TRANSPOSED_AMOUNT]
-                column = after = lines[column_of_cell[at]]
+                column = lines + column_of_cell[at]
                 if cluster >= UNLABELLED and self.dropped:
+                    after = column[0]
                     after.beside -= 1
                 else:
-                    after = less(column, 1 if cluster >= UNLABELLED and self.as_singletons else amount, 1)
+                    shrink(&after, column, 1 if cluster >= UNLABELLED and self.as_singletons else amount, 1)
                 self.take_from_row(lost, cluster, amount, 1)
-                self.shrink_column(lost, column, after)
+                self.shrink_column(lost, column, &after)
                 self.close_unit(lost, &changes[0, 0], changes.shape[1], at)
 
     def take_groups(self, bint from_rows, const u64[:, ::1] cells, const i64[:, ::1] parts, u64[:, ::1] losses):
@@ -427,10 +429,10 @@ cdef class Deletions:
         if after.size and not after.largest:  # only singletons remain
             after.largest = 1
         if not is_row:
-            self.shrink_column(lost, before, after)
+            self.shrink_column(lost, &before, &after)
         elif not is_left_out:
             lost[CLUSTERED] += taken.size if cluster < UNLABELLED else 0
-            self.shrink_row(lost, before, after)
+            self.shrink_row(lost, &before, &after)
         elif self.as_singletons:
             self.take_singletons(lost, taken.size)
 

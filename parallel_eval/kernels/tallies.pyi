@@ -1,11 +1,13 @@
 from typing import Any
 
 from numpy.typing import NDArray
+from typing_extensions import disjoint_base
 
 _Array = NDArray[Any]
 
-DIGIT_BITS: int
-MOST_TERMS: int
+@disjoint_base
+class ProductSum:
+    def add(self, first: _Array, second: _Array) -> None: ...
+    def total(self) -> float: ...
 
-def digit_sums(values: _Array) -> tuple[int, int, int] | None: ...
 def number_rows(rows: _Array) -> tuple[_Array, _Array]: ...

@@ -2,20 +2,19 @@
 
 import numpy as np
 
-from libc.math cimport floor, ldexp
+from libc.math cimport fabs, ldexp
 from libc.string cimport memcmp, memcpy
 
 from parallel_eval.kernels.native cimport *
 
 cdef enum:
-    DIGIT_WIDTH = 50
-    FRACTION_WIDTH = 52  # of a double
-    EXPONENT_MASK = 0x7FF
-    EXPONENT_OF_A_HALF = 1022
+    DIGIT_BITS = 50
+    FRACTION_BITS = 52  # of a double
+    SIGN_BIT = 63
+    LOWEST_PLACE = -18
+    HIGHEST_PLACE = 18
+    RUN = 1 << 13  # terms whose digits 64 bits can sum
     SLOTS_PER_ROW = 2
-
-DIGIT_BITS = DIGIT_WIDTH
-MOST_TERMS = 1 << 13  # whose digits 64 bits can sum
 
 
 cdef inline u64 bits_of(double value) noexcept nogil:
@@ -24,39 +23,55 @@ cdef inline u64 bits_of(double value) noexcept nogil:
     return bits
 
 
-cdef inline int largest_exponent(const double* values, Py_ssize_t count) noexcept nogil:
-    """As the doubles store it, so 0 if all are 0. Unlike a maximum of doubles, this vectorises."""
-    cdef i32 largest = 0
-    cdef Py_ssize_t i
-    for i in range(count):
-        largest = max(largest, <i32>(bits_of(values[i]) >> FRACTION_WIDTH) & EXPONENT_MASK)
-    return largest
+cdef class ProductSum:
+    """A sum of products that is the same in any order. Each is rounded at least 50 bits below the largest.
 
-
-def digit_sums(const double[::1] values):
-    """Writes finite values in base 2^DIGIT_BITS, with signed digits, and sums the two highest places exactly.
-
-    Returns the highest place and the two sums, or None if all values are 0. A value's digits do not depend on the
-    other values, so neither do the sums on how the values are split into calls.
+    The products are written in base 2^DIGIT_BITS with signed digits, and the two highest places are summed exactly.
+    A product's digits do not depend on the other products.
     """
-    cdef Py_ssize_t i, count = values.shape[0]
-    if count > MOST_TERMS:
-        raise ValueError("too many values")
-    cdef const double* value = &values[0]
-    cdef int exponent = largest_exponent(value, count)
-    if not exponent:
-        return None
-    cdef int place = <int>floor(<double>(exponent - EXPONENT_OF_A_HALF) / DIGIT_WIDTH)
-    # Adding a shifter rounds to the unit of its place, and leaves the digit in the low bits.
-    cdef double shifter = ldexp(1.5, place * DIGIT_WIDTH + FRACTION_WIDTH), low_shifter = ldexp(shifter, -DIGIT_WIDTH)
-    cdef double shifted
-    cdef u64 high = 0, low = 0
-    with nogil:
+
+    cdef int place  # the highest
+    cdef wide high, low
+
+    def __cinit__(self):
+        self.place = LOWEST_PLACE
+
+    def add(self, const double[::1] first, const double[::1] second):
+        if first.shape[0] != second.shape[0]:
+            raise ValueError("the factors differ in length")
+        cdef Py_ssize_t done = 0, count
+        with nogil:
+            while done < first.shape[0] and self.place <= HIGHEST_PLACE:
+                count = min(first.shape[0] - done, <Py_ssize_t>RUN)
+                if self.add_if_fitting(&first[done], &second[done], count):
+                    done += count
+                else:
+                    self.place, self.high, self.low = self.place + 1, 0, self.high
+        if self.place > HIGHEST_PLACE:
+            raise ValueError("a product is not finite")
+
+    cdef bint add_if_fitting(self, const double* first, const double* second, Py_ssize_t count) noexcept nogil:
+        """False if a product needs a higher place. There is no branch in the loop, so that it vectorises."""
+        # Adding a shifter rounds to the unit of its place, and leaves the digit in the low bits.
+        cdef double shifter = ldexp(1.5, self.place * DIGIT_BITS + FRACTION_BITS)
+        cdef double low_shifter = ldexp(shifter, -DIGIT_BITS), product, shifted
+        cdef u64 largest = bits_of(ldexp(1, (self.place + 1) * DIGIT_BITS - 1)) - 1
+        cdef u64 high = 0, low = 0, room = 0
+        cdef Py_ssize_t i
         for i in range(count):
-            shifted = value[i] + shifter
+            product = first[i] * second[i]
+            shifted = product + shifter
             high += bits_of(shifted)
-            low += bits_of(value[i] - (shifted - shifter) + low_shifter)
-    return place, <i64>(high - count * bits_of(shifter)), <i64>(low - count * bits_of(low_shifter))
+            low += bits_of(product - (shifted - shifter) + low_shifter)
+            room |= largest - bits_of(fabs(product))
+        if room >> SIGN_BIT:
+            return False
+        self.high += <i64>(high - count * bits_of(shifter))
+        self.low += <i64>(low - count * bits_of(low_shifter))
+        return True
+
+    def total(self):
+        return ldexp(float((to_python(self.high) << DIGIT_BITS) + to_python(self.low)), (self.place - 1) * DIGIT_BITS)
 
 
 def number_rows(const u64[:, ::1] rows):

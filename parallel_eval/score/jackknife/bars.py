@@ -16,7 +16,6 @@ from parallel_eval.count.summed import Summed
 from parallel_eval.data.columns import Array, write_fingerprints
 from parallel_eval.data.layouts import FINGERPRINT_WORD, PLAIN_WIDTH, Measure, cell_clusters
 from parallel_eval.errors import InputError
-from parallel_eval.kernels.tallies import MOST_TERMS
 from parallel_eval.plan.model import Plan
 from parallel_eval.request.kinds import FlatRequest, LevelsRequest, MatrixRequest, Request, TreeRequest, Unit
 from parallel_eval.results.comparisons import Contrast
@@ -24,7 +23,7 @@ from parallel_eval.results.scores import ErrorBarUnits, Scores
 from parallel_eval.runtime.job import Job
 from parallel_eval.score.indices import Index
 from parallel_eval.score.jackknife import doubts
-from parallel_eval.score.jackknife.moments import Bar, Moments, Shifts
+from parallel_eval.score.jackknife.moments import MOST_SHIFTS, Bar, Moments, Shifts
 from parallel_eval.score.jackknife.paired import (
     Batch,
     batches_of_classes,
@@ -153,7 +152,7 @@ class ErrorBars:
 
     def _units_at_a_time(self, results: int) -> int:
         """Few enough for the shifts of all results to fit the buffers of a round, which are free by now."""
-        return max(min(MOST_TERMS, self._job.tuning.batch_rows // (2 * results)), 1)
+        return max(min(MOST_SHIFTS, self._job.tuning.batch_rows // (2 * results)), 1)
 
 
 class _ColumnsByLabel:

@@ -4,35 +4,20 @@ from __future__ import annotations
 
 import math
 import sys
-from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
-from parallel_eval.data.columns import Array
-from parallel_eval.kernels.tallies import DIGIT_BITS, digit_sums
+import numpy as np
 
+from parallel_eval.data.columns import Array
+from parallel_eval.kernels.tallies import ProductSum
+
+MOST_SHIFTS = 1 << 13  # at a time, so that the formulas work in the cache
+_ONES = np.ones(MOST_SHIFTS)
 _LEVEL = 0.95
 _NORMAL_QUANTILE = 1.959963984540054
 _MOST_EXACT_DEGREES = 500  # beyond that, the expansion is right to 13 digits
 _ROUNDING = 32 * sys.float_info.epsilon  # a spread under this share of the squares is their rounding error
-
-
-class _OrderFreeSum:
-    """The same in any order. Each term is rounded at least 50 bits below the largest."""
-
-    def __init__(self) -> None:
-        self._digits: Counter[int] = Counter()  # by place
-
-    def add(self, terms: Array) -> None:
-        if found := digit_sums(terms):
-            place, high, low = found
-            self._digits[place] += high
-            self._digits[place - 1] += low
-
-    def total(self) -> float:
-        """Lower places are left out, since only some of the terms have added to them."""
-        place = max(self._digits, default=0)
-        return math.ldexp((self._digits[place] << DIGIT_BITS) + self._digits[place - 1], (place - 1) * DIGIT_BITS)
 
 
 class Shifts(NamedTuple):
@@ -57,15 +42,15 @@ class Moments:
     """Of one score's shifts. Units that are never added count as having none."""
 
     def __init__(self) -> None:
-        self._first, self._second = _OrderFreeSum(), _OrderFreeSum()
+        self._first, self._second = ProductSum(), ProductSum()
         self._is_defined = True
 
     def add(self, shifts: Shifts, repeats: Array | None) -> None:
         """`repeats` says how many units have each shift, if not one."""
         self._is_defined &= shifts.is_defined
-        terms = shifts.values if repeats is None else shifts.values * repeats
-        self._first.add(terms)
-        self._second.add(terms * shifts.values)
+        values = shifts.values
+        self._first.add(values, _ONES[: len(values)] if repeats is None else repeats)
+        self._second.add(values, values if repeats is None else values * repeats)
 
     def bar(self, value: float, units: int, *, less_bias: bool) -> Bar:
         if units < 2 or not self._is_defined:
