@@ -14,7 +14,7 @@ from parallel_eval.results.sections import Section
 _LEADING = ("ari_all", "ari", "f1")  # the first of these that was computed stands for a result
 _LEADING_BINNING_SCORE = "f1_score_bp"
 _MOST_DETAILED_PAIRS, _MOST_ROWS = 3, 45
-_LONGEST_NAME = 30
+_LONGEST_NAME = 28
 _BAR_HEADS = ["standard error", "95% interval"]
 NO_VERDICT = "the data cannot tell"
 
