@@ -50,6 +50,7 @@ def test_the_curve_has_the_scores_of_each_cut(leaves, classes, tied):
         flat = evaluate(clustered=clusters, goldstandard=gold[labelled])
         assert_close(row, flat.pairs | {name: value for name, value in flat.indices.items() if name in row})
         assert row["ari"] == pytest.approx(metrics.adjusted_rand_score(gold[labelled], clusters), abs=1e-12)
+    assert result.hierarchy["strict_best_cut"]["pair_f1"] == curve["strict_pair_f1"].max()
     weights = -np.diff(np.maximum(curve["clusters"], 2), prepend=labelled.sum())
     assert result.hierarchy["mean"]["nmi"] == pytest.approx(np.average(curve["nmi"], weights=weights), rel=1e-12)
 

@@ -103,6 +103,10 @@ class StrictPairs(NamedTuple):
     def f1(self) -> Array:
         return self._share(2 * self.right, self.in_cluster + self.in_class)
 
+    def most_f1(self) -> float:
+        """A bound for nested cuts, whose pairs only grow."""
+        return float(ratio(2 * self.right[-1], self.in_cluster[0] + self.in_class, otherwise=1.0))
+
     def _share(self, part: Array, whole: Array) -> Array:
         """Singletons on both sides agree perfectly."""
         shares: Array = ratio(part, whole)
@@ -186,6 +190,9 @@ class Curve:
         return best
 
     def _note_strict_best(self, cuts: Cuts, strict: StrictPairs) -> int:
+        """As `_note_best`, but it returns the first of these cuts if none can beat an earlier one."""
+        if self._strict_best and strict.most_f1() < self._strict_best["pair_f1"]:
+            return 0
         f1 = self._eligible(cuts, strict.f1())
         best = _last_maximum(f1)
         if self._strict_best is None or f1[best] >= self._strict_best["pair_f1"]:
