@@ -22,7 +22,7 @@ OTHER_INDICES = (
     *("purity", "inverse_purity", "nmi", "homogeneity", "completeness"),
     *("bcubed_precision", "bcubed_recall", "bcubed_f1", "entropy_bits", "mi_nats", "vi_nats"),
 )
-_OUTLINED = ("clusters", "ari", "nmi", "purity", "inverse_purity", "bcubed_f1")
+_OUTLINED = ("clusters", "ari", "nmi", "purity", "inverse_purity", "bcubed_f1", "pair_f1")
 _OUTLINE_STEPS_A_DOUBLING = 24
 
 
@@ -103,10 +103,6 @@ class StrictPairs(NamedTuple):
     def f1(self) -> Array:
         return self._share(2 * self.right, self.in_cluster + self.in_class)
 
-    def most_f1(self) -> float:
-        """A bound for nested cuts, whose pairs only grow."""
-        return float(ratio(2 * self.right[-1], self.in_cluster[0] + self.in_class, otherwise=1.0))
-
     def _share(self, part: Array, whole: Array) -> Array:
         """Singletons on both sides agree perfectly."""
         shares: Array = ratio(part, whole)
@@ -169,7 +165,7 @@ class Curve:
             self._weighted_sums[name] += weighted_sum(values[counted], weights[counted])
             if name in _OUTLINED:
                 outlined[name] = values
-        best = [self._note_best(cuts, outlined["ari"]), self._note_strict_best(cuts, strict)]
+        best = [self._note_best(cuts, outlined["ari"]), self._note_strict_best(cuts, strict, outlined["pair_f1"])]
         self._add_to_outline(cuts, strict, outlined, best)
 
     def table(self, cuts: Cuts) -> dict[str, Array]:
@@ -189,11 +185,10 @@ class Curve:
             self.best_height = float(cuts.height[best])
         return best
 
-    def _note_strict_best(self, cuts: Cuts, strict: StrictPairs) -> int:
-        """As `_note_best`, but it returns the first of these cuts if none can beat an earlier one."""
-        if self._strict_best and strict.most_f1() < self._strict_best["pair_f1"]:
-            return 0
-        f1 = self._eligible(cuts, strict.f1())
+    def _note_strict_best(self, cuts: Cuts, strict: StrictPairs, plain_f1: Array) -> int:
+        """As `_note_best`. Where every object has both labels, the plain F1 is the strict one."""
+        is_plain = strict.in_class == self._same_class_pairs and not np.any(cuts.mixed_pairs)
+        f1 = self._eligible(cuts, plain_f1 if is_plain else strict.f1())
         best = _last_maximum(f1)
         if self._strict_best is None or f1[best] >= self._strict_best["pair_f1"]:
             at_best = strict.at(np.array([best]))
