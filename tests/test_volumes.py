@@ -19,7 +19,8 @@ from hypothesis import strategies as st
 from volume_data import volumes
 
 from parallel_eval import evaluate
-from parallel_eval.read.volumes import raw, volume
+from parallel_eval.read.io.files import File
+from parallel_eval.read.volumes import raw, tiff, volume
 from parallel_eval.read.volumes.grid import grid_for
 
 FOUND, GOLD = volumes((10, 20, 36))
@@ -237,6 +238,15 @@ def test_anndata_in_zarr(version):
         anndata.AnnData(obs=obs).write_zarr("cells.zarr")
     found = evaluate(clustered="cells.zarr", clustered_label="leiden", goldstandard=obs["type"][::-1])
     assert numbers(found) == numbers(evaluate(clustered=obs["leiden"], goldstandard=obs["type"]))
+
+
+def test_the_budget_counts_the_largest_chunk_that_is_decoded():
+    zarr.create_array("c.zarr", shape=GOLD.shape, chunks=(1024, 1024, 1024), dtype="u8")
+    assert "cannot hold the chunks" in refusal(clustered="c.zarr", goldstandard=GOLD, memory="2G")
+    for number, rows in enumerate((2, 20)):
+        in_tiff(f"z{number}", FOUND[0], compression="zlib", rowsperstrip=rows)
+    stack = tiff._stacked([tiff._only_series(File.open(f"z{number}.tif")) for number in range(2)])
+    assert tiff.TiffVolume("", stack).chunk_voxels == FOUND[0].size
 
 
 @given(st.data())

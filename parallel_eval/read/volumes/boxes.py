@@ -57,7 +57,7 @@ class BoxesPart(Part):
     def held_bytes(self, columns: list[int]) -> int:
         box = _COPIES_OF_A_BOX * math.prod(self._grid.edges)
         return sum(
-            volume.reader_bytes + (box + _COPIES_OF_A_CHUNK * math.prod(volume.chunks)) * volume.dtype.itemsize
+            volume.reader_bytes + (box + _COPIES_OF_A_CHUNK * volume.chunk_voxels) * volume.dtype.itemsize
             for volume in self._volumes
         )
 

@@ -57,7 +57,7 @@ class VolumePart(SlicedPart):
     def held_bytes(self, columns: list[int]) -> int:
         return sum(
             volume.reader_bytes
-            + _COPIES_OF_A_SLAB * (min(volume.voxels, _LARGEST_SLAB) + math.prod(volume.chunks)) * volume.dtype.itemsize
+            + _COPIES_OF_A_SLAB * (min(volume.voxels, _LARGEST_SLAB) + volume.chunk_voxels) * volume.dtype.itemsize
             for volume in self.volumes
         )
 
@@ -135,7 +135,7 @@ def _check_holds_labels(volume: Volume, first: Volume) -> None:
 
 def _refuse_one_hot(volume: Volume) -> None:
     """The master reads for this by itself, so it looks only at what a network's masks are like: small, and of bytes."""
-    if volume.dtype.itemsize == 1 and 0 < volume.voxels <= _MOST_CHECKED_VOXELS:
+    if volume.dtype.itemsize == 1 and volume.voxels and max(volume.voxels, volume.chunk_voxels) <= _MOST_CHECKED_VOXELS:
         with volume.reader() as read:
             one_hot.check_array(volume.name, Elements(_in_c_order(volume, read), volume.stored_shape, volume.dtype))
 

@@ -116,6 +116,7 @@ def _stacked(slices: list[_Series]) -> _Series:
             )
     return first._replace(
         outer_shape=(len(slices), *first.outer_shape),
+        page_chunks=max((each.page_chunks for each in slices), key=math.prod),  # which memory must hold
         dtype=np.result_type(*{each.dtype for each in slices}),  # some tools save each in the least that it needs
         pages=[page for each in slices for page in each.pages],
     )

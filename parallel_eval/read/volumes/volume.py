@@ -51,6 +51,7 @@ class Volume(ABC):
         self.counted_axes = [axis for axis, length in enumerate(shape) if length != 1]
         self.shape = tuple(self.stored_shape[axis] for axis in self.counted_axes)
         self.chunks = tuple(min(int(chunks[axis]), self.stored_shape[axis]) for axis in self.counted_axes)
+        self.chunk_voxels = math.prod(map(int, chunks))  # a chunk that juts out of the array is decoded whole too
         self.voxels = math.prod(self.shape)
 
     @abstractmethod
