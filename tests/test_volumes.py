@@ -249,6 +249,41 @@ def test_the_budget_counts_the_largest_chunk_that_is_decoded():
     assert tiff.TiffVolume("", stack).chunk_voxels == FOUND[0].size
 
 
+def test_axes_that_tiff_or_xarray_names_are_compared():
+    cube = GOLD[:5, :5, :10].reshape(5, 5, 2, 5)
+    gold = in_tiff("g", cube, imagej=True, metadata={"axes": "TZYX"})
+    turned = in_tiff("c", cube.swapaxes(0, 1), ome=True, metadata={"axes": "ZTYX"})
+    assert "'z, t, y, x'" in refusal(clustered=turned, goldstandard=gold)
+    named = in_zarr("c", cube, chunks=cube.shape, zarr_format=2, attributes={"_ARRAY_DIMENSIONS": list("ztyx")})
+    assert "'z, t, y, x'" in refusal(clustered=named, goldstandard=gold)
+
+
+def test_nested_chunks_that_the_metadata_omits_are_refused():
+    in_zarr("c", FOUND, zarr_format=2, chunk_key_encoding={"name": "v2", "separator": "/"})
+    assert evaluate(clustered="c.zarr", goldstandard=FOUND).segmentation["seg"] == 1
+    metadata = json.loads(Path("c.zarr/.zarray").read_text())
+    del metadata["dimension_separator"]
+    write("c.zarr/.zarray", json.dumps(metadata))
+    assert "dimension_separator" in refusal(clustered="c.zarr", goldstandard=GOLD)
+
+
+def test_stacks_that_lack_different_slices_are_refused():
+    sides = {"clustered": in_folder("c", FOUND), "goldstandard": in_folder("g", GOLD), "images": "stack"}
+    Path("c/z7.tif").unlink()
+    Path("g/z9.tif").unlink()
+    assert "same gaps" in refusal(**sides)
+    Path("c/z9.tif").unlink()
+    Path("g/z7.tif").unlink()
+    assert evaluate(**sides).inputs[0]["rows"] == FOUND[2:].size
+
+
+def test_slices_whose_common_type_would_round_ids_are_refused():
+    Path("c").mkdir()
+    tifffile.imwrite("c/0.tif", FOUND[0] + 2**60)
+    tifffile.imwrite("c/1.tif", FOUND[1].astype(np.int32))
+    assert "int32, uint64" in refusal(clustered="c", goldstandard=GOLD[:2], images="stack")
+
+
 @given(st.data())
 def test_the_boxes_cover_every_voxel_once_and_are_read_right(data):
     shape = data.draw(st.lists(st.integers(2, 9), min_size=2, max_size=4).map(tuple))

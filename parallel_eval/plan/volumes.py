@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib import import_module
+from itertools import pairwise
 
 from parallel_eval.data.wording import plural, quoted
 from parallel_eval.errors import InputError
@@ -128,13 +129,18 @@ def _as_one(images: list[Source]) -> Source:
 
 def _check_lie_alike(gold: Volume, other: Volume) -> None:
     """A cube has the same shape when it is turned or moved, but its metadata may tell."""
-    gold_axes, other_axes = (
-        [volume.axes[axis].lower() for axis in volume.counted_axes] if volume.axes else [] for volume in (gold, other)
-    )
+    gold_axes, other_axes = ([axis.lower() for axis in volume.axes] for volume in (gold, other))
     if gold_axes != other_axes and sorted(gold_axes) == sorted(other_axes):
         raise InputError(
             f"The axes of {other.name} run {quoted(', '.join(other_axes))}, and those of {gold.name} "
             f"{quoted(', '.join(gold_axes))}. Voxels are paired by position, so transpose one."
+        )
+    steps = [[after - before for before, after in pairwise(volume.slice_numbers)] for volume in (gold, other)]
+    has_gaps = any(len(set(each)) > 1 for each in steps)
+    if has_gaps and all(steps) and steps[0] != steps[1]:
+        raise InputError(
+            f"The numbers of the slices in {other.name} and {gold.name} do not have the same gaps. "
+            "Slices are paired by position, so add the missing ones, or number both sides alike."
         )
     if gold.origin and other.origin and gold.origin != other.origin:
         raise InputError(

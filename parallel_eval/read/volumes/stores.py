@@ -89,7 +89,7 @@ class StoreVolume(Volume):
             length or whole for length, whole in zip(store.chunk_layout.read_chunk.shape, store.shape, strict=True)
         ]
         super().__init__(name, store.shape, chunks, np.dtype(store.dtype.numpy_dtype))
-        self.axes = tuple(store.domain.labels)
+        self.name_axes(store.domain.labels)
         if driver == _PRECOMPUTED:
             self.origin = tuple(store.origin)
 
@@ -183,15 +183,28 @@ def _zarr_paths(root: Path) -> list[str]:
 def _zarr_volume(name: str, root: Path, path: str) -> Volume | None:
     for folder in (root / path, root / "labels" / path):
         if driver := _zarr_driver(folder):
-            return StoreVolume(name, driver, folder)
+            volume = _zarr_array(name, driver, folder)
+            volume.name_axes(_attributes(folder).get("_ARRAY_DIMENSIONS", ()))  # as xarray names them in Zarr 2
+            return volume
         if pyramids := _attributes(folder).get("multiscales"):
             finest = folder / pyramids[0]["datasets"][0]["path"]  # the format puts it first
-            volume = StoreVolume(name, _zarr_driver(finest) or "zarr", finest)
+            volume = _zarr_array(name, _zarr_driver(finest) or "zarr", finest)
             axes = [axis if isinstance(axis, str) else axis["name"] for axis in pyramids[0].get("axes", ())]
-            if len(axes) == len(volume.stored_shape):
-                volume.axes = tuple(axes)
+            volume.name_axes(axes)
             return volume
     return None
+
+
+def _zarr_array(name: str, driver: str, folder: Path) -> Volume:
+    if driver == "zarr" and _metadata(folder / ".zarray").get("dimension_separator") != "/":
+        with os.scandir(folder) as entries:
+            is_nested = any(entry.name.isdigit() and entry.is_dir() for entry in islice(entries, _SAMPLED_FILES))
+        if is_nested:  # tensorstore would take all those chunks for absent
+            raise InputError(
+                f"{name} keeps its chunks in folders, as early OME-Zarr did, but its .zarray does not say so. "
+                'Add "dimension_separator": "/" to that file.'
+            )
+    return StoreVolume(name, driver, folder)
 
 
 def _is_n5_array(folder: Path) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import product
@@ -41,6 +42,7 @@ class _Series(NamedTuple):
     page_chunks: Shape  # a strip or a tile
     dtype: np.dtype[Any]
     pages: list[_Page]
+    axes: tuple[str, ...] = ()  # the names of those that are longer than 1
 
     @property
     def shape(self) -> Shape:
@@ -68,8 +70,9 @@ def open_tiffs(files: Sequence[File], opening: Opening) -> Opened:
         raise InputError(f"{name} are images, with no columns to choose from. Name none.")
     parts: list[Part] = []
     if side.images is Images.STACK:
-        stack = _stacked([_only_series(file) for file in tiffs])
-        parts.append(VolumePart(tiffs[0], "tiff", [TiffVolume(name, stack)], [""], side))
+        stack = TiffVolume(name, _stacked([_only_series(file) for file in tiffs]))
+        stack.slice_numbers = _slice_numbers(tiffs)
+        parts.append(VolumePart(tiffs[0], "tiff", [stack], [""], side))
         notes.append(f"{plural(len(tiffs), 'slice')}, in numeric order")
     else:
         for file in tiffs:
@@ -80,6 +83,13 @@ def open_tiffs(files: Sequence[File], opening: Opening) -> Opened:
     for part in parts:
         part.is_of_images = True
     return Opened(parts, notes)
+
+
+def _slice_numbers(files: Sequence[File]) -> tuple[int, ...]:
+    """Empty unless just one number differs between their names."""
+    in_names = [tuple(map(int, re.findall("[0-9]+", Path(file.path).stem))) for file in files]
+    varying = [numbers for numbers in zip(*in_names, strict=False) if len(set(numbers)) > 1]
+    return varying[0] if len(varying) == 1 else ()
 
 
 def _image_name(file: File) -> str:
@@ -114,10 +124,17 @@ def _stacked(slices: list[_Series]) -> _Series:
                 f"{first.pages[0].file.name} has shape {first.shape} and {other.pages[0].file.name} has {other.shape}, "
                 "so they are no slices of one volume. If they are images of their own, give --images separate."
             )
+    types = {each.dtype for each in slices}  # some tools save each in the least that it needs
+    dtype = np.result_type(*types)
+    if dtype.kind == "f" and any(each.kind in "iu" and each.itemsize == dtype.itemsize for each in types):
+        raise InputError(
+            f"{first.pages[0].file.name} and the other slices are of the types {', '.join(sorted(map(str, types)))}, "
+            "and no type holds the ids of them all. Save all with one type."
+        )
     return first._replace(
         outer_shape=(len(slices), *first.outer_shape),
         page_chunks=max((each.page_chunks for each in slices), key=math.prod),  # which memory must hold
-        dtype=np.result_type(*{each.dtype for each in slices}),  # some tools save each in the least that it needs
+        dtype=dtype,
         pages=[page for each in slices for page in each.pages],
     )
 
@@ -181,7 +198,8 @@ def _described(file: File, series: Any) -> _Series:
     outer = tuple(length for length in series.shape if length != 1)
     while math.prod(outer) > count:
         outer = outer[:-1]
-    return _Series(outer if math.prod(outer) == count else (count,), first.shape, chunks, first.dtype, pages)
+    axes = tuple(axis for axis, length in zip(series.axes, series.shape, strict=True) if length != 1)
+    return _Series(outer if math.prod(outer) == count else (count,), first.shape, chunks, first.dtype, pages, axes)
 
 
 class TiffVolume(Volume):
@@ -191,6 +209,8 @@ class TiffVolume(Volume):
     def __init__(self, name: str, series: _Series) -> None:
         super().__init__(name, series.shape, (*(1 for _ in series.outer_shape), *series.page_chunks), series.dtype)
         self._series = series
+        if len(series.axes) == len(self.shape):  # a stack of files has one more
+            self.axes = series.axes
 
     @contextmanager
     def _stored_reader(self) -> Iterator[Reader]:

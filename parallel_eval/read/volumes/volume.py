@@ -40,8 +40,9 @@ class Volume(ABC):
     reader_bytes = 0  # that a reader takes beside the voxels
     is_cut_freely = False  # its chunks are only the shape that is quickest to read
     suits_threads = True  # whether several may read it at once
-    axes: tuple[str, ...] = ()  # their names, where the format has them
+    axes: tuple[str, ...] = ()  # the names of those that count, where the format has them
     origin: Shape = ()  # the first voxel's place, likewise
+    slice_numbers: tuple[int, ...] = ()  # in the names of the files that it is stacked from
 
     def __init__(self, name: str, shape: Sequence[int], chunks: Sequence[int], dtype: np.dtype[Any]) -> None:
         """A chunk is what must be decoded as a whole."""
@@ -53,6 +54,10 @@ class Volume(ABC):
         self.chunks = tuple(min(int(chunks[axis]), self.stored_shape[axis]) for axis in self.counted_axes)
         self.chunk_voxels = math.prod(map(int, chunks))  # a chunk that juts out of the array is decoded whole too
         self.voxels = math.prod(self.shape)
+
+    def name_axes(self, stored_names: Sequence[str]) -> None:
+        if len(stored_names) == len(self.stored_shape):
+            self.axes = tuple(str(stored_names[axis]) for axis in self.counted_axes)
 
     @abstractmethod
     def _stored_reader(self) -> AbstractContextManager[Reader]: ...
