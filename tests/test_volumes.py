@@ -16,6 +16,7 @@ import zarr
 from helpers import TINY, command, numbers, refusal, scored, tuned, tuning, write
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from volume_data import volumes
 
 from parallel_eval import evaluate
@@ -282,6 +283,20 @@ def test_slices_whose_common_type_would_round_ids_are_refused():
     tifffile.imwrite("c/0.tif", FOUND[0] + 2**60)
     tifffile.imwrite("c/1.tif", FOUND[1].astype(np.int32))
     assert "int32, uint64" in refusal(clustered="c", goldstandard=GOLD[:2], images="stack")
+
+
+def test_a_store_in_the_wrong_place_gets_a_remedy(expected):
+    found, gold = in_zarr("runs/c", FOUND), in_zarr("g", GOLD)
+    assert "with -c and -g" in command("--matrix", gold).stderr
+    assert "is a directory" in refusal(tree=found, goldstandard=gold)
+    assert "holds the chunked store runs/c.zarr" in refusal(clustered="runs", goldstandard=gold)
+    assert "pathlib.Path" in refusal(clustered=[found, gold], goldstandard=[gold, found])
+    assert numbers(evaluate(clustered=f"{found}/zarr.json", goldstandard=f"{gold}/zarr.json")) == expected
+
+
+def test_a_png_file_is_refused_by_its_name():
+    Image.fromarray(FOUND[0].astype(np.uint8)).save("c.png")
+    assert "as TIFF" in refusal(clustered="c.png", goldstandard=GOLD[0])
 
 
 @given(st.data())

@@ -14,6 +14,7 @@ from parallel_eval.errors import InputError
 from parallel_eval.read.formats.objects.arrays import to_numpy
 from parallel_eval.read.formats.objects.clusters import Clusters, lists_clusters
 from parallel_eval.read.formats.objects.frames import indexed, share_an_index
+from parallel_eval.read.io.listing import STORE_METADATA
 from parallel_eval.request.inputs import Data, InMemory, Paths
 from parallel_eval.request.kinds import Request
 from parallel_eval.request.parse import parse_request
@@ -127,8 +128,13 @@ def _paths(name: str, value: Any, *, may_list_strings: bool = False) -> Paths | 
         raise InputError(f"{name} lists paths, but also something else. Give only paths, or only labels.") from None
 
 
+def _is_file_or_store(path: str) -> bool:
+    """A label may well be the name of some other directory."""
+    return any(os.path.isfile(each) for each in (path, *(f"{path}/{name}" for name in STORE_METADATA)))  # noqa: PTH113
+
+
 def _names_files(values: list[Any]) -> bool:
     start = values[:1000]
     if not start or not all(isinstance(value, str) for value in start):
         return False
-    return all(map(os.path.isfile, start[:3])) and len(set(start)) == len(start)
+    return all(map(_is_file_or_store, start[:3])) and len(set(start)) == len(start)

@@ -196,6 +196,8 @@ def text_start(head: bytes) -> int:
 def check_is_text(file: File, head: bytes) -> None:
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{file.name} is a zip archive or a spreadsheet. Unpack it, or save the sheet as CSV.")
+    if head.startswith(b"\x89PNG"):
+        raise InputError(f"{file.name} is a PNG picture. Save label images as TIFF, as Cellpose does with --save_tif.")
     if b"\0" in head[:_LOOKED_AT_BYTES]:
         raise InputError(
             f"{file.name} holds NUL bytes, so it is neither a text table nor a binary format that is known here. "

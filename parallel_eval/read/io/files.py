@@ -94,6 +94,8 @@ class File:
             status = os.stat(path if spool is None else spool)  # noqa: PTH116
         except OSError as error:
             raise InputError(f"{shown_path(path)}: {error.strerror}. Check the path.") from None
+        if stat.S_ISDIR(status.st_mode):
+            raise InputError(f"{shown_path(path)} is a directory, but this option takes one file.")
         if not stat.S_ISREG(status.st_mode):
             raise InputError(
                 f"{shown_path(path)} is not a regular file. A pipe is read only where it is named itself, "

@@ -50,6 +50,8 @@ def _files_of(path: str, versioned: VersionedTables) -> list[File]:
     if isinstance(path, SpooledPath):
         return [File.open(path)]
     if not os.path.isdir(path):  # noqa: PTH112  (pathlib raises where it may not look)
+        if Path(path).name in STORE_METADATA and (store := _as_store(str(Path(path).parent))):
+            return [store]
         file = File.open(path)
         if file.head(len(_PARQUET_MAGIC)) == _PARQUET_MAGIC:
             versioned.refuse_within(Path(path).resolve().parent)
@@ -111,6 +113,10 @@ def _files_under(root: Path, versioned: VersionedTables) -> Iterator[str]:
             continue
         read_as[real] = folder
         versioned.refuse_within(real)
+        if _as_store(str(folder)):
+            raise InputError(
+                f"{shown_path(str(root))} holds the chunked store {shown_path(str(folder))}. Give that by its own path."
+            )
         with os.scandir(folder) as entries:
             visible = sorted((each for each in entries if not each.name.startswith(_NOT_DATA)), key=os.fspath)
         for entry in visible:

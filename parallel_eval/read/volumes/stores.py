@@ -134,7 +134,7 @@ def _reading(name: str) -> Iterator[None]:
         cause = str(error).partition(" [source locations")[0].partition(" [tensorstore_spec")[0]
         raise InputError(
             f"{name} is truncated or damaged, or has an unusual codec ({printable(cause, _CAUSE_LENGTH)}). "
-            "Write or copy it again."
+            "Write or copy it again; blosc, zstd and gzip are read, without filters."
         ) from None
 
 
