@@ -299,6 +299,13 @@ def test_a_png_file_is_refused_by_its_name():
     assert "as TIFF" in refusal(clustered="c.png", goldstandard=GOLD[0])
 
 
+def test_a_picture_from_pillow_keeps_its_shape():
+    picture = Image.fromarray(FOUND[0].astype(np.uint8))
+    assert evaluate(clustered=picture, goldstandard=FOUND[0]).segmentation["seg"] == 1
+    assert "shape" in refusal(clustered=picture, goldstandard=FOUND[0].T)
+    assert "colour" in refusal(clustered=picture.convert("RGB"), goldstandard=FOUND[0])
+
+
 @given(st.data())
 def test_the_boxes_cover_every_voxel_once_and_are_read_right(data):
     shape = data.draw(st.lists(st.integers(2, 9), min_size=2, max_size=4).map(tuple))

@@ -59,6 +59,10 @@ def _open(name: str, value: Any, side: Side) -> MemoryPart:
         value = pd.Series(value, copy=False)
     if is_from(value, "pandas", "Series", "Index") or is_from(value, "polars", "Series"):
         return _by_row(name, value, side)
+    if is_from(value, "PIL.Image", "Image"):  # through Arrow, it would lose its shape
+        if len(value.getbands()) > 1:
+            raise InputError(f"{name} is a colour picture. Give the labels with a whole number for each pixel.")
+        return _from_array(name, elements_of(name, value), side)
     if hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__"):
         return _from_arrow(name, value, side)
     _refuse_look_alikes(name, value)
