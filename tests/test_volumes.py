@@ -306,6 +306,11 @@ def test_a_picture_from_pillow_keeps_its_shape():
     assert "colour" in refusal(clustered=picture.convert("RGB"), goldstandard=FOUND[0])
 
 
+def test_a_store_is_not_described_by_its_metadata_file():
+    store, file = evaluate(clustered=in_zarr("c", FOUND), goldstandard=in_npy("g", GOLD)).inputs
+    assert (store["paths"], store["bytes"], file["bytes"]) == (["c.zarr"], None, Path("g.npy").stat().st_size)
+
+
 @given(st.data())
 def test_the_boxes_cover_every_voxel_once_and_are_read_right(data):
     shape = data.draw(st.lists(st.integers(2, 9), min_size=2, max_size=4).map(tuple))

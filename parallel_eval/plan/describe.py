@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from parallel_eval.data.wording import plural, printable, shown_path
+from parallel_eval.data.wording import plural, printable
 from parallel_eval.plan.model import Plan
 from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.request.inputs import Role
@@ -52,8 +52,8 @@ def describe_input(sources: list[Source], rows_read: Mapping[SourceKey, int]) ->
     return InputRecord(
         role=first.role.value,
         name=first.name,
-        paths=[shown_path(path) for path in files],
-        bytes=sum(file.size for file in files.values()),
+        paths=[file.name for file in files.values()],
+        bytes=None if any(file.is_store for file in files.values()) else sum(file.size for file in files.values()),
         format=first.schema.format,
         columns=columns,
         rows=rows,

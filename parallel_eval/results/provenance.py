@@ -24,7 +24,7 @@ class InputRecord(TypedDict):
     role: str
     name: str
     paths: list[str]
-    bytes: int
+    bytes: int | None  # None for a chunked store, whose files may be millions and are never listed
     format: str
     columns: ColumnNames | None
     rows: int | None  # None under --check, which does not read them all
