@@ -15,6 +15,7 @@ _SHOWN = ("precision", "recall", "ari", "nmi")
 _MOST_INDICES, _MOST_MEANS, _MOST_GROUP_TABLES = 4, 20, 4
 _GROUPS_AT_EACH_END = 5
 _LONGEST_NAME = 30
+_SEGMENTATION_MEANS = ["matched_f1_50", "matched_accuracy_50", "segmentation_seg"]
 
 
 def group_sections(findings: Findings) -> list[Section]:
@@ -30,6 +31,8 @@ def group_sections(findings: Findings) -> list[Section]:
             tables[-1][1].append(scores)
     tables = [(pooled, groups) for pooled, groups in tables if groups]
     sections = [_means(findings.means, names)]
+    if "segmentation" in findings.means[0]:
+        sections.insert(0, _means(findings.means, _SEGMENTATION_MEANS, of_segmentation=True))
     if len(tables) <= _MOST_GROUP_TABLES:
         sections += [_groups(pooled, groups, names, is_only=len(tables) == 1) for pooled, groups in tables]
     return sections
@@ -39,11 +42,11 @@ def _cells(indices: Mapping[str, float | None], names: list[str]) -> list[str]:
     return ["undefined" if indices[name] is None else f"{indices[name]:.6f}" for name in names]
 
 
-def _means(means: list[Mean], names: list[str]) -> Section:
+def _means(means: list[Mean], names: list[str], *, of_segmentation: bool = False) -> Section:
     rows = [["Means", "over", *names]]
     for mean in means[:_MOST_MEANS]:
         title = printable(title_of(mean["name"], mean["gold"], mean["sample"]), _LONGEST_NAME)
-        values = mean["indices"] or mean["overlap"]
+        values = mean["segmentation"] if of_segmentation else mean["indices"] or mean["overlap"]
         rows.append([title, plural(mean["count"], mean["over"].removesuffix("s")), *_cells(values, names)])
         if any(name in mean["undefined"] for name in names):
             rows.append(["  left out as undefined", "", *(f"{mean['undefined'].get(name, 0):,}" for name in names)])
