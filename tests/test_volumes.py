@@ -312,6 +312,11 @@ def test_a_store_is_not_described_by_its_metadata_file():
     assert (store["paths"], store["bytes"], file["bytes"]) == (["c.zarr"], None, Path("g.npy").stat().st_size)
 
 
+def test_error_bars_by_voxel_are_not_advised():
+    (warning,) = evaluate(clustered=FOUND, goldstandard=GOLD, error_bars="classes").warnings
+    assert warning.endswith("far too narrow.")
+
+
 @given(st.data())
 def test_the_boxes_cover_every_voxel_once_and_are_read_right(data):
     shape = data.draw(st.lists(st.integers(2, 9), min_size=2, max_size=4).map(tuple))

@@ -15,6 +15,7 @@ from parallel_eval.score.statistics import Margin
 
 _TINY_CLASS = 10  # objects, on average
 _FEW_EFFECTIVE_CLASSES = 300
+_IF_FIXED = " If the classes are fixed, and not drawn from many, they are too wide instead: give --error-bars objects."
 MATRICES_LACK_OBJECTS = (
     "The matrices are not compared: by object, that needs each object's cluster in both. "
     "Give --error-bars classes, or the clusterings themselves with -c."
@@ -42,7 +43,7 @@ class Doubts:
             return
         self._has_bars = True
         if self._unit is not Unit.GROUPS:
-            self._note_classes(details.statistics(Measure.COUNT, Unclustered.SINGLETONS).classes, place)
+            self._note_classes(details.statistics(Measure.COUNT, Unclustered.SINGLETONS).classes, place, scores)
         if self._unit is Unit.OBJECTS and scores.segmentation:
             self._say(
                 "voxels",
@@ -60,7 +61,7 @@ class Doubts:
                 "--min-length 1 leaves those out.",
             )
 
-    def _note_classes(self, classes: Margin, place: str) -> None:
+    def _note_classes(self, classes: Margin, place: str, scores: Scores) -> None:
         if self._unit is Unit.OBJECTS and classes.total < _TINY_CLASS * classes.count:
             self._say(
                 "tiny",
@@ -71,8 +72,8 @@ class Doubts:
             self._say(
                 "few",
                 f"The pairs{place} rest on only {plural(round(effective), 'class')}, in effect. With fewer than "
-                f"{_FEW_EFFECTIVE_CLASSES}, error bars by class can be far too narrow. If the classes are fixed, "
-                "and not drawn from many, they are too wide instead: give --error-bars objects.",
+                f"{_FEW_EFFECTIVE_CLASSES}, error bars by class can be far too narrow."
+                + ("" if scores.segmentation else _IF_FIXED),  # voxels are no remedy
             )
 
     def _say(self, kind: str, warning: str) -> None:
