@@ -22,7 +22,7 @@ from volume_data import volumes
 from parallel_eval import evaluate
 from parallel_eval.read.io.files import File
 from parallel_eval.read.volumes import raw, tiff, volume
-from parallel_eval.read.volumes.grid import grid_for
+from parallel_eval.read.volumes.grid import Grid, grid_for
 
 FOUND, GOLD = volumes((10, 20, 36))
 
@@ -315,6 +315,15 @@ def test_a_store_is_not_described_by_its_metadata_file():
 def test_error_bars_by_voxel_are_not_advised():
     (warning,) = evaluate(clustered=FOUND, goldstandard=GOLD, error_bars="classes").warnings
     assert warning.endswith("far too narrow.")
+
+
+def test_a_huge_chunk_is_decoded_only_a_few_times(monkeypatch):
+    boxes = []
+    monkeypatch.setattr(Grid, "box", lambda grid, number, box=Grid.box: boxes.append(number) or box(grid, number))
+    whole = in_zarr("c", FOUND, chunks=FOUND.shape)
+    with tuned(box_voxels=1):
+        evaluate(clustered=whole, goldstandard=GOLD)
+    assert 0 < len(boxes) <= 16
 
 
 @given(st.data())

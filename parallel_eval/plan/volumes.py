@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -23,6 +24,7 @@ from parallel_eval.runtime.job import Job
 # To keep chunks from being decoded twice, a box may take so many bytes for each voxel of a usual one.
 _LARGEST_BOX = 512
 _BOXES_IN_BUDGET = 16
+_BOXES_IN_HUGE_CHUNK = 8  # each box decodes all of it, so their number must not grow with its size
 
 
 def check_images_pair_up(gold: OpenedInput, inputs: Sequence[OpenedInput]) -> None:
@@ -108,10 +110,12 @@ class _Planner:
         return Source(f"{clustering.name} and {gold.name}", Role.GOLD, tuple(shards), rules)
 
     def _most_voxels(self, volumes: Sequence[Volume]) -> int:
-        most = _LARGEST_BOX * self._usual_voxels
+        voxel_bytes = sum(volume.dtype.itemsize for volume in volumes)
+        largest_chunk = max(math.prod(volume.chunks) for volume in volumes)
+        most = max(_LARGEST_BOX * self._usual_voxels // voxel_bytes, largest_chunk // _BOXES_IN_HUGE_CHUNK)
         if self._memory is not None:
-            most = min(most, self._memory // _BOXES_IN_BUDGET)
-        return max(most // sum(volume.dtype.itemsize for volume in volumes), 1)
+            most = min(most, self._memory // _BOXES_IN_BUDGET // voxel_bytes)
+        return max(most, 1)
 
 
 def _volumes(source: Source) -> list[Volume]:
