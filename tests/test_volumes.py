@@ -288,7 +288,9 @@ def test_slices_whose_common_type_would_round_ids_are_refused():
 
 def test_a_store_in_the_wrong_place_gets_a_remedy(expected):
     found, gold = in_zarr("runs/c", FOUND), in_zarr("g", GOLD)
-    assert "with -c and -g" in command("--matrix", gold).stderr
+    for arrays in (found, in_tiff("c", FOUND), in_hdf5("c", FOUND)):
+        assert "read only as labels" in refusal(matrix=arrays)
+        assert "read only as labels" in refusal(clustered=arrays, clustered_ends=[1, 2], goldstandard=gold)
     assert "is a directory" in refusal(tree=found, goldstandard=gold)
     assert "holds the chunked store runs/c.zarr" in refusal(clustered="runs", goldstandard=gold)
     assert "pathlib.Path" in refusal(clustered=[found, gold], goldstandard=[gold, found])

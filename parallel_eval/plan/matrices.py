@@ -69,11 +69,6 @@ def _held_by_all(ranks: Ranks, data: InMemory) -> MatrixPart:
 def _open(data: Paths, memory: int | None) -> list[MatrixPart]:
     matrices = []
     for file in open_files(data.paths):
-        if file.is_store:
-            raise InputError(
-                f"{file.name} is a chunked store, which --matrix does not read. Give label volumes with -c and -g, "
-                "or save a matrix of counts as .npy."
-            )
         open_matrices = recognise(file, MATRIX_FORMATS).open_matrices
         assert open_matrices is not None
         matrices += open_matrices(file, MasterBudget(file.name, memory))
