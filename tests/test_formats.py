@@ -207,9 +207,8 @@ def test_volumes_in_any_order(orders, sizes):
     np.save("g.npy", np.array(gold, np.float32, order=orders[1]))
     with tuned(**sizes):
         found = evaluate(clustered="c.npy", goldstandard="g.npy")
-    assert numbers(found) == numbers(
-        evaluate(clustered=clustered.ravel().tolist(), goldstandard=gold.ravel().astype(str))
-    )
+    (flat,) = numbers(evaluate(clustered=clustered.ravel().tolist(), goldstandard=gold.ravel().astype(str)))
+    assert numbers(found) == [flat | {"segmentation": evaluate(clustered=clustered, goldstandard=gold).segmentation}]
 
 
 @pytest.mark.parametrize(
