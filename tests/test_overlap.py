@@ -210,8 +210,44 @@ def test_repeats_do_not_make_the_labels_the_ids():
     """Nearly every label is distinct here, and both kinds of column agree."""
     clustered = {at: {3 * at, 3 * at + 1, 3 * at + 2 - 3 * (at % 9 == 1)} for at in range(40)}
     gold = {at: {3 * at, 3 * at + 1, 3 * at + 2} for at in range(40)}
-    found = evaluate(clustered=write_rows("c", clustered), goldstandard=write_rows("g", gold), **ALL)
+    sides = {"clustered": write_rows("c", clustered), "goldstandard": write_rows("g", gold), **ALL}
+    assert "changed places" in refusal(**sides)
+    found = evaluate(**sides, clustered_id=1, clustered_label=2, gold_id=1, gold_label=2)
     assert_close(found.overlap, brute_force(clustered, gold))
+
+
+def numbered(cover):
+    return {int(name[1:]): {int(label[1:]) for label in labels} for name, labels in cover.items()}
+
+
+@pytest.mark.parametrize("labels", [8, 150])
+def test_numbers_with_the_label_first(labels):
+    clustered, gold = map(numbered, random_covers(60, labels, power=0.5 if labels > 60 else 1))
+    turned, straight = write_rows("turned", clustered, "{1} {0}\n"), write_rows("straight", gold)
+    assert "`clustered_id=2` `clustered_label=1`" in refusal(clustered=turned, goldstandard=straight, **ALL)
+    assert "`gold_id=2` `gold_label=1`" in refusal(clustered=straight, goldstandard=turned, **ALL)
+    found = evaluate(clustered=turned, goldstandard=straight, clustered_id=2, clustered_label=1, **ALL)
+    assert_close(found.overlap, brute_force(clustered, gold))
+
+
+def test_other_inputs_whose_ids_and_labels_have_changed_places():
+    clustered, gold = numbered(CLUSTERED), numbered(GOLD)
+    assert "list of sets" in refusal(clustered=members(clustered, clustered), goldstandard=gold, **ALL)
+    by_row = [[cover.get(at, set()) for at in range(60)] for cover in (clustered, gold)]
+    for other in (by_row[1], gold):
+        assert "dict(enumerate" in refusal(clustered=by_row[0], goldstandard=other, **ALL)
+    lines = write_lists("lines", clustered, lambda labels: " ".join(map(str, labels)), "{} {}\n")
+    assert "put a tab" in refusal(clustered=lines, clustered_format="named-groups", goldstandard=gold, **ALL)
+    with pytest.warns(InputWarning, match="before its members"):
+        evaluate(clustered={1: set("abcde"), 2: set("ef")}, goldstandard=[{1, 2}], overlap=True)
+
+
+@pytest.mark.slow
+def test_the_label_first_on_several_ranks():
+    write_rows("c.csv", numbered(CLUSTERED), "{1},{0}\n")
+    write_rows("g.csv", numbered(GOLD))
+    done = command(*KEYED, "--overlap", ranks=3, env=tuning(**TINY))
+    assert done.returncode and "--clustered-id 2 --clustered-label 1" in done.stderr
 
 
 def test_representatives_in_the_first_column():
@@ -264,8 +300,6 @@ def test_misreadings_are_refused():
     assert "lineage" in refused(CLUSTERED, gold_split=";", gold_depth=1)
     ragged = write("c", "".join(f"n{at}" + " x" * (1 + at % 5) + "\n" for at in range(30)))
     assert "as if that were an id" in refused(ragged, write("g", "a\nb\n" * 15), clustered_split="space")
-    with pytest.warns(InputWarning, match="before its members"):
-        evaluate(clustered={1: set(range(20)), 2: set(range(15, 30))}, goldstandard=[set(range(30))], overlap=True)
     with pytest.warns(InputWarning, match="splits none"):
         evaluate(clustered=CLUSTERED, goldstandard=write_rows("g", GOLD), gold_split="|", overlap=True)
 

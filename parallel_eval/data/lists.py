@@ -12,7 +12,7 @@ from parallel_eval.data.columns import MAX_FIELD, Array, BadValue, Column, Text,
 from parallel_eval.data.convert import to_column
 from parallel_eval.kernels.label_sets import split_lists
 
-_BETWEEN_ITEMS = b"\x1d"  # ASCII's group separator
+BETWEEN_ITEMS = b"\x1d"  # ASCII's group separator
 _LONGEST_LIST = 8 * MAX_FIELD - 1  # that a span can hold
 
 
@@ -23,7 +23,7 @@ class Lists(Text):
     def joining(cls, get_items: Callable[[], Any], counts: Array) -> Lists:
         """Row i has the next counts[i] of the items, which come in a form that `to_column` takes."""
         try:
-            ended = joined([to_column(get_items())], _BETWEEN_ITEMS)  # its data has a separator after each
+            ended = joined([to_column(get_items())], BETWEEN_ITEMS)  # its data has a separator after each
         except BadValue as bad:
             raise BadValue(int(np.searchsorted(np.cumsum(counts), bad.row, "right")), bad.problem) from None
         item_ends = np.concatenate([[0], np.cumsum(ended.lengths().astype(np.int64) + 1)])
@@ -42,7 +42,7 @@ class Items(NamedTuple):
 def items_of(column: Text, separators: bytes) -> Items:
     """A row without labels gives one that is empty."""
     is_text = not isinstance(column, Lists)
-    spans, rows, marks = split_lists(column.data, column.spans, separators if is_text else _BETWEEN_ITEMS, is_text)
+    spans, rows, marks = split_lists(column.data, column.spans, separators if is_text else BETWEEN_ITEMS, is_text)
     return Items(Text(column.data, spans), rows, marks if is_text else 0)
 
 

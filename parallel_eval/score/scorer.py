@@ -255,7 +255,6 @@ class Scorer:
             check_is_no_copied_column(source, gold)
             if scores.counts["cells"] == scores.counts["objects"]:
                 _check_labels_say_something(scores, source, gold)
-        self._warnings += cover.warnings(source, gold)
         _add_remarks(scores, summed.remarks)
         if Output.REPORT in outputs and self._overviews < _OVERVIEWS:
             self._overviews += 1

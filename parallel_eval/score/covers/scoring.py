@@ -9,9 +9,7 @@ import numpy as np
 from parallel_eval.count.summed import Summed
 from parallel_eval.data.columns import Array, Columns, Text
 from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
-from parallel_eval.data.wording import plural, printable
-from parallel_eval.read.parts import SETS_OF_IDS
-from parallel_eval.read.source import Source
+from parallel_eval.data.wording import printable
 from parallel_eval.request.covers import Universe
 from parallel_eval.request.outputs import Output
 from parallel_eval.results.covers import CoverScores
@@ -73,24 +71,6 @@ class ScoredCover:
         scores.account.unclustered_as = "none"
         scores.account.largest_cluster = self._largest_cluster()
         return scores
-
-    def warnings(self, clustering: Source | None, gold: Source) -> list[str]:
-        """Since ids may repeat, no error shows that an input's ids and labels have changed places."""
-        census, warnings = self._summed.census, []
-        for source, side, ids in (
-            (clustering, self._clusters, census.in_clustering),
-            (gold, self._classes, census.in_gold),
-        ):
-            if source and side.labels > 2 * ids and _may_be_turned(source):
-                option = source.role.option
-                remedy = (
-                    f"give {option('id')} 2 {option('label')} 1" if source.schema.has_columns else "give a list of sets"
-                )
-                warnings.append(
-                    f"{source.name} has {side.labels:,} labels for only {plural(ids, 'id')}. "
-                    f"If it names each cluster before its members, {remedy}."
-                )
-        return warnings
 
     @property
     def sides_agree(self) -> bool:
@@ -166,11 +146,6 @@ class ScoredCover:
             for place, mask in np.ndenumerate(np.bitwise_and.outer(cluster_masks[rows], class_masks[columns])):
                 cells[place] += int(mask).bit_count()
         return cells
-
-
-def _may_be_turned(source: Source) -> bool:
-    is_mapping = not source.files and source.schema.fixed is not None and SETS_OF_IDS not in source.schema.details
-    return source.has_ids and (source.labels_are_guessed or is_mapping)
 
 
 def _worst(side: MatchedSide, own: Labels, other: Labels) -> list[Mistake]:
