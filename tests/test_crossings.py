@@ -281,7 +281,7 @@ def test_an_option_acts_on_two_trees_or_is_refused():
     rows = Path(tree(has_ids=True)).read_text().replace("s0.0", "?").replace("s5.1", "s0.0").replace("?", "s5.1")
     arguments = {"tree": "tree.csv", "gold_tree": write("gold.csv", rows), "cuts": 4}
     acting = {"trim_ids", "indices", "cuts", "cut_heights", "keep_ties", "cut_weights", "memory", "threads", "scratch"}
-    acting |= {"output", "per_cluster", "per_class", "save_matrix", "curve", "error_bars"}
+    acting |= {"output", "per_cluster", "per_class", "save_matrix", "curve", "error_bars", "shift_ids"}
     plain = outcome(**arguments)
     others = {"weights": WEIGHTS, "min_length": 3, "by_row": True, "duplicates": "drop", "levels": True}
     others |= {"root": "keep", "shift_ids": 1}

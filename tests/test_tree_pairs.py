@@ -227,11 +227,29 @@ def test_heights_on_one_side_only_are_warned_of():
     assert "edges counts 1" in evaluate(tree=bare, gold_tree=with_lengths).warnings[0]
 
 
-@pytest.mark.parametrize(("gold", "is_doubted"), [("((1,2),(4,5));", True), ("((1,2),(3,4));", False)])
-def test_pruned_trees_that_may_count_from_0_and_from_1(gold, is_doubted):
-    trees = write("a", "((0,1),(2,(3,4)));"), write("b", gold)
-    for tree, gold_tree in (trees, trees[::-1]):
-        assert ("numbered from 0" in " ".join(evaluate(tree=tree, gold_tree=gold_tree).warnings)) == is_doubted
+@pytest.mark.parametrize(
+    ("from_zero", "from_one"),
+    [
+        ("((0,1),(2,(3,4)));", "((1,2),(4,5));"),
+        ("((0,1),(2,3));", "((1,2),(3,(4,5)));"),
+        ("((1,2),(4,6));", "(((1,2),3),(5,7));"),  # only the gaps show it
+    ],
+)
+def test_pruned_trees_that_count_from_0_and_from_1(from_zero, from_one):
+    trees = write("a", from_zero), write("b", from_one)
+    for shift in (1, -1):
+        sides = dict(zip(("tree", "gold_tree"), trees[::shift], strict=True))
+        assert f"give `shift_ids={shift}`;" in refusal(**sides)
+        found = evaluate(**sides, shift_ids=shift).tree_comparison
+        assert (found["leaves"], found["robinson_foulds"]) == (4, 0)
+        assert evaluate(**sides, shift_ids=0).tree_comparison["leaves"] < 4
+
+
+def test_where_no_shift_of_leaves_is_needed_or_possible():
+    numbered, pruned = write("a", "((0,1),(2,(3,4)));"), write("b", "((1,2),(3,4));")
+    assert evaluate(tree=numbered, gold_tree=pruned).tree_comparison["leaves"] == 4
+    assert "is named 'x'" in refusal(tree=write("c", "((0,1),x);"), gold_tree=pruned, shift_ids=1)
+    assert "does not apply" in refusal(tree=caterpillar(np.arange(5)), gold_tree=numbered, shift_ids=1)
 
 
 def test_linkages_of_different_sizes_are_warned_of():

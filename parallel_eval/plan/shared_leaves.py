@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from parallel_eval.data.codes import UNLABELLED
-from parallel_eval.data.columns import Array, Text, canonical, value_at, whole_numbers, write_fingerprints
+from parallel_eval.data.columns import Array, Text, as_text, canonical, value_at, whole_numbers, write_fingerprints
 from parallel_eval.data.layouts import PLAIN_WIDTH
 from parallel_eval.data.wording import listed, quoted
 from parallel_eval.errors import InputError
@@ -20,17 +20,22 @@ _NAMES_AT_A_TIME = 1 << 16
 _EXAMPLES = 3
 
 
-def pair_leaves(tree: Dendrogram, gold: Dendrogram, trim_at: bytes) -> TreePair:
-    """Whatever was assumed or left out is added to the trees' details and warnings."""
+def pair_leaves(tree: Dendrogram, gold: Dendrogram, trim_at: bytes, shift: int | None) -> TreePair:
+    """`shift` is added to the names of the first tree. Whatever was assumed or left out is told in the trees."""
     tree, gold = _trimmed(tree, trim_at), _trimmed(gold, trim_at)
     in_order, gold_in_order = _leaves_by_number(tree), _leaves_by_number(gold)
     if _has_names(tree) and _has_names(gold):
+        if shift is not None:
+            return _with_losses_told(_by_name(_shifted(tree, shift), gold))
         if in_order is None or gold_in_order is None or not _count_differently(tree, in_order, gold, gold_in_order):
-            return _with_losses_told(_by_name(_with_offset_told(tree, gold), gold))
+            _check_are_in_step(tree, gold)
+            return _with_losses_told(_by_name(tree, gold))
         tree = tree.with_warning(
             f"The leaves are numbered from 0 in one of {tree.name} and {gold.name}, and from 1 in the other. "
-            "They were joined by position, so that 0 is 1."
+            "They were joined by position, so that 0 is 1. If equal numbers mean the same leaf, give --shift-ids 0."
         )
+    elif shift is not None:
+        raise InputError("--shift-ids does not apply to leaves without names, which go by position. Leave it out.")
     elif trim_at and not _has_names(tree) and not _has_names(gold):
         raise InputError("--trim-ids does not apply to two trees whose leaves have no names. Leave it out.")
     if in_order is None:
@@ -80,17 +85,46 @@ def _count_differently(tree: Dendrogram, in_order: Array, gold: Dendrogram, gold
     return tree.leaves == gold.leaves and bool(first[0] != gold_first[0])
 
 
-def _with_offset_told(tree: Dendrogram, gold: Dendrogram) -> Dendrogram:
+def _check_are_in_step(tree: Dendrogram, gold: Dendrogram) -> None:
     """Where some leaves are missing, numbers from 0 and from 1 cannot be told from two choices of leaves."""
-    if any(whole_numbers(each.ids[:1])[0] < 0 for each in (tree, gold)):
-        return tree  # most trees need no further look
-    lower, upper = sorted((whole_numbers(each.ids) for each in (tree, gold)), key=np.min)
-    if lower.min() != 0 or upper.min() == 0 or upper.max() <= lower.max():
+    if any(whole_numbers(_given_names(each)[:1]).min(initial=0) < 0 for each in (tree, gold)):
+        return  # most trees need no further look
+    own, other = (whole_numbers(_given_names(each)) for each in (tree, gold))
+    if not (len(own) and len(other)) or min(own.min(), other.min()) < 0:
+        return
+    for shift, lower, upper in ((1, own, other), (-1, other, own)):
+        if _seems_one_lower(lower, upper):
+            from_zero, from_one = (tree, gold)[::shift]
+            raise InputError(
+                f"The leaves of {from_zero.name} seem to count from 0, and those of {from_one.name} from 1. "
+                f"If so, give --shift-ids {shift}; if equal numbers do mean the same leaf, give --shift-ids 0."
+            )
+
+
+def _seems_one_lower(lower: Array, upper: Array) -> bool:
+    """Whether each alone has its end of the range, or the one's leaves are among the other's only after a shift."""
+    if upper.min() == 0:
+        return False
+    if lower.min() == 0 and upper.max() > lower.max():
+        return True
+    fewer = min(len(lower), len(upper))
+    return bool(np.count_nonzero(np.isin(lower, upper)) < fewer == np.count_nonzero(np.isin(lower + 1, upper)))
+
+
+def _given_names(tree: Dendrogram) -> Text:
+    return _names(tree)[_names(tree).lengths() > 0]
+
+
+def _shifted(tree: Dendrogram, shift: int) -> Dendrogram:
+    if not shift:
         return tree
-    return tree.with_warning(
-        f"The leaves may be numbered from 0 in one of {tree.name} and {gold.name}, and from 1 in the other. Equal "
-        "numbers were taken for one leaf. If they are not, the scores mean nothing: number both trees alike."
-    )
+    numbers, has_name = whole_numbers(tree.ids), _names(tree).lengths() > 0
+    is_wrong = has_name & ((numbers < 0) | (numbers > np.iinfo(np.int64).max - max(shift, 0)))
+    if is_wrong.any():
+        name = quoted(value_at(tree.ids, int(is_wrong.argmax())))
+        raise InputError(f"{tree.name}: --shift-ids adds to whole numbers from 0 up, but a leaf is named {name}.")
+    names = as_text(numbers + shift).only(has_name)
+    return tree._replace(ids=names).with_detail(f"{shift} added to the leaves' numbers")
 
 
 def _names_against_numbers(named: Dendrogram, numbered: Dendrogram) -> InputError:

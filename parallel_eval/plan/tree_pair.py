@@ -54,7 +54,7 @@ def _plan_on_master(job: Job, request: TreePairRequest) -> Plan:
         raise InputError("--root does not apply to these trees, since neither is Newick or NEXUS. Leave it out.")
     budget = MasterBudget(f"{first.tree.name} and {second.tree.name}", request.resources.memory)
     budget.require(comparison_bytes(first.tree, second.tree))
-    pair = pair_leaves(first.tree, second.tree, request.trim_at)
+    pair = pair_leaves(first.tree, second.tree, request.trim_at, request.shift)
     pair = pair._replace(
         tree=_settled(pair.tree, pair.shared, request.root), gold=_settled(pair.gold, pair.gold_shared, request.root)
     )

@@ -190,6 +190,7 @@ class TreePairRequest(Request):
     cut_weights: CutWeights
     root: Root | None
     trim_at: bytes  # the leaves' names end at the first of these bytes
+    shift: int | None  # added to the names of the first tree; 0 confirms that they need none
 
     def inputs(self) -> list[Input]:
         return [self.tree, self.gold_tree]

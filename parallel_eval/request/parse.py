@@ -38,7 +38,7 @@ from parallel_eval.request.sampling import gold_sample
 _MOST_THREADS = 1024
 # Some options that all other kinds share need objects with labels, so those of two trees are listed.
 _OF_TWO_TREES = (
-    *("tree", "gold_tree", "trim_ids", "root", "keep_ties", "cuts", "cut_heights", "cut_weights"),
+    *("tree", "gold_tree", "trim_ids", "shift_ids", "root", "keep_ties", "cuts", "cut_heights", "cut_weights"),
     *("output", "curve", "report", "memory", "scratch", "threads"),
 )
 _OF_THEIR_CUTS = ("error_bars", "indices", "per_cluster", "per_class", "save_matrix")
@@ -155,6 +155,7 @@ def _tree_pair_request(options: Options) -> TreePairRequest:
         **_common(options, has_curve=True),
         gold_tree=Input(options.take("gold_tree"), Side(Role.GOLD_TREE)),
         trim_at=_trim_bytes(options.take("trim_ids")),
+        shift=options.take("shift_ids"),
     )
 
 
