@@ -7,12 +7,21 @@ from typing import NamedTuple
 
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
+from parallel_eval.request.inputs import Role
 from parallel_eval.request.options import Options, flag
 
 CELL_INDICES = ("average_f1", "onmi", "onmi_lfk")  # from the labels' sizes and the cells
 PAIR_INDICES = ("omega", "bcubed_precision", "bcubed_recall", "bcubed_f1")  # from the pairs of objects, and so costly
 COVER_INDICES = CELL_INDICES + PAIR_INDICES
 
+# Covers share most of their parsing with partitions, so any option that is not listed here is refused.
+_OF_EACH_SIDE = ("id", "label", "format", "header", "separator", "missing", "depth", "lineage_separator", "split")
+_OF_COVERS = (
+    *("clustered", "each_clustered", "name", "goldstandard", "overlap", "universe", "indices"),
+    *(f"{role}_{name}" for role in (Role.CLUSTERING, Role.GOLD) for name in _OF_EACH_SIDE),
+    *("by_row", "share_index", "indexes_differ", "shift_ids", "trim_ids"),
+    *("output", "per_cluster", "per_class", "report", "memory", "scratch", "threads"),
+)
 _BY_COUNT = "its indices are defined for counts of objects, and not for weights"
 _WHY_REFUSED = {
     "weight": _BY_COUNT,
@@ -47,9 +56,10 @@ class CoverOptions(NamedTuple):
 
 def cover_options(options: Options) -> CoverOptions:
     options.take("overlap")
-    for keyword, reason in _WHY_REFUSED.items():
-        if keyword in options:
-            raise InputError(f"{flag(keyword)} does not apply to --overlap, since {reason}. Leave it out.")
+    for keyword in options.left_over():
+        if keyword not in _OF_COVERS:
+            reason = f", since {_WHY_REFUSED[keyword]}" if keyword in _WHY_REFUSED else ""
+            raise InputError(f"{flag(keyword)} does not apply to --overlap{reason}. Leave it out.")
     universe = options.take_choice("universe", Universe) if "universe" in options else Universe.GOLD
     return CoverOptions(universe, _chosen(options.take_all("indices")))
 
