@@ -17,7 +17,9 @@ from helpers import KEYED, TINY, assert_close, command, example, refusal, scored
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parallel_eval import InputWarning, evaluate
+from parallel_eval import InputError, InputWarning, evaluate
+from parallel_eval.request.covers import cover_options
+from parallel_eval.request.options import Options
 
 ALL = {"overlap": True, "indices": "all"}
 
@@ -129,7 +131,7 @@ def cnl(name, cover):
 SMALL_COVERS = st.lists(st.tuples(*[st.sets(st.sampled_from("abcde"))] * 2), min_size=1, max_size=16)
 
 
-@pytest.mark.filterwarnings("ignore:.*labels for only")
+@pytest.mark.filterwarnings("ignore:.*before its members")
 @settings(max_examples=60)
 @given(SMALL_COVERS.filter(lambda objects: objects[0][1]), st.booleans(), st.sampled_from([1, 6, 1000]))
 def test_small_covers(objects, union, wide_cells):
@@ -174,6 +176,9 @@ FORMS = {
     "commas": (lambda name, cover: write_lists(name, cover, ", ".join), ","),
     "LFR": (lambda name, cover: write_lists(name, cover, " ".join, "{}\t{} \n"), "space"),
     "pandas' lists": (lambda name, cover: write(name, pd.DataFrame(lists(cover)).to_csv()), ","),
+    "UniProt": (lambda name, cover: write_lists(name, cover, ";".join, "{}\t{};\n"), ";"),
+    "tuples": (lambda name, cover: write_lists(name, cover, tuple), ","),
+    "frozen sets": (lambda name, cover: write_lists(name, cover, frozenset), ","),
     "cnl": (cnl, None),
     "Parquet lists": (parquet, None),
     "sets of ids": (lambda name, cover: list(members(cover, cover).values()), None),
@@ -193,6 +198,26 @@ def test_every_form(form):
     found = evaluate(**sides, clustered_split=split, gold_split=split, **ALL)
     assert_close(found.overlap, EXPECTED)
     assert found.pairs is found.indices is None and not found.warnings
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ('c("a", "b")', ["a", "b"]),
+        ("['a, b', 'c]']", ["a, b", "c]"]),
+        ("[a],[b]", ["[a]", "[b]"]),
+        ("(a), (b)", ["(a)", "(b)"]),
+        ("(unknown)", ["(unknown)"]),
+        ("f(a), g(b)", ["f(a)", "g(b)"]),
+        ("{5'UTR, 3'UTR}", ["3'UTR", "5'UTR"]),
+        *((empty, []) for empty in ("set()", "frozenset()", "()", "[]", "character(0)")),
+    ],
+)
+def test_the_spellings_of_a_list(text, labels):
+    found = evaluate(
+        clustered={1: "x", 2: "x"}, goldstandard={1: text, 2: "y,z"}, gold_split=",", per_class=True, **ALL
+    )
+    assert found.per_class["class"].to_pylist() == [*labels, "y", "z"]
 
 
 def test_lists_by_row_and_one_table():
@@ -228,6 +253,12 @@ def test_numbers_with_the_label_first(labels):
     assert "`gold_id=2` `gold_label=1`" in refusal(clustered=straight, goldstandard=turned, **ALL)
     found = evaluate(clustered=turned, goldstandard=straight, clustered_id=2, clustered_label=1, **ALL)
     assert_close(found.overlap, brute_force(clustered, gold))
+
+
+def test_many_numbered_labels_are_no_reason_to_refuse():
+    gold = {at: {at % 7} for at in range(100)}
+    clustered = {at: {at, at + 50} for at in range(95)}
+    assert_close(evaluate(clustered=clustered, goldstandard=gold, **ALL).overlap, brute_force(clustered, gold))
 
 
 def test_other_inputs_whose_ids_and_labels_have_changed_places():
@@ -283,6 +314,12 @@ def test_samples_and_depths():
     assert set(found.per_class["gold"].to_pylist()) == {"depth 1", "depth 2"} and "lengths are not used" in repr(found)
 
 
+@pytest.mark.parametrize("option", ["two_sources", "clustered_score", "an_option_of_the_future"])
+def test_an_option_is_refused_unless_covers_are_known_to_take_it(option):
+    with pytest.raises(InputError, match="does not apply to"):
+        cover_options(Options({"overlap": True, option: "x"}))
+
+
 def test_misreadings_are_refused():
     def refused(clustered, gold=GOLD, **options):
         return refusal(clustered=clustered, goldstandard=gold, **{"overlap": True} | options)
@@ -290,6 +327,8 @@ def test_misreadings_are_refused():
     assert "overlap=True" in refused(CLUSTERED, overlap=False)
     assert "overlap=True" in refused(write_rows("c", CLUSTERED), write_rows("g", GOLD), overlap=False)
     assert "clustered_split=';'" in refused(write_lists("c", CLUSTERED, ";".join))
+    assert "clustered_split=';'" in refused(write_lists("c", CLUSTERED, ";".join, "{}\t{};\n"))
+    assert "clustered_split=';'" in refused(write_lists("c", CLUSTERED, ";".join), clustered_split="|")
     many = {f"n{at}": {f"K{at % 200}", f"K{at // 200}"} for at in range(20_000)}
     assert "clustered_split='space'" in refused(write_lists("c", many, " ".join))
     assert "make each a set" in refused([["n1", "n2"], ["n3"]])

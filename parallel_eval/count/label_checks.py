@@ -86,7 +86,8 @@ class CountedSide:
             due.add(signs.LISTS_CHECK)
         if self._source.looks_like_metabat and self._role is Role.CLUSTERING:
             due.add(signs.METABAT_CHECK)
-        if self._rules.allows_lists:
+        splits_none = self._rules.split and not self._labels.separators  # the lists may have another separator
+        if self._rules.allows_lists and not splits_none:
             due.discard(signs.LISTS_CHECK)
         if not self._rules.has_defaults or self._rules.depth:
             due.discard(signs.METABAT_CHECK)

@@ -13,7 +13,7 @@ from parallel_eval.data.wording import printable, quoted
 
 _BLANKS = re.compile(r"[\s\u200b\u2060\ufeff]")  # with those that have no width
 _LIST_SEPARATORS = (b",", b";", b"|", b" ", b"\t")
-_AROUND_ITEMS = b" []{}'\""  # as Python and JSON write a list
+_AROUND_ITEMS = b" []{}(),;|'\""  # as Python and JSON write a list; UniProt ends each item with a semicolon
 
 # What each kind of difference is called, and how to remove it.
 _DIFFERENCES: dict[str, Callable[[str], str]] = {

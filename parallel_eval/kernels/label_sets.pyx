@@ -3,6 +3,7 @@
 import numpy as np
 
 from libc.stdlib cimport qsort
+from libc.string cimport strlen, strncmp
 
 from parallel_eval.kernels.native cimport *
 
@@ -14,7 +15,7 @@ cdef enum:
 def split_lists(const u8[::1] data, const u64[::1] spans, bytes separators, bint may_be_enclosed):
     """(the items' spans, each item's row, how many separators were met). A row without items keeps an empty one.
 
-    With `may_be_enclosed`, a list may stand in brackets or braces, as Python, JSON and SQL write it.
+    With `may_be_enclosed`, a list may stand in brackets of any kind, as Python, R, JSON and SQL write it.
     """
     cdef u8[::1] is_separator = np.zeros(256, np.uint8)
     for byte in separators:
@@ -22,7 +23,7 @@ def split_lists(const u8[::1] data, const u64[::1] spans, bytes separators, bint
     cdef const u8* text = &data[0]
     cdef Py_ssize_t row, at, start, stop, first, found = 0, marks = 0
     cdef bint is_enclosed
-    cdef u64 item
+    cdef u64 item, inside
     with nogil:
         for row in range(spans.shape[0]):
             for at in range(span_start(spans[row]), span_stop(spans[row])):
@@ -32,27 +33,83 @@ def split_lists(const u8[::1] data, const u64[::1] spans, bytes separators, bint
     cdef Py_ssize_t[::1] rows = rows_found
     with nogil:
         for row in range(spans.shape[0]):
-            start, stop, first = span_start(spans[row]), span_stop(spans[row]), found
-            is_enclosed = may_be_enclosed and (stands_between(text, start, stop, c'[', c']')
-                                               or stands_between(text, start, stop, c'{', c'}'))
-            start += is_enclosed
-            stop -= is_enclosed
-            for at in range(start, stop + 1):
-                if at == stop or is_separator[text[at]]:
-                    item = trimmed(text, start, at, False)
-                    if is_enclosed:
-                        item = without_quotes(text, item)
-                    if span_length(item):
-                        # A value that is no list stays quoted, which keeps "NA" a label.
-                        items[found] = spans[row] if span_length(item) == span_length(spans[row]) else item
-                        rows[found] = row
-                        found += 1
-                    start = at + 1
+            inside = unwrapped(text, spans[row], &is_separator[0]) if may_be_enclosed else spans[row]
+            is_enclosed = span_length(inside) < span_length(spans[row])
+            start, stop, first = span_start(inside), span_stop(inside), found
+            while start < stop:
+                at = after_quotes(text, start, stop) if is_enclosed else start
+                while at < stop and not is_separator[text[at]]:
+                    at += 1
+                item = trimmed(text, start, at, False)
+                if is_enclosed:
+                    item = without_quotes(text, item)
+                if span_length(item):
+                    # A value that is no list stays quoted, which keeps "NA" a label.
+                    items[found] = spans[row] if span_length(item) == span_length(spans[row]) else item
+                    rows[found] = row
+                    found += 1
+                start = at + 1
             if found == first:
                 items[found] = 0
                 rows[found] = row
                 found += 1
     return items_found[:found], rows_found[:found], marks
+
+
+cdef u64 unwrapped(const u8* text, u64 span, const u8* is_separator) noexcept nogil:
+    """What stands inside a list's brackets, or else the whole span."""
+    cdef Py_ssize_t start = span_start(span), stop = span_stop(span), at = start
+    if encloses(text, start, stop, c'[', c']') or encloses(text, start, stop, c'{', c'}'):
+        return make_span(start + 1, stop - 1, False)
+    if stop == start or text[stop - 1] != c')':
+        return span
+    while at < stop and text[at] != c'(':
+        at += 1
+    if not encloses(text, at, stop, c'(', c')'):
+        return span
+    if is_word(text, start, at, b"frozenset") or is_word(text, start, at, b"set"):
+        return unwrapped(text, make_span(at + 1, stop - 1, False), is_separator)
+    if is_word(text, start, stop, b"character(0)") or is_word(text, start, stop, b"integer(0)"):  # R's empty lists
+        return make_span(start, start, False)
+    # A tuple or a vector of R. Without a separator, it is a label such as (unknown).
+    if at == start or is_word(text, start, at, b"c"):
+        if at + 2 == stop or holds_separator(text, at, stop, is_separator):
+            return make_span(at + 1, stop - 1, False)
+    return span
+
+
+cdef inline bint is_word(const u8* text, Py_ssize_t start, Py_ssize_t stop, const char* word) noexcept nogil:
+    return <size_t>(stop - start) == strlen(word) and strncmp(<const char*>text + start, word, stop - start) == 0
+
+
+cdef inline bint holds_separator(const u8* text, Py_ssize_t start, Py_ssize_t stop,
+                                 const u8* is_separator) noexcept nogil:
+    while start < stop and not is_separator[text[start]]:
+        start += 1
+    return start < stop
+
+
+cdef inline bint encloses(const u8* text, Py_ssize_t start, Py_ssize_t stop, u8 opening, u8 closing) noexcept nogil:
+    """Whether the first byte opens a bracket that the last one closes. In `[a],[b]` it does not."""
+    cdef Py_ssize_t at = start + 1, depth = 1
+    if not stands_between(text, start, stop, opening, closing):
+        return False
+    while at < stop - 1 and depth:
+        depth += (text[at] == opening) - (text[at] == closing)
+        at = max(after_quotes(text, at, stop - 1), at + 1) if text[at] != c' ' else at + 1
+    return depth > 0
+
+
+cdef inline Py_ssize_t after_quotes(const u8* text, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Where the quoted text ends that opens at `start`, after any blanks. `start` itself if none does."""
+    cdef Py_ssize_t at = start, closing
+    while at < stop and text[at] == c' ':
+        at += 1
+    if at < stop and (text[at] == c'"' or text[at] == c"'"):
+        for closing in range(at + 1, stop):
+            if text[closing] == text[at]:
+                return closing + 1
+    return start
 
 
 cdef inline bint stands_between(const u8* text, Py_ssize_t start, Py_ssize_t stop, u8 first, u8 last) noexcept nogil:
