@@ -110,7 +110,7 @@ def test_checks_on_labels_that_different_ranks_hold():
     write("c.csv", lines({f"s{at}": at % 3 for at in range(len(labels))}))
     write("g.csv", lines({f"s{at}": label for at, label in enumerate(labels)}))
     refused = command(*KEYED, ranks=3, env=tuning(**TINY))
-    assert refused.returncode == 2 and refused.stderr.count("--gold-split") == 1
+    assert refused.returncode == 2 and refused.stderr.count("--gold-split none") == 1
     (warning,) = scored(*KEYED, "--gold-split", "none", ranks=3, env=tuning(**TINY))["warnings"]
     assert "'A' and 'a'" in warning
 

@@ -15,7 +15,7 @@ _NOTABLE_STREAM_BYTES = 16 << 20
 
 def sources_by_input(plan: Plan) -> list[list[Source]]:
     """Each input's samples and label columns together."""
-    inputs: dict[tuple[Role, str], list[Source]] = {}
+    inputs = {(source.role, source.name): [source] for source in plan.leaves_of_pair}
     for group in plan.groups:
         for source in () if group.is_also_pooled else group.sources():
             inputs.setdefault((source.role, source.name), []).append(source)

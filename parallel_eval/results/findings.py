@@ -49,7 +49,7 @@ class Findings:
 
     def shown_indices(self) -> list[str]:
         """Those that were named; by default the headline ones."""
-        if self.indices_are_named or self.results[0].overlap:
+        if self.indices_are_named or any(scores.overlap for scores in self.results):
             return list(self.legend)
         names = [name for name, note in self.legend.items() if note.headline]
         if not any(scores.counts["unclustered"] for scores in self.results):
