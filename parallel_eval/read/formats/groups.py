@@ -51,8 +51,9 @@ def _has_names(start: Start) -> bool:
     return starts_with_names and has_others and all(len(_CLUSTER_NAME.findall(line)) == 1 for line in lines)
 
 
-def _separator_of(text: bytes) -> bytes:
+def _separator_of(file: File) -> bytes:
     """Ids may hold blanks in a file with tabs, and commas in a file with blanks."""
+    text = b"\n".join(line.strip() for line in file.head().splitlines() if not line.startswith(b"#"))
     if b"\t" in text:
         return b"\t"
     if b", " in text or (b"," in text and b" " not in text):
@@ -66,14 +67,13 @@ class GroupsPart(MembersPart):
     needs_line_numbers = True
 
     def __init__(self, file: File, separator: bytes | None) -> None:
-        text = b"\n".join(line.strip() for line in file.head().splitlines() if not line.startswith(b"#"))
         self._is_cnl = file.plain_name.lower().endswith(_CNL)
-        if mothur := _MOTHUR_OPENING.match(text):
+        if mothur := _MOTHUR_OPENING.match(Start.of(file).line(0)):
             self._between_members, self._between_groups = b",", b"\t"
             schema = Schema("groups", details=("swarm's mothur layout",))
             super().__init__(file, schema, member_marks=b",\t\n", skipped=mothur.end(), splittable=False)
         else:
-            separator = separator or (b" " if self._is_cnl else _separator_of(text))
+            separator = separator or (b" " if self._is_cnl else _separator_of(file))
             self._between_members = b" \t" if separator == b" " else separator
             self._between_groups = b""
             schema = Schema(

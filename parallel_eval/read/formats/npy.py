@@ -15,8 +15,6 @@ from numpy.lib import format as npy_format
 from parallel_eval.data.columns import Array
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import SlicedPart, Slicer, with_rows
-from parallel_eval.read.formats.objects import one_hot
-from parallel_eval.read.formats.objects.arrays import Elements
 from parallel_eval.read.io.files import File
 from parallel_eval.read.opening import Opened, Opening, Start, open_each
 from parallel_eval.read.parts import Batch, Chunk, Part, Progress, Schema, Selection
@@ -95,6 +93,10 @@ class NpyPart(SlicedPart):
             )
 
     def refuse_one_hot(self) -> None:
+        # Only now: every text file is first asked whether it is of this format, and start-up is paid on every rank.
+        from parallel_eval.read.formats.objects import one_hot
+        from parallel_eval.read.formats.objects.arrays import Elements
+
         with self.slicer() as read:
             elements = Elements(_Stored(read, self.estimated_rows), self.stored_shape, self.dtype)
             one_hot.check_array(self.name, elements, order="F" if self._is_fortran else "C")
