@@ -77,7 +77,7 @@ class GroupsPart(MembersPart):
             self._between_members = b" \t" if separator == b" " else separator
             self._between_groups = b""
             schema = Schema(
-                "groups", details=("one cluster a line" + (", without any shares" if self._is_cnl else ""),)
+                "groups", details=("one cluster a line" + (", any shares dropped" if self._is_cnl else ""),)
             )
             super().__init__(file, schema, member_marks=self._between_members + b"\n")
 
