@@ -219,7 +219,8 @@ def test_odd_h5ad_columns():
         obs.attrs["column-order"] = ["floats", "grid", "complex", "awkward", "words", "numbers"]
     with readers_within(None):
         (part,) = opened("c.h5ad")
-        assert [texts(part.first_values(at)) for at in range(1, 7)] == [["", ""]] * 4 + [["a", ""], ["", "8"]]
+        assert texts(part.first_values(1)) == ["0.5", "0.5"]  # as for a plain column of floats
+        assert [texts(part.first_values(at)) for at in range(2, 7)] == [["", ""]] * 3 + [["a", ""], ["", "8"]]
 
 
 def read_all(path, kind):

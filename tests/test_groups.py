@@ -281,3 +281,20 @@ def test_a_saved_groups_labels_are_judged_with_all_the_others(classes, options):
     saved, direct = scored(matrix="m.parquet", **options), scored(**arguments, by="donor", **options)
     assert (saved.results, saved.means) == (direct.results, direct.means)
     assert len(saved.warnings) == len(direct.warnings)
+
+
+@pytest.mark.parametrize("kind", ["float64", "float32", "Float64", "category"])
+def test_fractions_are_groups_as_in_a_csv_file(kind):
+    table = cells().assign(donor=pd.Series(np.resize([0.1, 2, np.nan, 1e-5, 0, 2.5], 300)).astype(kind))
+    expected = scored(**one_table(table), **SIDES, by="donor").results
+    assert [scores.group for scores in expected] == [None, "0", "0.1", "1e-05", "2", "2.5"]
+    table.to_parquet("t.parquet", row_group_size=2)
+    forms = [zipped(table), *({"clustered": each, "goldstandard": each} for each in (table, "t.parquet"))]
+    if kind == "category":
+        anndata = pytest.importorskip("anndata")
+        anndata.AnnData(obs=table.set_index("id").astype("category")).write_h5ad("t.h5ad")
+        forms.append({"clustered": "t.h5ad", "goldstandard": "t.h5ad"})
+    for form in forms:
+        found = scored(**form, **SIDES, by="donor").results
+        assert [(each.group, each.indices) for each in found] == [(each.group, each.indices) for each in expected]
+    assert "measurement" in refusal(clustered=table, goldstandard=table, clustered_label="cluster", gold_label="donor")

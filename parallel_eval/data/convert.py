@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,18 @@ def to_measurements(array: Any) -> Column:
         return np.asarray(array.filled(np.nan) if hasattr(array, "filled") else array)
     column = to_column(array)
     return column if isinstance(column, Text) else column.astype(np.float64)
+
+
+def to_groups(array: Any) -> Column:
+    """For --by, where a fraction such as a dose names a group. It gets the text that a CSV file would hold."""
+    with suppress(BadValue):
+        return to_column(array)
+    floats = np.asarray(to_measurements(array))  # which refuses any other type again
+    numbers, place_of_row = np.unique(floats, return_inverse=True)
+    is_whole = (numbers == np.floor(numbers)) & (np.abs(numbers.astype(np.float64)) < 2.0**63)
+    integers = np.where(is_whole, numbers, 0).astype(np.int64)
+    names = np.where(is_whole, integers.astype("S"), numbers.astype("S"))
+    return as_text(to_column(names)).only(~np.isnan(numbers))[place_of_row]
 
 
 def text_bytes(array: Any) -> int:

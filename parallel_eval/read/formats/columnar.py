@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from parallel_eval.data.columns import BadValue, Column, Text
-from parallel_eval.data.convert import to_column, to_measurements
+from parallel_eval.data.convert import to_column, to_groups, to_measurements
 from parallel_eval.errors import InputError
 from parallel_eval.read.io.files import File
 from parallel_eval.read.parts import Batch, Chunk, Part, Progress, Schema, Selection, even_ranges
@@ -28,14 +28,11 @@ class ColumnarPart(Part):
         """Slices of the columns, as numpy or Arrow arrays."""
 
     def batches(self, chunk: Chunk, selection: Selection, progress: Progress, tuning: Tuning) -> Iterator[Batch]:
-        wanted, amounts = selection.columns(), (selection.weight, selection.counts)
+        wanted = selection.columns()
         for arrays in self.arrays(chunk, wanted, tuning.batch_rows):
             if selection.takes_lists:
                 arrays = _with_lists_joined(arrays, wanted, selection)
-            columns = {
-                at: to_measurements(array) if at == selection.score else to_column(array, is_number=at in amounts)
-                for at, array in zip(wanted, arrays, strict=True)
-            }
+            columns = {at: _converted(array, at, selection) for at, array in zip(wanted, arrays, strict=True)}
             batch = selection.batch(columns)
             if isinstance(batch.ids, Text) and not batch.ids.lengths().all():
                 raise BadValue(int(batch.ids.lengths().argmin()), "the id is empty or null. Mend or remove the row.")
@@ -55,6 +52,15 @@ class ColumnarPart(Part):
     def blank_sample(self) -> Column:
         """For a column that cannot be read as labels."""
         return Text.repeated(b"", min(self.estimated_rows, SAMPLE_ROWS))
+
+
+def _converted(array: Any, column: int, selection: Selection) -> Column:
+    """What a fraction means depends on the column's role."""
+    if column == selection.score:
+        return to_measurements(array)
+    if column == selection.by and column not in (*selection.ids, *selection.labels):
+        return to_groups(array)
+    return to_column(array, is_number=column in (selection.weight, selection.counts))
 
 
 def _with_lists_joined(arrays: list[Any], columns: list[int], selection: Selection) -> list[Any]:
@@ -189,7 +195,7 @@ class ZippedPart(SlicedPart):
             def read(column: int, start: int, stop: int) -> Any:
                 part, own_column = self._origins[column]
                 try:
-                    return to_column(slicers[part](own_column, start, stop), is_number=column == self.selection.weight)
+                    return _converted(slicers[part](own_column, start, stop), column, self.selection)
                 except BadValue as error:
                     raise InputError(f"{part.name}, row {start + error.row + 1}: {error.problem}") from None
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from parallel_eval.data.columns import Array, BadValue, Column, Text, as_text
-from parallel_eval.data.convert import to_column
+from parallel_eval.data.convert import to_column, to_measurements
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import SlicedPart, Slicer, with_rows
 from parallel_eval.read.io.files import File
@@ -123,7 +123,7 @@ class H5adPart(SlicedPart):
                 raise BadValue(0, "the column holds neither text nor numbers. Choose another.")
             if column not in categories:
                 names = worker.ask(self.file, "categories", key)
-                categories[column] = None if names is None else to_column(_masked(*names))
+                categories[column] = None if names is None else _as_categories(_masked(*names))
             known = categories[column]
             with self.file.reading():
                 return _masked(*stored) if known is None else _decoded(stored[0], known)
@@ -135,6 +135,15 @@ def _masked(values: Array, mask: Array | None) -> Array:
     return values if mask is None else np.ma.masked_array(values, mask)
 
 
+def _as_categories(names: Any) -> Column:
+    """Floats stay, since whether fractions are a fault depends on the column's role."""
+    return to_measurements(names) if _are_floats(names) else to_column(names)
+
+
+def _are_floats(values: Any) -> bool:
+    return isinstance(values, np.ndarray) and values.dtype.kind == "f"
+
+
 def _decoded(codes: Array, categories: Column) -> Column:
     """A negative code is a missing value."""
     if codes.max(initial=-1) >= len(categories):
@@ -142,4 +151,6 @@ def _decoded(codes: Array, categories: Column) -> Column:
     if not len(categories):
         return Text.repeated(b"", len(codes))
     labels = categories[np.maximum(codes, 0)]
+    if _are_floats(labels):
+        return np.where(codes >= 0, np.asarray(labels), np.nan)
     return labels if codes.min() >= 0 else as_text(labels).only(codes >= 0)

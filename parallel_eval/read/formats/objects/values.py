@@ -73,5 +73,7 @@ def _from_categories(values: Any, are_keys: bool) -> Any:
         with suppress(BadValue):  # a category that no row has is no fault
             column = to_column(as_array(categories, are_keys=are_keys))[codes]
     if column is None:
+        if categories.dtype.kind == "f":  # whether fractions are a fault depends on the column's role
+            return np.where(is_present, np.asarray(categories)[codes], np.nan)
         column = to_column(as_array(categories.take(codes), are_keys=are_keys))
     return column if is_present.all() else as_text(column).only(is_present)
