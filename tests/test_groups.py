@@ -298,3 +298,12 @@ def test_fractions_are_groups_as_in_a_csv_file(kind):
         found = scored(**form, **SIDES, by="donor").results
         assert [(each.group, each.indices) for each in found] == [(each.group, each.indices) for each in expected]
     assert "measurement" in refusal(clustered=table, goldstandard=table, clustered_label="cluster", gold_label="donor")
+
+
+def test_a_name_cannot_be_that_of_another_result():
+    one_table(cells())
+    joined(cells())
+    sides = {"clusterings": {"a": "t.csv", "b": "c.csv"}, "goldstandard": "g.csv", "gold_id": "id", **SIDES}
+    assert len(scored(**sides, name=["c.csv", "t.csv"]).results) == 2
+    options = ["--clustered-label", "cluster", "-g", "g.csv", "--gold-label", "class"]
+    assert "would be named 'c.csv'" in command("-c", "t.csv", "--name", "c.csv", "-c", "c.csv", *options).stderr

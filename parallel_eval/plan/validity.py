@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
+from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Plan
 from parallel_eval.plan.opened import OpenedInput
@@ -11,6 +14,7 @@ from parallel_eval.request.parse import inapplicable
 
 
 def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
+    _check_given_names_are_unique(request, plan)
     is_weighted = plan.groups[0].weighted
     if request.min_length and not is_weighted:
         raise InputError("--min-length needs the lengths: give --weight or --weights, or a gold file with _LENGTH.")
@@ -78,3 +82,12 @@ def check_layout_options(inputs: list[OpenedInput]) -> None:
                 raise InputError(
                     f"{side.option(name)} does not apply to {parts[0].name}, which is {kind}. Leave it out."
                 )
+
+
+def _check_given_names_are_unique(request: ObjectsRequest, plan: Plan) -> None:
+    """Only the plan knows the names that other results take from their files and columns."""
+    given = [each.name for each in request.scored() if each.name]
+    names = {comparison.position: comparison.name for group in plan.groups for comparison in group.comparisons}
+    for name, count in Counter(names.values()).items():
+        if count > 1 and any(name == own or name.startswith(f"{own}:") for own in given):
+            raise InputError(f"Two results would be named {quoted(name)}. Give another --name.")
