@@ -307,3 +307,13 @@ def test_a_name_cannot_be_that_of_another_result():
     assert len(scored(**sides, name=["c.csv", "t.csv"]).results) == 2
     options = ["--clustered-label", "cluster", "-g", "g.csv", "--gold-label", "class"]
     assert "would be named 'c.csv'" in command("-c", "t.csv", "--name", "c.csv", "-c", "c.csv", *options).stderr
+
+
+def test_a_saved_matrix_tells_what_has_no_group():
+    table = cells()
+    direct = scored(**joined(table), **SIDES, by="donor", weight="bp", save_matrix="m.parquet")
+    saved = scored(matrix="m.parquet")
+    assert saved.results[0].account.without_group == direct.results[0].account.without_group > 0
+    assert [warning for warning in direct.warnings if "has no value" in warning] == saved.warnings
+    fewer = scored(matrix="m.parquet", gold_missing="t0;0").results[0].account.without_group
+    assert fewer == sum((table["donor"] == "") & ~table["class"].isin(["", "t0;0"]))

@@ -72,6 +72,7 @@ class Scorer:
         self._warnings = list(plan.warnings)
         self._rows_read: dict[SourceKey, int] = {}
         self._matched_ids: Counter[int] = Counter()  # by the clustering's position, over all its samples
+        self._saved_without_group: Counter[tuple[int, str | None, str | None]] = Counter()  # by position, gold, sample
         self._filters = None
         if request.binning.filter_percent or plan.genome_list:
             from parallel_eval.score.binning_filters import Filters  # start-up is paid on every rank
@@ -103,6 +104,10 @@ class Scorer:
             self._rows_read |= summed.rows_read
         if summed.groups:
             self._warnings += _group_warnings(summed, self._has_one_sample)
+        elif comparison.by and isinstance(self._request, MatrixRequest):
+            sign = 1 if comparison.group is None else -1
+            whole = comparison.position, comparison.gold, comparison.sample
+            self._saved_without_group[whole] += sign * summed.census.with_class
         if comparison.source and summed.census.in_clustering:
             self._matched_ids[comparison.position] += summed.census.in_both
         if summed.cover:
@@ -270,12 +275,21 @@ class Scorer:
             raise InputError(self._warnings[-1])  # which says that the only clustering has no rows
         if 0 in self._matched_ids.values():
             raise InputError(f"A clustering has no id in common with the gold standard. {self._warnings[-1]}")
+        self._account_for_saved_groups()
         if self._filters:
             self._warnings += self._filters.check()
         if self.error_bars:
             with self._job.meter.stage("score"):
                 self._comparisons, warnings = self.error_bars.finish()
             self._warnings += warnings
+
+    def _account_for_saved_groups(self) -> None:
+        """The objects without a group are those of a saved matrix that its groups' matrices lack."""
+        for position, scores in self._scores:
+            if scores.group is None and (count := self._saved_without_group[position, scores.gold, scores.sample]):
+                scores.account.without_group = count
+                column = title_of(quoted(scores.by or ""), scores.gold, None if self._has_one_sample else scores.sample)
+                self._warnings.append(_without_group_warning(column, count))
 
     def result(self, run: RunRecord) -> Result:
         """After `finish`."""
@@ -354,12 +368,16 @@ def _group_warnings(summed: Summed, has_one_sample: bool) -> Iterator[str]:
     if has_one_sample and not len(groups.labels):
         raise InputError(f"No object with a gold label has a value in the column {column}. Choose another for --by.")
     if groups.without_group:
-        yield (
-            f"The column {column} has no value for {plural(groups.without_group, 'gold object')}. "
-            "Those count in the result over all objects, but in no group and no mean."
-        )
+        yield _without_group_warning(column, groups.without_group)
     if groups.classless_groups:
         yield f"No result is given for {plural(groups.classless_groups, 'group')} of {column} without any gold label."
+
+
+def _without_group_warning(column: str, count: int) -> str:
+    return (
+        f"The column {column} has no value for {plural(count, 'gold object')}. "
+        "Those count in the result over all objects, but in no group and no mean."
+    )
 
 
 def _check_labels_say_something(scores: Scores, clustering: Source, gold: Source) -> None:
