@@ -23,7 +23,7 @@ from parallel_eval.results.scores import ErrorBarUnits, Scores
 from parallel_eval.runtime.job import Job
 from parallel_eval.score.indices import Index
 from parallel_eval.score.jackknife import doubts
-from parallel_eval.score.jackknife.moments import MOST_SHIFTS, Bar, Moments, Shifts
+from parallel_eval.score.jackknife.moments import MOST_SHIFTS, Bar, Moments
 from parallel_eval.score.jackknife.paired import (
     Batch,
     batches_of_classes,
@@ -31,7 +31,15 @@ from parallel_eval.score.jackknife.paired import (
     batches_of_objects,
     compare,
 )
-from parallel_eval.score.jackknife.single import BINNING, INDICES_BLOCK, STRICT, WEIGHTED, Jackknife, has_error_bar
+from parallel_eval.score.jackknife.single import (
+    BINNING,
+    INDICES_BLOCK,
+    STRICT,
+    WEIGHTED,
+    Jackknife,
+    Repeated,
+    has_error_bar,
+)
 from parallel_eval.score.jackknife.views import Series
 from parallel_eval.score.matches import Details
 
@@ -52,6 +60,8 @@ class _Rival(NamedTuple):
 
 
 class ErrorBars:
+    """It gets `add` for each result, `end_comparison` after those of one summed matrix, and `finish` at the end."""
+
     def __init__(self, job: Job, request: Request, plan: Plan) -> None:
         assert request.error_bars is not None
         self._job = job
@@ -95,9 +105,7 @@ class ErrorBars:
             shelves, digest = (columns.shelves, tuple(columns.digests.values())) if columns else ({}, ())
             rivals.append(_Rival(position, jackknife, shelves, digest, cluster_of if self.needs_joint_cells else None))
 
-    def _shifts(
-        self, jackknife: Jackknife, matrix: Matrix, columns: _ColumnsByLabel | None
-    ) -> Iterator[tuple[dict[Series, Shifts], Array | None]]:
+    def _shifts(self, jackknife: Jackknife, matrix: Matrix, columns: _ColumnsByLabel | None) -> Iterator[Repeated]:
         """Those of every unit. On the way, `columns` gets the matrix's."""
         most = self._units_at_a_time(1)
         if self._unit is Unit.GROUPS:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from parallel_eval.count.groups import GroupedCells
 
 INDICES_BLOCK, STRICT, WEIGHTED, BINNING = "indices", "strict", "weighted", "binning"
+# Some units' shifts, and how many units have each, if not one.
+Repeated: TypeAlias = tuple[dict[Series, Shifts], Array | None]
 
 
 class Followed(NamedTuple):
@@ -108,8 +110,8 @@ class Jackknife:
             own = cells.take(part, axis=0), column_of_cell.take(part)
             yield _united(view.without_objects(*own, lines) for view, lines in zip(self._views, columns, strict=True))
 
-    def shifts_in(self, measure: Measure, cells: Array, most: int) -> Iterator[tuple[dict[Series, Shifts], Any]]:
-        """Those of all units in a block of columns, each batch with how many units have each shift, or None for 1."""
+    def shifts_in(self, measure: Measure, cells: Array, most: int) -> Iterator[Repeated]:
+        """Those of all units in a block of columns."""
         if self.unit is Unit.CLASSES:
             return ((shifts, None) for shifts in self.without_classes(measure, cells, most))
         repeats = in_parts(cell_amounts(cells, measure).astype(np.float64), most)
