@@ -120,11 +120,13 @@ def printed_indices(summary):
         (title, *heads), *rows = (re.split(r" {2,}", line.strip()) for line in section.strip().split("\n"))
         if not title.startswith(("Scores", "Weighted")):
             continue
-        if "objects" in heads:  # a row for each result
+        if heads and "weighted" not in heads:  # a row for each result; a wide table comes in parts
             results = weighted if title == "Weighted" else plain
-            results += [dict(zip(heads, row[1:], strict=True)) for row in rows]
+            results += [{} for _ in rows[len(results) :]]
+            for texts, row in zip(results, rows, strict=True):
+                texts.update(zip(heads, row[1:], strict=True))
         else:  # a row for each index: its name, its value, perhaps its weighted value, and its meaning
-            plain.append({row[0]: row[1] for row in rows})
+            plain.append({row[0]: row[1] for row in rows if len(row) > 1})
             if "weighted" in heads:
                 weighted.append({row[0]: row[2] for row in rows if len(row) == 4})
     return [_numbers(texts) for texts in plain], [_numbers(texts) for texts in weighted]

@@ -93,6 +93,11 @@ def lines(mapping, template="{},{}\n"):
     return "".join(template.format(key, value) for key, value in mapping.items())
 
 
+def flowing(text):
+    """Without the summary's line breaks and padding."""
+    return " ".join(text.split())
+
+
 def example(count=60, seed=0, classes=4):
     """A clustering and a gold standard by id, in different orders, each with ids that the other lacks."""
     rng = np.random.default_rng(seed)

@@ -317,10 +317,10 @@ def test_the_summary_gives_the_verdict():
     text = command(
         "-c", "all.csv", *columns, "-g", "all.csv", "--gold-label", "truth", "--error-bars", "objects"
     ).stdout
-    b_less_a, _, a_less_same = text.split("\nb less a\n")[1].split("\n\n")[:3]
-    assert all(line.endswith("a is ahead") for line in b_less_a.splitlines()[1:])  # entropy too, where less is better
-    assert all(line.endswith("the data cannot tell") for line in a_less_same.splitlines()[2:])
-    assert max(map(len, text[text.index("Error bars") :].splitlines())) <= 100
+    assert text.startswith("The data cannot tell a from same") and "a is ahead of b." in " ".join(text.split())
+    text = command("-c", "all.csv", *columns[:4], "-g", "all.csv", "--gold-label", "truth", "--error-bars", "objects")
+    a_less_b = text.stdout.split("\na less b ")[1].split("\n\n")[0]
+    assert all(line.endswith("a is ahead") for line in a_less_b.splitlines()[2:])  # entropy too, where less is better
 
 
 def test_warnings():

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import TINY, command, example, lines, numbers, refusal, scored, tuned, tuning, write
+from helpers import TINY, command, example, flowing, lines, numbers, refusal, scored, tuned, tuning, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -113,7 +113,7 @@ def test_repeated_rows_are_counted_and_shown():
     )
     assert numbers(result) == EXPECTED
     assert result.results[0].account.merged_rows == {"clustering": 3, "gold": len(GOLD)}
-    assert "3 repeated rows of the clustering counted once" in repr(result)
+    assert "3 repeated rows of the clustering counted once" in flowing(repr(result))
 
 
 def test_one_file_with_a_named_id_is_like_a_copy():

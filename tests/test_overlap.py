@@ -13,7 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from helpers import KEYED, TINY, assert_close, command, example, refusal, scored, tuned, tuning, write
+from helpers import KEYED, TINY, assert_close, command, example, flowing, refusal, scored, tuned, tuning, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -311,7 +311,8 @@ def test_samples_and_depths():
     found = evaluate(**sides, gold_depth=[1, 2], per_class=True, **ALL)
     assert_close(found.results[0].overlap, EXPECTED)
     assert found.means[1]["overlap"]["omega"] == pytest.approx((EXPECTED["omega"] + 1) / 2)
-    assert set(found.per_class["gold"].to_pylist()) == {"depth 1", "depth 2"} and "lengths are not used" in repr(found)
+    assert set(found.per_class["gold"].to_pylist()) == {"depth 1", "depth 2"}
+    assert "lengths are not used" in flowing(repr(found))
 
 
 @pytest.mark.parametrize("option", ["two_sources", "clustered_score", "an_option_of_the_future"])

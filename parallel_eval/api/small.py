@@ -61,7 +61,7 @@ def score_small_job(given: Mapping[str, Any]) -> Result:
     run = describe_run(job, options)
     assert run is not None
     inputs = [_described(Role.CLUSTERING, "clustered", given), _described(Role.GOLD, "goldstandard", given)]
-    return Result([scores], None, inputs, [], run, None, legend_of(indices), indices_are_named=bool(names))
+    return Result([scores], None, inputs, [], run, [], legend_of(indices), indices_are_named=bool(names))
 
 
 def _described(role: Role, name: str, given: Mapping[str, Any]) -> InputRecord:

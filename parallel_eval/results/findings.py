@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from parallel_eval.results.means import Mean
     from parallel_eval.results.tree_comparison import TreeComparison
 
+_CLARIFICATIONS = {"precision": "purity: ", "completeness": "V-measure's: "}
+
 
 class IndexNote(NamedTuple):
     """What a summary needs to know of an index."""
@@ -30,7 +32,7 @@ class Findings:
     inputs: list[InputRecord]
     warnings: list[str]
     run: RunRecord = field(compare=False)
-    curve_outline: dict[str, list[float]] | None = field(compare=False)  # a few hundred of the cuts
+    curve_outlines: list[dict[str, list[float]]] = field(compare=False)  # a few hundred cuts, for each gold standard
     legend: dict[str, IndexNote] = field(compare=False)  # for each index that was computed
     indices_are_named: bool = field(compare=False)
     tree_comparison: TreeComparison | None = None
@@ -47,6 +49,11 @@ class Findings:
         """The results over all objects, without those of single groups."""
         return [scores for scores in self.results if scores.group is None]
 
+    @property
+    def is_of_levels(self) -> bool:
+        """Levels have names, so their ranking answers better than the best cut does."""
+        return self.hierarchy is not None and "leaves" not in self.hierarchy
+
     def shown_indices(self) -> list[str]:
         """Those that were named; by default the headline ones."""
         if self.indices_are_named or any(scores.overlap for scores in self.results):
@@ -54,4 +61,13 @@ class Findings:
         names = [name for name, note in self.legend.items() if note.headline]
         if not any(scores.counts["unclustered"] for scores in self.results):
             names.remove("ari_all")  # it equals the ARI then
-        return names
+        # Purity is often taken for these two.
+        after = names.index("f1") + 1
+        return [*names[:after], "pair_precision", "pair_recall", *names[after:]]
+
+    def title_of_index(self, name: str) -> str:
+        """As a column's head. Beside a binning's scores, `completeness` would be taken for a genome's."""
+        return "V-measure's completeness" if name == "completeness" and self.results[0].binning else name
+
+    def meaning_of_index(self, name: str) -> str:
+        return _CLARIFICATIONS.get(name, "") + self.legend[name].meaning

@@ -1,57 +1,136 @@
-"""Titled tables of text, which print aligned in a terminal or as HTML in a notebook."""
+"""Titled tables of text, which print within 100 columns in a terminal, or as HTML in a notebook."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from parallel_eval.data.wording import printable
+from parallel_eval.results.fitting import shortened, width_of, wrapped
+
+PAGE_WIDTH, NAME_WIDTH = 100, 36
+_LEAST_NOTE_WIDTH = 24
+_INDENT = _BETWEEN = "  "
 
 
 class Section(NamedTuple):
     """The first row holds the title and the column heads. With `notes`, the last column is prose."""
 
-    rows: list[list[str]]
+    rows: list[list[str]]  # none, for a section that is only prose
     notes: bool = True
-    heading: str = ""  # a line above, for a title too long for the first column
+    heading: str = ""  # prose above
+    remark: str = ""  # and below
 
     def is_left_aligned(self, column: int) -> bool:
         return column == 0 or (self.notes and column == len(self.rows[0]) - 1)
 
+    def at_most(self, most: int) -> Section:
+        """With only the first rows, and a count of the others."""
+        more = len(self.rows) - 1 - most
+        if more <= 0:
+            return self
+        return self._replace(rows=[*self.rows[: most + 1], [f"and {more:,} more", *("" for _ in self.rows[0][1:])]])
+
+    def presentable(self) -> Section:
+        """With short, distinct names and no control codes, whatever users' text it holds."""
+        rows = [[_escaped(cell) for cell in row] for row in self.rows]
+        forms = shortened((row[0] for row in rows[1:]), NAME_WIDTH)
+        for row in rows[1:]:
+            row[0] = forms[row[0]]
+        return Section(rows, self.notes, _escaped(self.heading), _escaped(self.remark))
+
+
+def _escaped(text: str) -> str:
+    return text if text.isprintable() else printable(text, 4 * len(text))
+
+
+def number(value: float | None, decimals: int = 6) -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:,}" if isinstance(value, int) else f"{value:.{decimals}f}"
+
+
+def shown(values: Mapping[str, Any], key: str) -> str:
+    """One entry of a block of scores. An index that the block lacks stays blank."""
+    return number(values[key]) if key in values else ""
+
+
+def _with_warnings(sections: Sequence[Section], warnings: Sequence[str]) -> list[Section]:
+    warned = [Section([], remark=f"Warning: {warning}") for warning in warnings]
+    return [section.presentable() for section in (*sections, *warned)]
+
 
 def as_text(sections: Sequence[Section], warnings: Sequence[str] = ()) -> str:
-    paragraphs = [_aligned(section) for section in sections]
-    paragraphs += [f"Warning: {warning}" for warning in warnings]
-    return "\n\n".join(paragraphs)
+    return "\n\n".join("\n".join(_lines(section)) for section in _with_warnings(sections, warnings))
 
 
-def _aligned(section: Section) -> str:
-    heads, *body = section.rows
-    rows = [heads, *([f"  {name}", *cells] for name, *cells in body)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [section.heading] if section.heading else []
-    for row in rows:
-        cells = [
-            text.ljust(width) if section.is_left_aligned(column) else text.rjust(width)
-            for column, (text, width) in enumerate(zip(row, widths, strict=True))
-        ]
-        lines.append("  ".join(cells).rstrip())
-    return "\n".join(lines)
+def _lines(section: Section) -> Iterator[str]:
+    if section.heading:
+        yield from wrapped(section.heading, PAGE_WIDTH)
+    if section.rows:
+        if section.heading:
+            yield ""
+        yield from _table(section)
+    if section.remark:
+        indent = _INDENT if section.rows else ""
+        yield from (indent + line for line in wrapped(section.remark, PAGE_WIDTH - len(indent)))
+
+
+def _table(section: Section) -> Iterator[str]:
+    """Notes are wrapped, and columns that do not fit go on below with the same names."""
+    (title, *names), *columns = zip(*section.rows, strict=True)
+    notes = columns.pop() if section.notes else None
+    if width_of(title) > NAME_WIDTH + len(_INDENT):
+        yield from wrapped(title, PAGE_WIDTH)
+        title = ""
+    first = _padded([title, *(_INDENT + name for name in names)], right=False)
+
+    lines = first
+    for cells in columns:
+        column = _padded(cells, right=True)
+        if width_of(lines[0] + _BETWEEN + column[0]) > PAGE_WIDTH and lines is not first:
+            yield from map(str.rstrip, [*lines, ""])
+            lines = first
+        lines = [line + _BETWEEN + cell for line, cell in zip(lines, column, strict=True)]
+    for line, note in zip(lines, notes or [""] * len(lines), strict=True):
+        yield from map(str.rstrip, _with_note(line, note))
+
+
+def _padded(cells: Sequence[str], *, right: bool) -> list[str]:
+    widest = max(map(width_of, cells))
+    blanks = (" " * (widest - width_of(cell)) for cell in cells)
+    return [blank + cell if right else cell + blank for cell, blank in zip(cells, blanks, strict=True)]
+
+
+def _with_note(line: str, note: str) -> list[str]:
+    margin = width_of(line) + len(_BETWEEN)
+    if not note or margin + width_of(note) <= PAGE_WIDTH:
+        return [line + _BETWEEN + note]
+    if margin + _LEAST_NOTE_WIDTH > PAGE_WIDTH:
+        return [line, *(2 * _INDENT + part for part in wrapped(note, PAGE_WIDTH - 2 * len(_INDENT)))]
+    beside, *below = wrapped(note, PAGE_WIDTH - margin)
+    return [line + _BETWEEN + beside, *(" " * margin + part for part in below)]
 
 
 def as_html(sections: Sequence[Section], warnings: Sequence[str]) -> str:
     from html import escape  # not at the top: start-up is paid on every rank
 
     # The class keeps a notebook from reading a label's dollar signs as mathematics.
-    pieces = ['<div class="tex2jax_ignore mathjax_ignore">']
-    for section in sections:
-        pieces.append(f"<table><caption>{escape(section.heading)}</caption>" if section.heading else "<table>")
-        for number, row in enumerate(section.rows):
-            tag = "th" if number == 0 else "td"
-            pieces.append("<tr>")
-            for column, text in enumerate(row):
-                side = "left" if section.is_left_aligned(column) else "right"
-                pieces.append(f'<{tag} style="text-align:{side}">{escape(text)}</{tag}>')
-            pieces.append("</tr>")
-        pieces.append("</table>")
-    pieces += [f"<p>Warning: {escape(warning)}</p>" for warning in warnings]
+    pieces = ['<div class="tex2jax_ignore mathjax_ignore" style="overflow-wrap:break-word">']
+    for section in _with_warnings(sections, warnings):
+        if section.heading:
+            pieces.append(f"<p><strong>{escape(section.heading)}</strong></p>")
+        if section.rows:
+            pieces.append("<table>")
+            for at, row in enumerate(section.rows):
+                tag = "th" if at == 0 else "td"
+                pieces.append("<tr>")
+                for column, text in enumerate(row):
+                    side = "left" if section.is_left_aligned(column) else "right"
+                    pieces.append(f'<{tag} style="text-align:{side}">{escape(text)}</{tag}>')
+                pieces.append("</tr>")
+            pieces.append("</table>")
+        if section.remark:
+            pieces.append(f"<p>{escape(section.remark)}</p>")
     pieces.append("</div>")
     return "".join(pieces)

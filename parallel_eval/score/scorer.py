@@ -68,7 +68,7 @@ class Scorer:
         self._overviews = 0
         self._hierarchies: list[Hierarchy] = []
         self._tree_comparison: TreeComparison | None = None
-        self._outline: dict[str, list[float]] | None = None
+        self._outlines: list[dict[str, list[float]]] = []
         self._warnings = list(plan.warnings)
         self._rows_read: dict[SourceKey, int] = {}
         self._matched_ids: Counter[int] = Counter()  # by the clustering's position, over all its samples
@@ -130,7 +130,7 @@ class Scorer:
         if comparison.gold:
             hierarchy.scores["gold"] = comparison.gold
         self._hierarchies.append(hierarchy.scores)
-        self._outline = self._outline or hierarchy.outline
+        self._outlines.append(hierarchy.outline)
         self._warnings += hierarchy.warnings
         if self._request.gold_sample and self._request.gold_sample.design is Design.SIZE:
             self._warnings.append(
@@ -147,7 +147,8 @@ class Scorer:
         from parallel_eval.score.tree_pair.comparison import compare_trees
 
         assert isinstance(self._request, TreePairRequest)
-        self._tree_comparison, self._outline, flats = yield from compare_trees(self._job, self._request, pair)
+        self._tree_comparison, outline, flats = yield from compare_trees(self._job, self._request, pair)
+        self._outlines.append(outline)
         self._matched_ids[0] = len(pair.shared)
         for source, tree in zip(self._plan.leaves_of_pair, (pair.tree, pair.gold), strict=True):
             self._rows_read[source.key] = tree.leaves
@@ -307,7 +308,7 @@ class Scorer:
             inputs=[describe_input(sources, self._rows_read) for sources in sources_by_input(self._plan)],
             warnings=list(dict.fromkeys(self._warnings + self._unused_missing_words(results))),
             run=run,
-            curve_outline=self._outline,
+            curve_outlines=self._outlines,
             legend=self._legend,
             indices_are_named=self._request.indices is not None,
             means=means,

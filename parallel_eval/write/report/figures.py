@@ -16,10 +16,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from parallel_eval.data.wording import percent
+from parallel_eval.results.fitting import shortened
 from parallel_eval.results.scores import Overview, Scores
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 _COMPLETENESS_SHADES = LinearSegmentedColormap.from_list("completeness", ["#c6dbef", "#6baed6", "#08519c"])
 _MARKERS = "osD^vP"
 _STYLE = {
@@ -54,12 +55,17 @@ def drawing() -> Iterator[None]:
         yield
 
 
-def _svg(figure: Figure) -> str:
+def as_svg(figure: Figure) -> str:
     text = io.StringIO()
     figure.savefig(
         text, format="svg", bbox_inches="tight", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
     )
     return text.getvalue()[text.getvalue().index("<svg") :]
+
+
+def short_names(names: list[str]) -> list[str]:
+    forms = shortened(names, _LABEL_LENGTH)
+    return [forms[name] for name in names]
 
 
 def _short(label: str) -> str:
@@ -118,7 +124,7 @@ def heat_map(overview: Overview) -> str:
     bar_height = _COLOUR_BAR_INCHES / full_height
     bar = figure.add_axes(((width + 0.2) / full_width, 1 - bar_height, 0.15 / full_width, bar_height))
     figure.colorbar(image, bar, label="share of the class", format="{x:.0%}")
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def size_distributions(overview: Overview) -> str:
@@ -126,7 +132,7 @@ def size_distributions(overview: Overview) -> str:
     figure = Figure((6, 2.6))
     axes = figure.add_subplot()
     for points, name, colour in zip(
-        (overview.cluster_sizes, overview.class_sizes), ("clusters", "gold classes"), _COLOURS, strict=False
+        (overview.cluster_sizes, overview.class_sizes), ("clusters", "gold classes"), COLOURS, strict=False
     ):
         if points:
             axes.plot(*zip(*points, strict=True), marker="." if len(points) < 60 else "", color=colour, label=name)
@@ -134,21 +140,21 @@ def size_distributions(overview: Overview) -> str:
     _logarithmic(axes, "y")
     axes.set(xlabel="rank, from the largest", ylabel="objects")
     axes.legend()
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def side_by_side(results: list[Scores], names: list[str]) -> str:
     """A row for each result, with a marker for each of the named indices."""
     figure = Figure((6.5, 0.6 + 0.35 * len(results)))
     axes = figure.add_subplot()
-    for name, colour, marker in zip(names, _COLOURS, _MARKERS, strict=False):
+    for name, colour, marker in zip(names, COLOURS, _MARKERS, strict=False):
         values = np.array([scores.values[name] for scores in results], np.float64)
         axes.plot(values, range(len(results)), marker, color=colour, label=name, alpha=0.85, clip_on=False)
-    axes.set_yticks(range(len(results)), [_short(scores.title) for scores in results])
+    axes.set_yticks(range(len(results)), short_names([scores.title for scores in results]))
     axes.set(xlim=(min(axes.get_xlim()[0], 0), 1), ylim=(len(results) - 0.5, -0.5), xlabel="score; 1 is perfect")
     axes.grid(axis="y", color="#e5e5e5")
     axes.legend(ncols=len(names), loc="lower center", bbox_to_anchor=(0.5, 1), handletextpad=0.1, columnspacing=1)
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def recovered_genomes(results: list[Scores]) -> str:
@@ -169,10 +175,10 @@ def recovered_genomes(results: list[Scores]) -> str:
                 axes.bar_label(bars, padding=2)
         axes.set(xlabel="bins", title=f"under {percent(tables[0][first]['contamination'])}% contamination")
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    panels[0].set_yticks(range(len(results)), [_short(scores.title) for scores in results])
+    panels[0].set_yticks(range(len(results)), short_names([scores.title for scores in results]))
     panels[0].set(ylim=(len(results) - 0.5, -0.5), xlim=(0, 1.12 * max(1, *(table[0]["bins"] for table in tables))))
     panels[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def matches_against_iou(results: list[Scores]) -> str:
@@ -180,15 +186,16 @@ def matches_against_iou(results: list[Scores]) -> str:
     figure = Figure((6, 2.8))
     axes = figure.add_subplot()
     tables = [(scores.title, scores.segmentation["matched"]) for scores in results if scores.segmentation]
-    curves = [(_short(title), matched, "f1") for title, matched in tables]
+    names = short_names([title for title, _ in tables])
+    curves = [(name, matched, "f1") for name, (_, matched) in zip(names, tables, strict=True)]
     if len(tables) == 1:
         curves = [(key, tables[0][1], key) for key in ("f1", "precision", "recall", "panoptic_quality")]
-    for (label, matched, key), colour, marker in zip(curves, _COLOURS, _MARKERS, strict=False):
+    for (label, matched, key), colour, marker in zip(curves, COLOURS, _MARKERS, strict=False):
         values = np.array([entry.get(key) for entry in matched], np.float64)
         axes.plot([entry["iou"] for entry in matched], values, marker=marker, markersize=4, color=colour, label=label)
     axes.set(xlabel="threshold of IoU", ylabel="score; 1 is perfect" if len(tables) == 1 else "f1", ylim=(-0.02, 1.02))
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def cut_curve(outline: dict[str, list[float]], best_clusters: int) -> str:
@@ -196,7 +203,7 @@ def cut_curve(outline: dict[str, list[float]], best_clusters: int) -> str:
     figure = Figure((6.5, 3.2))
     axes = figure.add_subplot()
     clusters = outline["clusters"]
-    for (name, label), colour in zip(_CURVE_NAMES.items(), _COLOURS, strict=False):
+    for (name, label), colour in zip(_CURVE_NAMES.items(), COLOURS, strict=False):
         width = 2.4 if name == "ari" else 1.1
         axes.plot(
             clusters,
@@ -214,7 +221,7 @@ def cut_curve(outline: dict[str, list[float]], best_clusters: int) -> str:
         ylim=(min(0, *outline["ari"]) - 0.02, 1.02),
     )
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def paired_cut_curve(outline: dict[str, list[float]]) -> str:
@@ -222,14 +229,14 @@ def paired_cut_curve(outline: dict[str, list[float]]) -> str:
     figure = Figure((6.5, 3.2))
     axes = figure.add_subplot()
     marker = "." if len(outline["k"]) < 30 else ""
-    axes.plot(outline["k"], outline["fowlkes_mallows"], marker=marker, color=_COLOURS[0], label="Bₖ", linewidth=2.4)
-    axes.plot(outline["k"], outline["ari"], marker=marker, color=_COLOURS[1], label="ARI", linewidth=1.1)
+    axes.plot(outline["k"], outline["fowlkes_mallows"], marker=marker, color=COLOURS[0], label="Bₖ", linewidth=2.4)
+    axes.plot(outline["k"], outline["ari"], marker=marker, color=COLOURS[1], label="ARI", linewidth=1.1)
     _logarithmic(axes, "x")
     axes.set(
         xlabel="k, the clusters in each cut", ylabel="1 is the same cut", ylim=(min(0, *outline["ari"]) - 0.02, 1.02)
     )
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return _svg(figure)
+    return as_svg(figure)
 
 
 def threshold_curve(outline: dict[str, list[float]], best_ari: float | None, best_f1: float | None) -> str:
@@ -237,7 +244,7 @@ def threshold_curve(outline: dict[str, list[float]], best_ari: float | None, bes
     figure = Figure((6.5, 3.2))
     axes = figure.add_subplot()
     thresholds = np.array(outline["threshold"])
-    for (name, label), colour in zip(_PAIR_NAMES.items(), _COLOURS, strict=False):
+    for (name, label), colour in zip(_PAIR_NAMES.items(), COLOURS, strict=False):
         marker = "." if len(thresholds) < 30 else ""
         axes.step(thresholds, outline[name], where="post", marker=marker, color=colour, label=label, linewidth=1.6)
     marks = {best_f1: "best F1", best_ari: "best ARI"} if best_ari != best_f1 else {best_f1: "best F1 and ARI"}
@@ -251,4 +258,4 @@ def threshold_curve(outline: dict[str, list[float]], best_ari: float | None, bes
         axes.xaxis.set(major_formatter="{x:g}", minor_formatter=NullFormatter())
     axes.set(xlabel="threshold", ylabel="score; 1 is perfect", ylim=(-0.02, 1.02))
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    return _svg(figure)
+    return as_svg(figure)

@@ -1,0 +1,187 @@
+"""The answer that leads the summary and the report: the ranking, and whether the data support its order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from parallel_eval.data.wording import percent, plural
+from parallel_eval.results.findings import Findings
+from parallel_eval.results.ranking import ROUNDING, STRICT_F1, Entry, Ranking, Rival, ahead, rankings
+from parallel_eval.results.sections import Section, number
+
+NO_VERDICT = "the data cannot tell"
+MOST_RANKED = 20
+_MOST_NAMED = 3
+_DECIMALS = 4
+
+
+def answer_sections(findings: Findings) -> list[Section]:
+    ranked, others = answering_rankings(findings)
+    sections = [section for ranking in ranked for section in ranking_sections(ranking, findings)]
+    return sections + unranked_sections(others)
+
+
+def answering_rankings(findings: Findings) -> tuple[list[Ranking], int]:
+    """A lone cut needs none, unless it is a binning: the tree's own section has given the answer."""
+    ranked, others = rankings(findings)
+    if findings.hierarchies or findings.tree_comparison:
+        ranked = [ranking for ranking in ranked if len(ranking.rivals) > 1 or ranking.scores[0].block == "binning"]
+    return ranked, others
+
+
+def unranked_sections(others: int) -> list[Section]:
+    remark = f"Not ranked here: {others:,} more of the samples or gold standards. Their scores are below."
+    return [Section([], remark=remark)] if others else []
+
+
+def ranking_sections(ranking: Ranking, findings: Findings) -> list[Section]:
+    """The verdict over the ranked scores, and then the first one's lead over each other, where that was tested."""
+    score, rivals = ranking.scores[0], ranking.rivals
+    has_intervals = any(score.extra_in(rival.entry, "intervals") for rival in rivals)
+    rows = []
+    for rival in rivals:
+        cells = {score.title: number(score.value_in(rival.entry), _DECIMALS)}
+        if has_intervals:
+            cells["95% interval"] = shown_interval(score.extra_in(rival.entry, "intervals"))
+        cells |= {each.title: number(each.value_in(rival.entry), _DECIMALS) for each in ranking.scores[1:]}
+        cells |= _recovered(rival.entry)
+        rows.append([rival.name, *cells.values()])
+    title = "Ranked" if len(rivals) > 1 else "In brief"
+    table = Section([[title, *cells], *rows], False, _verdict(ranking, findings), _remark(ranking))
+    return [table.at_most(MOST_RANKED), *_leads(ranking)]
+
+
+def shown_interval(interval: Sequence[float] | None) -> str:
+    return "undefined" if interval is None else " to ".join(map(_brief, interval))
+
+
+def _brief(value: float) -> str:
+    """A small difference keeps its sign and two digits."""
+    return f"{value:.1e}" if 0 < abs(value) < 10**-_DECIMALS else f"{value:.{_DECIMALS}f}"
+
+
+def _recovered(entry: Entry) -> dict[str, str]:
+    """The genomes that meet the strictest thresholds. A mean has none."""
+    strictest = (entry.get("binning") or {}).get("recovered", [])[-1:]
+    return {
+        f"recovered {percent(each['completeness'])}/{percent(each['contamination'])}": number(each["bins"])
+        for each in strictest
+    }
+
+
+def _remark(ranking: Ranking) -> str:
+    score, entries = ranking.scores[0], [rival.entry for rival in ranking.rivals]
+    remark = f"{score.title}: {score.meaning}."
+    if score.block == "binning" and not ranking.is_of_means:
+        remark += " Both are by weight. Recovered: bins that meet that % of completeness/contamination."
+    if ranking.is_of_means and (len({each["count"] for each in entries}) > 1 or any(map(score.undefined_in, entries))):
+        remark += " Some means lack samples, which may flatter them: see Means."
+    return remark
+
+
+def _verdict(ranking: Ranking, findings: Findings) -> str:
+    score, (first, *others) = ranking.scores[0], ranking.rivals
+    value = score.value_in(first.entry)
+    by = score.title
+    if score.block == "binning" and _is_filtered(findings):
+        by += ", as filtered"
+    if value is None:
+        sentences = [f"There is no answer: {score.title} is undefined."]
+    elif not others:
+        sentences = [f"{first.name} scores {number(value, _DECIMALS)} by {by}.", *_if_whole(ranking)]
+    else:
+        sentences = [*_order(ranking, by, findings), *_if_whole(ranking)]
+    scope = f"{ranking.scope[0].upper()}{ranking.scope[1:]}: " if ranking.scope else ""
+    return scope + " ".join(sentences)
+
+
+def _is_filtered(findings: Findings) -> bool:
+    filters = findings.results[0].account.binning_filters
+    return bool(filters and (filters["filter"] or filters["remove_genomes"]))
+
+
+def _names(rivals: list[Rival]) -> str:
+    if len(rivals) > _MOST_NAMED:
+        return plural(len(rivals), "other")
+    *before, last = (rival.name for rival in rivals)
+    return f"{', '.join(before)} and {last}" if before else last
+
+
+def _order(ranking: Ranking, by: str, findings: Findings) -> list[str]:
+    score, (first, *others) = ranking.scores[0], ranking.rivals
+    beaten, close, untested = [], [], []
+    for rival in others:
+        lead = ranking.lead_over(rival, score)
+        if lead is None:
+            untested.append(rival)
+        elif ahead(lead, score) == 0:
+            beaten.append(rival)
+        else:
+            close.append(rival)
+    ours, theirs = (number(score.value_in(rival.entry), _DECIMALS) for rival in (first, others[0]))
+    values = f"{ours} against {theirs}"
+    if not beaten and not close:
+        tied = [rival for rival in others if score.order_of(rival.entry) == score.order_of(first.entry)]
+        if tied:
+            return [f"{first.name} ties with {_names(tied)} by {by}, at {ours}."]
+        order = f"{first.name} ranks first by {by}: {values} for {others[0].name}."
+        return [order, f"The order is untested: {_why_untested(ranking, findings)}."]
+    bars = first.entry["error_bars"]
+    basis = f"at 95%, over {bars['units']:,} {bars['unit']}"
+    if close:
+        sentences = [f"The data cannot tell {first.name} from {_names(close)} by {by} ({basis})."]
+        if beaten:
+            sentences.append(f"{first.name} is ahead of {_names(beaten)}.")
+    else:
+        sentences = [f"{first.name} is ahead of {_names(beaten)} by {by}: {values} ({basis})."]
+    if untested:
+        sentences.append(f"It was not tested against {_names(untested)}.")
+    return sentences
+
+
+def _why_untested(ranking: Ranking, findings: Findings) -> str:
+    score, scores = ranking.scores[0], findings.results[0]
+    if ranking.is_of_means:
+        return "--error-bars tests each sample, but not the means"
+    if score.block in ("overlap", "segmentation") or (score.block == "strict" and scores.account.sampling):
+        return "--error-bars does not compare this score"
+    if score.block == "binning":
+        if _is_filtered(findings):
+            return "--error-bars classes can test it only without the filters"
+        if not scores.error_bars or scores.error_bars["unit"] == "objects":
+            return "add --error-bars classes"
+    if scores.error_bars:
+        return "--error-bars gave no interval for the difference"
+    return "add --error-bars objects, classes or groups"
+
+
+def _if_whole(ranking: Ranking) -> list[str]:
+    """Merges with objects outside the gold standard lower only the strict scores, and may change the winner."""
+    if ranking.scores[0].block != "indices" or not any(_hides_merges(rival.entry) for rival in ranking.rivals):
+        return []
+    best = min(ranking.rivals, key=lambda rival: STRICT_F1.order_of(rival.entry))
+    advice = f"the gold standard lists whole classes, go by {STRICT_F1.title}"
+    value = number(STRICT_F1.value_in(best.entry), _DECIMALS)
+    if len(ranking.rivals) == 1:
+        return [f"If {advice}, which is {value}."]
+    if best is ranking.rivals[0]:
+        return [f"If {advice}, where it also ranks first, with {value}."]
+    return [f"But if {advice}, where {best.name} ranks first, with {value}."]
+
+
+def _hides_merges(entry: Entry) -> bool:
+    strict = entry["strict"]["pair_precision"]
+    if "pair_precision" not in entry["indices"]:
+        return strict is not None and bool(entry.get("counts", {}).get("not_in_gold"))
+    plain = entry["indices"]["pair_precision"]
+    return strict is not None and (plain is None or strict < plain - ROUNDING)
+
+
+def _leads(ranking: Ranking) -> list[Section]:
+    score, rows = ranking.scores[0], []
+    for rival in ranking.rivals[1:]:
+        if lead := ranking.lead_over(rival, score):
+            verdict = "is behind" if ahead(lead, score) == 0 else NO_VERDICT
+            rows.append([rival.name, _brief(lead["value"] or 0), shown_interval(lead["interval"]), verdict])
+    heads = [f"Lead of {ranking.rivals[0].name}", score.title, "95% interval", ""]
+    return [Section([heads, *rows]).at_most(MOST_RANKED - 1)] if rows else []

@@ -1,0 +1,175 @@
+"""The summary gives the answer first, and fits 100 columns for every kind of job."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import example, flowing, lines, write
+from hypothesis import given
+from hypothesis import strategies as st
+
+from parallel_eval import evaluate
+from parallel_eval.results.fitting import shortened, wrapped
+from parallel_eval.results.sections import Section, as_text
+
+pytestmark = pytest.mark.filterwarnings("ignore::parallel_eval.InputWarning")
+
+GOLD = np.arange(600) // 100
+NOISY = np.where(np.arange(600) % 3 == 0, np.arange(600) // 3 % 6, GOLD)
+WORDS = st.text("ab/_. 細é\u0301", max_size=90)
+
+
+def columns(text):
+    widths = (0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF") for each in text)
+    return sum(widths)
+
+
+def verdict(result):
+    return flowing(repr(result).split("\n\n")[0])
+
+
+def compared(**options):
+    return evaluate(clusterings={"noisy": NOISY, "exact": GOLD}, goldstandard=GOLD, **options)
+
+
+def test_leaving_objects_out_wins_nothing():
+    timid = np.where(np.arange(600) % 100 < 10, GOLD, -1)
+    result = evaluate(clusterings={"timid": timid, "noisy": NOISY}, goldstandard=GOLD)
+    assert result.results[0].indices["ari"] == 1
+    assert verdict(result).startswith("noisy ranks first by ari_all")
+    assert verdict(result).endswith("The order is untested: add --error-bars objects, classes or groups.")
+    named = evaluate(clusterings={"timid": timid, "noisy": NOISY}, goldstandard=GOLD, indices=["ari"])
+    assert verdict(named).startswith("noisy ranks first by strict pair_f1")
+
+
+def test_the_verdict_follows_the_interval_of_the_difference():
+    result = compared(error_bars="objects")
+    assert verdict(result).startswith("exact is ahead of noisy by ari: 1.0000 against")
+    low, high = result.comparisons[0]["differences"]["ari"]["interval"]
+    assert f"{-high:.4f} to {-low:.4f} is behind" in flowing(repr(result))
+    close = {"a": NOISY, "b": np.where(np.arange(600) == 1, 5, NOISY), "c": np.arange(600) % 6}
+    text = verdict(evaluate(clusterings=close, goldstandard=GOLD, error_bars="objects"))
+    assert text.startswith("The data cannot tell a from b by ari") and text.endswith("a is ahead of c.")
+
+
+def test_a_tie():
+    assert verdict(evaluate(clusterings={"a": NOISY, "b": NOISY}, goldstandard=GOLD)).startswith("a ties with b")
+
+
+def test_strict_shows_where_it_differs():
+    assert "strict" not in repr(compared())
+    gold = {"a": 1, "b": 1, "c": 2, "d": 2, "e": 2}
+    merging = gold | {f"outsider{at}": 1 + at % 2 for at in range(20)}
+    text = flowing(repr(evaluate(clustered=merging, goldstandard=gold)))
+    assert re.search(r"pair_precision 1.000000 0.\d+", text) and "Read strict if the gold standard lists whole" in text
+    result = evaluate(clusterings={"merging": merging, "careful": gold | {"e": 3}}, goldstandard=gold)
+    assert verdict(result).startswith("merging ranks first") and "where careful ranks first" in verdict(result)
+    weights = dict.fromkeys(gold, 10) | {"e": 1}
+    assert "here indices holds" in flowing(
+        repr(evaluate(clustered=gold, goldstandard=gold, weights=weights, min_length=5))
+    )
+
+
+def test_a_sweep_over_a_partial_gold_standard_names_the_strict_threshold():
+    rows = ["a,b,0.9", "c,d,0.9", "d,e,0.5", *(f"a,outsider{at},0.6" for at in range(20))]
+    links = write("links.csv", "\n".join(["unique_id_l,unique_id_r,match_probability", *rows, ""]))
+    text = verdict(evaluate(clustered=links, goldstandard={"a": 1, "b": 1, "c": 2, "d": 2, "e": 2}))
+    assert re.fullmatch(r"The best cut has .* threshold 0.5, .* go by strict pair_f1: .* threshold 0.9.", text)
+
+
+def test_binnings_rank_by_camis_f1():
+    weights = np.arange(1, 601)
+    result = compared(weights=weights, filter=1, indices=["completeness"])
+    assert verdict(result).startswith("exact ranks first by CAMI F1, as filtered: 1.0000")
+    scores = [result.results[0].binning[name] for name in ("f1_score_bp", "precision_avg_bp", "recall_avg_bp")]
+    assert "noisy {:.4f} {:.4f} {:.4f}".format(*scores) in flowing(repr(result))
+    assert "V-measure's completeness" in repr(result)
+    assert verdict(compared(weights=weights, error_bars="objects")).endswith("add --error-bars classes.")
+
+
+def test_many_samples_rank_by_their_means():
+    def binning(labels):
+        header = "@Version:0.9.1\n@SampleID:s{}\n@@SEQUENCEID\tBINID\n"
+        return "".join(header.format(at) + lines(dict(enumerate(labels)), "c{}\tb{}\n") for at in range(6))
+
+    files = {"noisy": write("n.binning", binning(NOISY)), "exact": write("g.binning", binning(GOLD))}
+    result = evaluate(clusterings=files, goldstandard="g.binning")
+    assert verdict(result).startswith("On average over the samples: exact ranks first")
+
+
+def jobs(stem):
+    """Every kind, with `stem` in the names of its files, clusterings, labels, groups and gold standards."""
+    first, second = (f"{stem}/{letter}/{stem}" for letter in "ab")
+    clustered, gold = example()
+    clustered = {stem + key: stem + label for key, label in clustered.items()}
+    gold = {stem + key: stem + label for key, label in gold.items()}
+    pair = {"clusterings": {first: clustered, second: gold}, "goldstandard": gold}
+    rows = "".join(f"x{at},{at % 8},{at % 4},{stem}{at % 4},{at % 2},{stem}{at % 15}\n" for at in range(120))
+    table = write(f"{stem}/table.csv", f"id,{first},{second},{stem}1,{stem}2,{stem}\n{rows}")
+    golds = {"goldstandard": table, "gold_label": [f"{stem}1", f"{stem}2"]}
+    tree, volume = np.array([[0, 1, 1], [2, 3, 2], [4, 5, 3]]), GOLD.reshape(20, 30)
+    links = write(f"{stem}/links.csv", "unique_id_l,unique_id_r,match_probability\nx0,x4,0.9\nx1,x5,0.8\nx0,x1,0.1\n")
+    weights = dict.fromkeys(gold, 10**7)
+    return {
+        "one": {"clustered": clustered, "goldstandard": gold, "error_bars": "objects", "weights": weights},
+        "several": pair | {"error_bars": "objects", "indices": ["all"]},
+        "binning": pair | {"weights": weights, "filter": 1, "error_bars": "classes"},
+        "sampled": pair | {"gold_sample": "size", "error_bars": "classes"},
+        "overlap": pair | {"overlap": True},
+        "groups": golds | {"clustered": table, "clustered_label": [first, second], "by": stem, "error_bars": "groups"},
+        "levels": golds | {"clustered": table, "clustered_label": [first, second], "levels": True},
+        "tree": {"tree": tree, "goldstandard": [stem + "1"] * 2 + [stem + "2"] * 2, "cuts": [2, 3]},
+        "two trees": {"tree": tree, "gold_tree": tree},
+        "links": golds | {"clustered": links, "thresholds": [0.5, 0.85]},
+        "volumes": {"clusterings": {first: NOISY.reshape(20, 30), second: volume}, "goldstandard": volume},
+        "matrix": {"matrix": np.array([[10**12, 5], [7, 10**12]])},
+        "nothing": {"clusterings": {first: [-1, -1], second: [-1, -1]}, "goldstandard": [1, 2]},
+    }
+
+
+KINDS = ["one", "several", "binning", "sampled", "overlap", "groups", "levels", "tree", "two trees", "links"]
+KINDS += ["volumes", "matrix", "nothing"]
+
+
+@pytest.mark.parametrize("stem", ["<b>" + "long_name" * 10, "<b>" + "細胞の型" * 15], ids=["long", "wide"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_job_fits(kind, stem):
+    result = evaluate(**jobs(stem)[kind])
+    assert max(map(columns, repr(result).splitlines())) <= 100
+    assert verdict(result).endswith(".") and "<b>" not in result._repr_html_()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_report_leads_with_the_verdict(kind):
+    result = evaluate(**jobs("<i>$細")[kind], report="report.html")
+    page = Path("report.html").read_text()
+    assert "<i>" not in page and page.index('class="verdict"') < page.index("<table>")
+    assert page.count("The best cut") == len(result.hierarchies)
+    assert ("their mean (bar)" in page) == (kind == "groups")
+    assert ("An interval that crosses 0" in page) == (kind in ("several", "groups"))
+
+
+@given(st.lists(WORDS, max_size=6), WORDS, WORDS)
+def test_short_names_stay_distinct(middles, start, end):
+    forms = shortened([start + middle + end for middle in middles], 20)
+    assert len(set(forms.values())) == len(forms) and all(columns(form) <= 20 for form in forms.values())
+
+
+def test_short_paths_keep_what_differs():
+    paths = [f"/projects/a_study_of_the_gut/results/{tool}/default_settings/bins.tsv" for tool in ("vamb", "concoct")]
+    assert list(shortened(paths, 30).values()) == [".../vamb/...", ".../concoct/..."]
+
+
+@given(WORDS)
+def test_wrapping_loses_nothing(text):
+    parts = wrapped(text, 12)
+    assert "".join(parts).replace(" ", "") == text.replace(" ", "") and max(map(columns, parts)) <= 12
+
+
+def test_a_wide_table_goes_on_below():
+    values = [f"{at:.9f}" for at in range(20)]
+    text = as_text([Section([["Title", *values], ["row\x1b", *values]], notes=False)])
+    assert re.findall(r"[\d.]{11,}", " ".join(re.findall(r"row\\x1b.*", text))) == values
