@@ -13,6 +13,7 @@ import pytest
 from helpers import refusal, write
 
 from parallel_eval import ConfusionMatrix, InputError, evaluate
+from parallel_eval.request.parse import parse_request
 
 # Labels are lineages, and ids have a suffix, so that every option finds something to act on.
 IDS = [f"s{at // 2}.{at % 2}" for at in range(12)]
@@ -300,3 +301,31 @@ def test_levels_in_one_file_of_several_samples_are_refused():
 def test_the_count_of_unclustered_objects_acts_on_a_matrix_in_memory():
     matrix = ConfusionMatrix.of(clustered=CLUSTERS, goldstandard=CLASSES)
     assert matrix.score(unclustered_count=12).indices["coverage"] == 0.5
+
+
+KINDS_OF_JOB = [
+    {"clustered": ("c",), "goldstandard": "g"},
+    {"clustered": ("c",), "goldstandard": "g", "levels": True},
+    {"clustered": ("c",), "goldstandard": "g", "overlap": True},
+    {"tree": "t", "goldstandard": "g"},
+    {"tree": "t", "gold_tree": "g"},
+    {"tree": "t", "gold_tree": "g", "cuts": (2,)},
+    {"matrix": "m"},
+]
+
+
+@pytest.mark.parametrize("options", KINDS_OF_JOB)
+def test_an_option_is_refused_unless_the_kind_of_job_lists_it(options):
+    with pytest.raises(InputError, match="--of-the-future does not apply to"):
+        parse_request(options | {"of_the_future": 1})
+
+
+def test_the_options_of_one_clustering_among_several_are_refused_too():
+    own = ({"clustered_score": "x"}, {})
+    with pytest.raises(InputError, match="--clustered-score does not apply to --overlap"):
+        parse_request({"clustered": ("b", "c"), "goldstandard": "g", "overlap": True, "each_clustered": own})
+
+
+@pytest.mark.parametrize("options", KINDS_OF_JOB)
+def test_declining_a_table_is_never_refused(options):
+    assert not parse_request(options | {"per_cluster": False, "per_class": False, "per_object": False}).outputs.files

@@ -17,9 +17,7 @@ from helpers import KEYED, TINY, assert_close, command, example, flowing, refusa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from parallel_eval import InputError, InputWarning, evaluate
-from parallel_eval.request.covers import cover_options
-from parallel_eval.request.options import Options
+from parallel_eval import InputWarning, evaluate
 
 ALL = {"overlap": True, "indices": "all"}
 
@@ -313,12 +311,6 @@ def test_samples_and_depths():
     assert found.means[1]["overlap"]["omega"] == pytest.approx((EXPECTED["omega"] + 1) / 2)
     assert set(found.per_class["gold"].to_pylist()) == {"depth 1", "depth 2"}
     assert "lengths are not used" in flowing(repr(found))
-
-
-@pytest.mark.parametrize("option", ["two_sources", "clustered_score", "an_option_of_the_future"])
-def test_an_option_is_refused_unless_covers_are_known_to_take_it(option):
-    with pytest.raises(InputError, match="does not apply to"):
-        cover_options(Options({"overlap": True, option: "x"}))
 
 
 def test_misreadings_are_refused():

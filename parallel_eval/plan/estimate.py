@@ -12,8 +12,8 @@ from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group, Plan
 from parallel_eval.read.source import Source
 from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF, BYTES_PER_LINKED_ID
-from parallel_eval.request.kinds import Resources
 from parallel_eval.request.outputs import Output, OutputFiles
+from parallel_eval.request.resources import Resources
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.allocation import MIB
 from parallel_eval.runtime.team import Workload

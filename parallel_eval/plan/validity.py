@@ -8,9 +8,9 @@ from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Plan
 from parallel_eval.plan.opened import OpenedInput
+from parallel_eval.request.applicable import FLAT
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Duplicates, FlatRequest, LevelsRequest, ObjectsRequest, Request, Unclustered
-from parallel_eval.request.parse import inapplicable
 
 
 def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
@@ -65,7 +65,7 @@ def _check_link_options_act(request: ObjectsRequest, plan: Plan) -> None:
     if isinstance(request, FlatRequest) and not any(source.scale for source in sources):
         for keyword in ("thresholds", "curve", "cut_weights"):
             if keyword in request.as_given:
-                raise inapplicable(keyword, "a flat clustering")
+                raise FLAT.refusal(keyword)
 
 
 def _no_ids(option: str) -> InputError:

@@ -29,7 +29,7 @@ class BinningRules(NamedTuple):
 
 
 def binning_rules(options: Options) -> BinningRules:
-    percent, keyword = options.take("filter"), options.take("keyword")
+    percent, keyword = options.value("filter"), options.value("keyword")
     if not 0 <= percent < 100:
         raise InputError("--filter takes a percentage of the binned base pairs, from 0 to under 100.")
     if keyword is not None and "remove_genomes" not in options:
@@ -44,7 +44,7 @@ def binning_rules(options: Options) -> BinningRules:
 
 def _shares(options: Options, keyword: str, *, unreachable: int) -> tuple[float, ...]:
     """In rising order."""
-    percentages = options.take_all(keyword)
+    percentages = options.values(keyword)
     for percent in percentages:
         # One under 1 is far likelier a share than a percentage.
         if not (percent == 0 or 1 <= percent <= 100):

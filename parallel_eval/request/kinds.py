@@ -11,6 +11,7 @@ from parallel_eval.request.binning import BinningRules
 from parallel_eval.request.covers import CoverOptions
 from parallel_eval.request.inputs import Input, Paths, Side
 from parallel_eval.request.outputs import OutputFiles
+from parallel_eval.request.resources import Resources
 from parallel_eval.request.sampling import GoldSample
 
 
@@ -49,14 +50,6 @@ class Unit(StrEnum):
     OBJECTS = "objects"
     CLASSES = "classes"
     GROUPS = "groups"
-
-
-class Resources(NamedTuple):
-    """What a rank may use. None stands for what the machine and the scheduler allow."""
-
-    memory: int | None
-    scratch: str | None
-    threads: int | None
 
 
 class Background(NamedTuple):

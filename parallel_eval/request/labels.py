@@ -12,7 +12,7 @@ from parallel_eval.request.options import Options, one_byte
 
 def label_rules(options: Options, role: Role) -> LabelRules:
     """Of several depths, they hold the first; the plan puts in the others."""
-    missing, depths = options.take_all(f"{role}_missing"), _depths(options, role)
+    missing, depths = options.values(f"{role}_missing"), _depths(options, role)
     if len(missing) > MAX_MISSING_LABELS:
         raise InputError(f"{role.option('missing')} can be given at most {MAX_MISSING_LABELS} times.")
     return replace(
@@ -26,7 +26,7 @@ def label_rules(options: Options, role: Role) -> LabelRules:
 
 
 def _depths(options: Options, role: Role) -> tuple[int, ...]:
-    given = options.take(f"{role}_depth")
+    given = options.value(f"{role}_depth")
     depths: tuple[int, ...] = (given,) if isinstance(given, int) else given or ()
     if any(depth < 1 for depth in depths):
         raise InputError(f"{role.option('depth')} counts a lineage's parts from 1.")
@@ -36,11 +36,11 @@ def _depths(options: Options, role: Role) -> tuple[int, ...]:
 
 
 def _lineage_separator(options: Options, role: Role) -> bytes | None:
-    separator, option = options.take(f"{role}_lineage_separator"), role.option("lineage-separator")
+    separator, option = options.value(f"{role}_lineage_separator"), role.option("lineage-separator")
     if separator is None:
         return None
     if role is Role.CLUSTERING and "levels" in options:
-        if len(options.take_all("clustered_label")) > 1:
+        if len(options.values("clustered_label")) > 1:
             raise InputError(f"{option} splits one lineage column; it cannot go with several --levels columns.")
     elif f"{role}_depth" not in options:
         cutters = role.option("depth") + (" or --levels" if role is Role.CLUSTERING else "")
@@ -49,7 +49,7 @@ def _lineage_separator(options: Options, role: Role) -> bytes | None:
 
 
 def _split(options: Options, role: Role) -> bytes:
-    split, option = options.take(f"{role}_split"), role.option("split")
+    split, option = options.value(f"{role}_split"), role.option("split")
     if split in (None, "none"):
         return b""
     if "overlap" not in options:

@@ -19,6 +19,7 @@ SIDE_OPTIONS = (
     *("ends", "score", "distance"),
 )
 _ONE_OR_SEVERAL = ("output", "clustered_id", "gold_id", "gold_depth")  # recorded as a list only if there are several
+_FOUND_BY_THE_LIBRARY = ("share_index", "indexes_differ")  # facts about pandas objects, and no options
 _BYTE_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "blank": " ", "blanks": " ", "comma": ",", "semicolon": ";"}
 # The values that say no more than leaving the option out, besides None and an empty tuple.
 _DEFAULTS = {
@@ -32,6 +33,9 @@ _DEFAULTS = {
     "keep_ties": False,
     "two_sources": False,
     "cut_weights": "log",
+    "per_cluster": False,
+    "per_class": False,
+    "per_object": False,
 }
 
 
@@ -48,40 +52,35 @@ def one_byte(text: str, option: str) -> bytes:
 
 
 class Options:
-    """Values by keyword. The parser takes those that apply to the job, so whatever is left over cannot act."""
+    """Values by keyword, without those that say no more than leaving the option out."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         self._given = {keyword: value for keyword, value in values.items() if not _is_default(keyword, value)}
-        self._left = dict(self._given)
 
     def __contains__(self, keyword: str) -> bool:
         return keyword in self._given
 
-    def take(self, keyword: str) -> Any:
+    def value(self, keyword: str) -> Any:
         """The option's value, or its default, or None."""
-        self._left.pop(keyword, None)
         return self._given.get(keyword, _DEFAULTS.get(keyword))
 
-    def take_all(self, keyword: str) -> tuple[Any, ...]:
+    def values(self, keyword: str) -> tuple[Any, ...]:
         """The values of an option that may have several."""
-        return self.take(keyword) or ()
+        return self.value(keyword) or ()
 
-    def take_choice(self, keyword: str, choices: type[Choice]) -> Choice:
-        value = self.take(keyword)
+    def choice(self, keyword: str, choices: type[Choice]) -> Choice:
+        value = self.value(keyword)
         if value not in list(choices):
             raise InputError(f"{flag(keyword)} takes one of {', '.join(choices)}.")
         return choices(value)
 
-    def left_over(self) -> list[str]:
-        return list(self._left)
+    def keywords(self) -> list[str]:
+        """Of the options that the user gave."""
+        return [keyword for keyword in self._given if keyword not in _FOUND_BY_THE_LIBRARY]
 
     def record(self) -> dict[str, Any]:
         """The options as JSON can hold them, with those of each side together."""
-        record = {
-            keyword: _plain(value)
-            for keyword, value in self._given.items()
-            if keyword not in ("share_index", "indexes_differ")
-        }
+        record = {keyword: _plain(self._given[keyword]) for keyword in self.keywords()}
         for keyword in _ONE_OR_SEVERAL:
             if len(record.get(keyword, ())) == 1:
                 (record[keyword],) = record[keyword]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError
+from parallel_eval.request.options import Options, flag
 
 
 class Output(StrEnum):
@@ -24,7 +25,7 @@ class Output(StrEnum):
 
     @property
     def option(self) -> str:
-        return "--" + self.replace("_", "-")
+        return flag(self)
 
 
 TABLES_IN_MEMORY = (Output.PER_CLUSTER, Output.PER_CLASS, Output.PER_OBJECT)  # those that a result can hold
@@ -68,3 +69,14 @@ class OutputFiles:
     @property
     def use_arrow(self) -> bool:
         return any(file.kind not in (Output.SCORES, Output.REPORT) for file in self.files)
+
+
+def output_files(options: Options) -> OutputFiles:
+    return OutputFiles(OutputFile(kind, path) for kind in Output for path in _paths(options.value(kind)))
+
+
+def _paths(given: str | tuple[str, ...] | bool | None) -> tuple[str | None, ...]:
+    """True asks for a table in memory, which has no path."""
+    if isinstance(given, bool):
+        return (None,) if given else ()
+    return (given,) if isinstance(given, str) else given or ()

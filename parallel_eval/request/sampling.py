@@ -24,8 +24,8 @@ class GoldSample(NamedTuple):
 
 
 def gold_sample(options: Options) -> GoldSample | None:
-    design = options.take_choice("gold_sample", Design) if "gold_sample" in options else None
-    draws = options.take("gold_draws")
+    design = options.choice("gold_sample", Design) if "gold_sample" in options else None
+    draws = options.value("gold_draws")
     if draws is not None and design is not Design.SIZE:
         raise InputError("--gold-draws does not apply without --gold-sample size, whose draws it counts.")
     if draws is not None and not 1 <= draws <= _MOST_DRAWS:
