@@ -308,6 +308,14 @@ def test_a_null_score_is_one_error_at_any_rank_count():
     assert (done.returncode, done.stderr.count("row 7: 'match_probability' is null or NaN")) == (2, 1)
 
 
+@pytest.mark.parametrize("word", ["NA", "None", "*"])
+def test_a_word_for_no_partner_joins_nothing(word):
+    table = write("c.csv", frame([*LINKS, ("a", word, 1), ("f", word, 1)]).to_csv(index=False))
+    assert "stand for no partner" in refusal(clustered=table, goldstandard=GOLD)
+    assert "stand for no partner" in refusal(clustered=table, goldstandard=table, two_sources=True)
+    assert evaluate(clustered=table, goldstandard=GOLD | {word: 1}).counts["not_in_gold"] == 1
+
+
 def test_batches_are_refused():
     with pytest.raises(InputError, match="batches"):
         ConfusionMatrix.of(clustered=frame(), goldstandard=GOLD)

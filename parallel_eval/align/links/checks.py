@@ -10,7 +10,7 @@ from parallel_eval.align.links.numbering import IN_FIRST, IN_SECOND, Ids
 from parallel_eval.align.matches import Examples, check_matches, ids_to_watch
 from parallel_eval.align.objects import Joined, MatchedWeights, Whereabouts
 from parallel_eval.data.census import Census
-from parallel_eval.data.codes import ABSENT, reason_of
+from parallel_eval.data.codes import ABSENT, MISSING_WORDS, reason_of
 from parallel_eval.data.columns import Array, all_values, value_at
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
@@ -22,12 +22,14 @@ from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
 
 _EXAMPLES = 3
+_NO_PARTNER = (*MISSING_WORDS, b"*")  # the last is DIAMOND's, for a query without hits
 
 
 def check_ids(job: Job, group: Group, comparison: Comparison, ids: Ids, readings: list[Reading]) -> list[str]:
     """On the master. Raises where the score would be wrong, and returns warnings where it may be."""
     for reading in readings:
         _check_header_is_no_link(reading.source, ids)
+    _check_no_placeholder(ids, readings)
     if len(readings) == 1:
         return []
     first, second = readings
@@ -68,6 +70,20 @@ def _as_objects(reading: Reading, ids: int) -> Reading:
     """A list has a row for each link, and need not name every leaf of a tree."""
     source = replace(reading.source, leaves_are_numbers=False)
     return Reading(source, reading.chunks, ids if source.is_match_list else reading.rows)
+
+
+def _check_no_placeholder(ids: Ids, readings: list[Reading]) -> None:
+    """Taken for an id, it would join all the objects that have no partner. A table of objects can vouch for it."""
+    sources = dict(zip((IN_FIRST, IN_SECOND), (reading.source for reading in readings), strict=False))
+    for word in _NO_PARTNER:
+        for name in (word, *(side + ID_SEPARATOR + word for side in SIDES)):
+            inputs = ids.inputs_with(name)
+            holders = [source for bit, source in sources.items() if inputs & bit]
+            if holders and all(source.is_match_list for source in holders):
+                raise InputError(
+                    f"{holders[0].name} has the id {quoted(word)}, which seems to stand for no partner, but would "
+                    "join all the objects that are linked to it. Remove those rows; or, if it is an id, rename it."
+                )
 
 
 def _check_header_is_no_link(source: Source, ids: Ids) -> None:
