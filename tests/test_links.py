@@ -316,6 +316,40 @@ def test_a_word_for_no_partner_joins_nothing(word):
     assert evaluate(clustered=table, goldstandard=GOLD | {word: 1}).counts["not_in_gold"] == 1
 
 
+@pytest.mark.parametrize(
+    ("header", "yes", "no"),
+    [
+        ("id1,id2,y\n", 1, 0),
+        ("", 1, 0),
+        ("id1,id2,same\n", True, False),
+        ("id1,id2,label\n", "duplicate", "Distinct"),
+        ("id1,id2,label\n", 1, ""),
+    ],
+)
+def test_a_gold_pair_that_is_no_match_is_refused_under_any_name(header, yes, no):
+    matches = f"{header}a,b,{yes}\nd,e,{yes}\n"
+    given = {"clustered": frame(), "gold_format": "links"}
+    assert evaluate(goldstandard=write("g.csv", matches), **given).pairs["ss"] == 2
+    assert "seems to be no match" in refusal(goldstandard=write("g.csv", f"{matches}c,d,{no}\n"), **given)
+
+
+def test_a_gold_column_that_may_be_a_verdict_is_named():
+    gold = pd.DataFrame({"id1": [*"ac"], "id2": [*"bd"], "ok": [True, False], "share": [0.5, 0.2], "tags": [[1], []]})
+    assert any("If 'ok' marks" in warning for warning in evaluate(clustered=frame(), goldstandard=gold).warnings)
+
+
+def test_a_score_is_no_end_and_only_blast_has_bits_last():
+    first = frame(columns=["a", "b", "proba"])[["proba", "a", "b"]]
+    assert numbers(evaluate(clustered=first, clustered_format="links", goldstandard=GOLD)) == at_threshold(0.8)
+    wide = write("c.tsv", "".join(f"1\t2\t{left}\t{right}" + "\t7" * 8 + "\n" for left, right, _ in LINKS))
+    assert evaluate(clustered=wide, clustered_ends="3,4", goldstandard=GOLD).hierarchy is None
+
+
+def test_a_row_of_units_is_no_link():
+    header, rows = frame().to_csv(index=False).split("\n", 1)
+    assert "line 2" in refusal(clustered=write("c.csv", f"{header}\n(id),(id),(0-1)\n{rows}"), goldstandard=GOLD)
+
+
 def test_batches_are_refused():
     with pytest.raises(InputError, match="batches"):
         ConfusionMatrix.of(clustered=frame(), goldstandard=GOLD)

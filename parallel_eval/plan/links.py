@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from parallel_eval.data.columns import all_values, as_text
+from parallel_eval.data.columns import Text, all_values, as_text
 from parallel_eval.data.thresholds import Scale, shown_threshold
 from parallel_eval.data.wording import listed, printable, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Comparison, Plan
 from parallel_eval.plan.opened import OpenedInput
-from parallel_eval.read.formats.links import LinkColumns, LinksPart
+from parallel_eval.read.formats.links import NO_WORDS, YES_WORDS, LinkColumns, LinksPart
 from parallel_eval.read.parts import Part
 from parallel_eval.read.sniff.columns import find_column, list_columns
 from parallel_eval.read.sniff.ends import SPLINK_DATASETS, TWO_TABLES, ends_among, in_snake_case
@@ -25,7 +25,7 @@ _BLAST_COLUMNS = 12
 # The first that a table has is taken.
 _SCORES = (
     *("matchprobability", "matchweight", "bitscore", "bits", "score", "matchscore", "probability", "prob"),
-    *("similarity", "sim", "confidence", "weight"),
+    *("proba", "similarity", "sim", "confidence", "weight"),
 )
 _DISTANCES = ("distance", "dist", "evalue")
 _VERDICTS = ("label", "match", "ismatch", "isduplicate", "clericalmatchscore", "gold", "truth")
@@ -170,7 +170,7 @@ class _ColumnChooser:
         if left == right or score in left + right:
             raise InputError(f"{table.name}: the two ends and the score need columns of their own. Name others.")
         if score is None:
-            return LinkColumns(left, right, _first_named(table, _VERDICTS, left + right), None, self._two_sources)
+            return LinkColumns(left, right, self._verdict(table, left + right), None, self._two_sources)
         scale = Scale(printable(table.schema.column_name(score)), is_distance)
         return LinkColumns(left, right, score, scale, self._two_sources)
 
@@ -180,7 +180,8 @@ class _ColumnChooser:
             return named[: len(named) // 2], named[len(named) // 2 :]
         if recognised := ends_among(schema.names or ()):
             return recognised[:1], recognised[1:]
-        others = _other_columns(table, ())
+        score, _ = self._score(table, ()) if schema.names else (None, False)
+        others = _other_columns(table, () if score is None else (score,))
         if len(others) not in ((2, 3) if schema.names else (2, 3, _BLAST_COLUMNS)):
             raise InputError(
                 f"{table.name}: cannot tell which columns hold the two ids. {list_columns(schema)}. "
@@ -197,10 +198,17 @@ class _ColumnChooser:
         if side.role is Role.GOLD:
             return None, False
         if not schema.names:
-            last = schema.width - 1
-            return last if schema.width in (3, _BLAST_COLUMNS) and last not in ends else None, False
+            is_usual = schema.width in (3, _BLAST_COLUMNS) and set(ends) == {0, 1}
+            return schema.width - 1 if is_usual else None, False
         score = _first_named(table, _SCORES, ends)
         return (_first_named(table, _DISTANCES, ends), True) if score is None else (score, False)
+
+    def _verdict(self, table: Part, ends: tuple[int, ...]) -> int | None:
+        """The column that says whether each pair matches: by its name, or the only other one of a gold list."""
+        named, others = _first_named(table, _VERDICTS, ends), _other_columns(table, ends)
+        if named is None and self._side.role is Role.GOLD and len(others) == 1 and _says_yes_or_no(table, others[0]):
+            return others[0]
+        return named
 
     def _doubts(self, table: Part, columns: LinkColumns) -> list[str]:
         side = self._side
@@ -208,12 +216,19 @@ class _ColumnChooser:
             f"{table.name}, line {row.line}, was read as a link. If it is a header, give {side.option('header')} yes."
             for row in table.doubtful_rows
         ]
+        unread = _other_columns(table, columns.left + columns.right)
+        if side.role is Role.GOLD and columns.score is None:
+            verdicts = [quoted(table.schema.column_name(at)) for at in unread if _says_yes_or_no(table, at)]
+            if verdicts:
+                doubts.append(
+                    f"Every row of {table.name} counts as a match. If {listed(verdicts, _SHOWN_COLUMNS)} marks some "
+                    "as none, remove those."
+                )
         if side.role is Role.GOLD or side.score:
             return doubts
         options = "--clustered-score or --clustered-distance"
         if columns.scale and not table.schema.names and table.schema.width != _BLAST_COLUMNS:
             doubts.append(f"Column 3 of {table.name} was taken for a score, with high for alike. Say which: {options}.")
-        unread = _other_columns(table, columns.left + columns.right)
         if columns.score is None and unread:
             names = listed([quoted(table.schema.column_name(column)) for column in unread], _SHOWN_COLUMNS)
             doubts.append(f"Every link of {table.name} counts. If a score is among {names}, name it with {options}.")
@@ -235,6 +250,15 @@ def _other_columns(table: Part, taken: tuple[int, ...]) -> list[int]:
     """Without a data frame's index."""
     names = table.schema.names
     return [at for at in range(table.schema.width) if at not in taken and not (names and plain(names[at]) in ROW_NAMES)]
+
+
+def _says_yes_or_no(table: Part, column: int) -> bool:
+    """By its first values."""
+    (values,) = table.first_columns([column])
+    if not isinstance(values, Text):
+        return set(values.tolist()) <= {0, 1}
+    words = {value.lower() for value in all_values(values)} - {b""}
+    return bool(words) and words <= YES_WORDS | NO_WORDS
 
 
 def _first_named(table: Part, wanted: tuple[str, ...], taken: tuple[int, ...]) -> int | None:

@@ -16,7 +16,11 @@ from parallel_eval.runtime.tuning import Tuning
 
 SIDES = (b"left", b"right")  # the first part of each id, where the two columns are from different tables
 _SEMICOLONS = "semicolon-separated"
-_STARTS_OF_NO = np.frombuffer(b"FfNn", np.uint8)
+YES_WORDS = {b"1", b"1.0", b"true", b"t", b"yes", b"y", b"match", b"same", b"duplicate"}
+NO_WORDS = {b"0", b"0.0", b"-1", b"false", b"f", b"no", b"n", b"non-match", b"distinct", b"different"}
+# False, no, non-match, NA and unsure; distinct and different; mismatch.
+_STARTS_OF_NO = (b"f", b"n", b"u", b"di", b"mi")
+_LOWER_CASE = 0x20  # the bit
 
 
 class LinkColumns(NamedTuple):
@@ -100,8 +104,16 @@ class LinksPart(Part):
 
 
 def _says_no(values: Column, numbers: Array) -> Array:
-    is_no: Array = numbers <= 0
-    return is_no | np.isin(values.first_bytes(), _STARTS_OF_NO) if isinstance(values, Text) else is_no
+    """A pair that nobody has judged is no match either."""
+    if not isinstance(values, Text):
+        return np.asarray(np.isnan(numbers) | (numbers <= 0))
+    is_no: Array = (numbers <= 0) | (values.lengths() == 0)
+    for start in _STARTS_OF_NO:
+        rows = np.flatnonzero(values.lengths() >= len(start))
+        for offset, letter in enumerate(start):
+            rows = rows[values.data[values[rows].starts() + offset] | _LOWER_CASE == letter]
+        is_no[rows] = True
+    return is_no
 
 
 def _shown(values: Column, row: int) -> str:
