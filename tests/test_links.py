@@ -350,6 +350,12 @@ def test_a_row_of_units_is_no_link():
     assert "line 2" in refusal(clustered=write("c.csv", f"{header}\n(id),(id),(0-1)\n{rows}"), goldstandard=GOLD)
 
 
+def test_an_e_value_as_a_threshold_of_bits_gets_a_warning():
+    hits = frame([("a", "b", 400), ("b", "c", 30)], ["query", "target", "bits"])
+    warnings = evaluate(clustered=hits, goldstandard=dict.fromkeys("abc", 1), thresholds=[1e-5, 0, 20]).warnings
+    assert ["1e-05 splits nothing" in warning for warning in warnings if "threshold" in warning] == [True]
+
+
 def test_batches_are_refused():
     with pytest.raises(InputError, match="batches"):
         ConfusionMatrix.of(clustered=frame(), goldstandard=GOLD)

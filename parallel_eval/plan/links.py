@@ -91,7 +91,8 @@ def _are_two_sources(request: ObjectsRequest, lists: list[OpenedInput], are_all_
         if not each.side.ends:
             raise InputError(
                 f"The left and right ids of {each.name} come from two tables, and only another match list can tell "
-                f"them apart. If no id is in both tables, give {each.side.option('ends')} ltable_id,rtable_id."
+                "them apart. If the other side is one, give its format as links. If no id is in both tables, "
+                f"give {each.side.option('ends')} ltable_id,rtable_id."
             )
     return False
 

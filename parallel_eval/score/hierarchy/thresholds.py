@@ -40,15 +40,22 @@ def score_thresholds(
 
 
 def _beyond_range(request: FlatRequest, dendrogram: Dendrogram, scale: Scale) -> list[str]:
-    """Such as 90 for 0.9."""
+    """Such as 90 for 0.9, or an E-value for a number of bits."""
     if not len(dendrogram.height):
         return [f"{dendrogram.name} links no two different ids."]
     strongest = float(dendrogram.height[0])
-    return [
+    too_strict = [
         f"No link of {dendrogram.name} counts at the threshold {shown_threshold(value)}: the strongest has "
         f"{shown_threshold(scale.threshold_of(strongest))} in column {scale.column}."
         for value in request.thresholds
         if scale.height_of(value) < strongest
+    ]
+    weakest = scale.threshold_of(float(dendrogram.height[-1]))
+    return too_strict + [
+        f"The threshold {shown_threshold(value)} splits nothing in {dendrogram.name}: column {scale.column} is a "
+        f"score, and {shown_threshold(weakest)} gives the same clusters. For E-values, give --clustered-distance."
+        for value in request.thresholds
+        if not scale.is_distance and 0 < value < 1 < weakest
     ]
 
 
