@@ -347,13 +347,29 @@ def test_a_score_is_no_end_and_only_blast_has_bits_last():
 
 def test_a_row_of_units_is_no_link():
     header, rows = frame().to_csv(index=False).split("\n", 1)
-    assert "line 2" in refusal(clustered=write("c.csv", f"{header}\n(id),(id),(0-1)\n{rows}"), goldstandard=GOLD)
+    table = write("c.csv", f"{header}\n(id),(id),(0-1)\n{rows}")
+    assert numbers(evaluate(clustered=table, goldstandard=GOLD)) == at_threshold(0.8)
 
 
 def test_an_e_value_as_a_threshold_of_bits_gets_a_warning():
     hits = frame([("a", "b", 400), ("b", "c", 30)], ["query", "target", "bits"])
     warnings = evaluate(clustered=hits, goldstandard=dict.fromkeys("abc", 1), thresholds=[1e-5, 0, 20]).warnings
     assert ["1e-05 splits nothing" in warning for warning in warnings if "threshold" in warning] == [True]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_integer_ids_give_what_their_text_does(ranks):
+    links, gold = random_links(600, 100)
+    links = [(int(left[1:]), int(right[1:]), score) for left, right, score in links] + [(-1, 20, 1), (10**12, 30, 1)]
+    frame(links).to_parquet("c.parquet", row_group_size=50)
+    frame(links).to_csv("c.csv", index=False)
+    arguments = ["-g", write("g.csv", lines({name[1:]: label for name, label in gold.items()})), "-c"]
+    found = scored(*arguments, "c.parquet", ranks=ranks, env=tuning(**TINY))
+    expected = scored(*arguments, "c.csv")
+    assert (found["hierarchy"], found["results"][0]["pairs"]) == (
+        expected["hierarchy"],
+        expected["results"][0]["pairs"],
+    )
 
 
 def test_batches_are_refused():

@@ -18,6 +18,7 @@ from parallel_eval.runtime.job import Job
 IN_FIRST, IN_SECOND = 1, 2  # the bits that say which of the two inputs have an id
 _IS_NEW = UNLABELLED
 _FULLEST = 0.7
+_REMEMBERED_PER_ID = 2  # so that integer ids may have gaps
 _ENTRY = np.dtype([("key", np.uint64), ("code", np.uint32), ("inputs", np.uint32)])
 
 
@@ -52,6 +53,8 @@ class IdNumbers:
         self._text = LabelText(job)
         self._text_here = 0
         self._records = np.empty((2, 0, PLAIN_WIDTH), np.uint64)
+        # Each integer id's code plus one, once this rank has asked for it. Most ids are in several links.
+        self._remembered = np.zeros(_REMEMBERED_PER_ID * expected_ids, np.uint32)
         self._first_count: int | None = None  # of the ids that this rank owns
         self._is_in_second = np.empty(0, bool)
         self.limit = self.count = self.text_bytes = 0
@@ -61,8 +64,20 @@ class IdNumbers:
         if self._first_count is None:
             self._first_count = self._owned.count
         self._is_in_second = np.zeros(len(self._slots), bool)
+        self._remembered = np.empty(0, np.uint32)  # the owners must hear of each id again
 
     def codes_of(self, ids: Column) -> Array:
+        if isinstance(ids, Text) or not len(ids) or ids.min() < 0 or ids.max() >= len(self._remembered):
+            return self._asked(ids)
+        codes = self._remembered.take(ids)
+        rows = np.flatnonzero(codes == 0)
+        unknown = ids.take(rows)
+        codes[rows] = self._remembered[unknown] = self._asked(unknown) + 1
+        codes -= 1
+        return codes
+
+    def _asked(self, ids: Column) -> Array:
+        """The codes, from the ids' owners."""
         ranks = self._job.ranks
         if len(ids) > self._records.shape[1]:
             self._records = np.empty((2, len(ids), PLAIN_WIDTH), np.uint64)

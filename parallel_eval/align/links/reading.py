@@ -23,7 +23,7 @@ from parallel_eval.runtime.job import Job
 _MOST_IDS = (1 << 30) - 1  # a tree has twice as many nodes
 # For the owners' tables, while one grows into the next.
 _TABLE_BYTES_PER_ID = 70
-_SET_BYTES_PER_ID = 4
+_RANK_BYTES_PER_ID = 12  # for its sets, and the codes that it remembers
 _ADVICE_MARGIN = 1.25
 
 
@@ -119,7 +119,7 @@ class _Need:
         # At each step of the merging, half of the links move to another thread. The master's come from anywhere.
         moved = self._links * ranks.threads / ranks.size * (1 + math.log2(ranks.threads) / 2)
         links = min(ranks.threads * most_on_a_rank, moved + (most_on_a_rank if ranks.size > ranks.threads else 0))
-        reading = BYTES_PER_LINK * links + ranks.threads * ids * (_SET_BYTES_PER_ID + _TABLE_BYTES_PER_ID / ranks.size)
+        reading = BYTES_PER_LINK * links + ids * ranks.threads * (_RANK_BYTES_PER_ID + _TABLE_BYTES_PER_ID / ranks.size)
         return int(max(reading, BYTES_PER_LINKED_ID * ids) + 2 * text_per_id * ids)
 
     def affordable(self, ids: int) -> int:
