@@ -154,6 +154,7 @@ def test_forms(form):
 
 
 def test_tables_without_a_header():
+    assert "hits of a search" in refusal(clustered=blast(), goldstandard=GOLD)
     assert numbers(evaluate(clustered=blast(), clustered_format="links", goldstandard=GOLD)) == at_threshold(0.8)
     three = evaluate(clustered=write("c.abc", frame().to_csv(**BARE)), clustered_format="links", goldstandard=GOLD)
     assert numbers(three) == at_threshold(0.8)

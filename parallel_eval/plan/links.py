@@ -14,14 +14,13 @@ from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.read.formats.links import NO_WORDS, YES_WORDS, LinkColumns, LinksPart
 from parallel_eval.read.parts import Part
 from parallel_eval.read.sniff.columns import find_column, list_columns
-from parallel_eval.read.sniff.ends import SPLINK_DATASETS, TWO_TABLES, ends_among, in_snake_case
+from parallel_eval.read.sniff.ends import BLAST_COLUMNS, SPLINK_DATASETS, TWO_TABLES, ends_among, in_snake_case
 from parallel_eval.read.sniff.names import ROW_NAMES, TWO_COLUMN_ID, plain
 from parallel_eval.request.inputs import Input, Role, Side
 from parallel_eval.request.kinds import CoverRequest, FlatRequest, LevelsRequest, ObjectsRequest
 from parallel_eval.request.outputs import Output
 from parallel_eval.runtime.ranks.base import Ranks
 
-_BLAST_COLUMNS = 12
 # The first that a table has is taken.
 _SCORES = (
     *("matchprobability", "matchweight", "bitscore", "bits", "score", "matchscore", "probability", "prob"),
@@ -183,7 +182,7 @@ class _ColumnChooser:
             return recognised[:1], recognised[1:]
         score, _ = self._score(table, ()) if schema.names else (None, False)
         others = _other_columns(table, () if score is None else (score,))
-        if len(others) not in ((2, 3) if schema.names else (2, 3, _BLAST_COLUMNS)):
+        if len(others) not in ((2, 3) if schema.names else (2, 3, BLAST_COLUMNS)):
             raise InputError(
                 f"{table.name}: cannot tell which columns hold the two ids. {list_columns(schema)}. "
                 f"Name them with {option}."
@@ -199,7 +198,7 @@ class _ColumnChooser:
         if side.role is Role.GOLD:
             return None, False
         if not schema.names:
-            is_usual = schema.width in (3, _BLAST_COLUMNS) and set(ends) == {0, 1}
+            is_usual = schema.width in (3, BLAST_COLUMNS) and set(ends) == {0, 1}
             return schema.width - 1 if is_usual else None, False
         score = _first_named(table, _SCORES, ends)
         return (_first_named(table, _DISTANCES, ends), True) if score is None else (score, False)
@@ -228,7 +227,7 @@ class _ColumnChooser:
         if side.role is Role.GOLD or side.score:
             return doubts
         options = "--clustered-score or --clustered-distance"
-        if columns.scale and not table.schema.names and table.schema.width != _BLAST_COLUMNS:
+        if columns.scale and not table.schema.names and table.schema.width != BLAST_COLUMNS:
             doubts.append(f"Column 3 of {table.name} was taken for a score, with high for alike. Say which: {options}.")
         if columns.score is None and unread:
             names = listed([quoted(table.schema.column_name(column)) for column in unread], _SHOWN_COLUMNS)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from parallel_eval.read.sniff.names import IDS, LABELS, ROW_NAMES, merit, plain
 
+BLAST_COLUMNS = 12  # without a header; MMseqs2 and DIAMOND write the same
 SPLINK_DATASETS = ("source_dataset_l", "source_dataset_r")
 SPLINK_SCORE = "match_probability"
 TWO_TABLES = ("ltableid", "rtableid")
