@@ -4,6 +4,7 @@ Every example must succeed, keep standard error empty, and leave the files that 
 scikit-learn's too, unless it uses something that example_scores.py does not model.
 """
 
+import argparse
 import json
 import pickle
 import re
@@ -17,6 +18,7 @@ import example_scores
 import pytest
 from helpers import ROOT, command, execute, launcher, program, write
 
+from parallel_eval.cli.arguments import build_parser, help_text
 from parallel_eval.score.indices import INDICES
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -135,12 +137,27 @@ def test_every_index_is_documented():
 
 
 def test_every_option_is_documented():
-    offered = set(re.findall(OPTION, command("--help").stdout))
-    assert {"--weight", "--weights"} <= offered
+    offered = set(re.findall(OPTION, command("--help", "all").stdout))
+    shown = [action for action in build_parser()._actions if action.help != argparse.SUPPRESS]
+    assert offered == {action.option_strings[-1] for action in shown}
     documented = set(re.findall(OPTION, MANUAL))
     # The manual says once that each --clustered-… option has a twin, and uses -g and -o for short.
     documented |= {option.replace("--clustered-", "--gold-") for option in documented}
     assert offered - documented - {"--help", "--output", "--goldstandard"} == set()
+
+
+def test_the_help_fits_a_screen_and_its_topics_hold_every_option():
+    done = command("--help")
+    rows, everything = done.stdout.splitlines(), help_text("all")
+    assert done.returncode == 0 and len(rows) <= 30
+    assert max(map(len, rows + everything.splitlines())) <= 100
+    offered = set(re.findall(OPTION, everything))
+    assert set(re.findall(OPTION, done.stdout)) <= offered
+    topics = rows[-1].strip().split(", ")
+    assert {option for topic in topics for option in re.findall(OPTION, help_text(topic))} == offered
+    assert "--cuts" in help_text("trees") and "--memory" not in help_text("trees")
+    unknown = command("--help", "tres")
+    assert unknown.returncode == 2 and "trees" in unknown.stderr
 
 
 def test_links_lead_somewhere():

@@ -89,8 +89,8 @@ def _stop(number: int, frame: FrameType | None) -> None:
 
 def _run(ranks: Ranks, argv: Sequence[str], activity: Activity, epilogue: Epilogue | None) -> None:
     parsed = arguments.parse(argv)
-    if parsed.help:
-        _answer(ranks, arguments.build_parser().format_help())
+    if parsed.help is not None:
+        _answer(ranks, arguments.help_text(parsed.help))
     elif parsed.version:
         _answer(ranks, f"parallel-eval {VERSION}\nMPI library: {launch.describe_library()}\n")
     elif parsed.check:
