@@ -34,7 +34,7 @@ def check_images_pair_up(gold: OpenedInput, inputs: Sequence[OpenedInput]) -> No
             raise InputError(f"--images separate pairs directories of TIFF files, but {opened.name} is none.")
         by_name = {part.sample: part for part in opened.parts}
         if twin := next((part for part in opened.parts if by_name[part.sample] is not part), None):
-            raise InputError(f"{twin.name} and {by_name[twin.sample].name} have the same name. Rename or remove one.")
+            raise InputError(f"{twin.name} and {by_name[twin.sample].name} name one image. Rename or remove one.")
     for opened in inputs:
         for having, lacking in ((opened, gold), (gold, opened)):
             names = {part.sample for part in lacking.parts}

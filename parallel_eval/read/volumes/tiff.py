@@ -26,6 +26,7 @@ from parallel_eval.request.inputs import Images, Side
 
 _JPEG_COMPRESSIONS = (6, 7)
 _READER_BYTES = 8 << 20
+_MASK_SUFFIX = re.compile(r"(?<=[^/])(_cp)?_masks$")  # as Cellpose names its results, and the annotations that it reads
 
 
 class _Page(NamedTuple):
@@ -95,7 +96,7 @@ def _slice_numbers(files: Sequence[File]) -> tuple[int, ...]:
 def _image_name(file: File) -> str:
     path = Path(file.path)
     inner = path.relative_to(file.found_under) if file.found_under else Path(path.name)
-    return shown_path(str(inner.with_suffix("")))
+    return shown_path(_MASK_SUFFIX.sub("", str(inner.with_suffix(""))))
 
 
 def _open_file(file: File, side: Side) -> Part:
