@@ -14,7 +14,7 @@ from parallel_eval.plan.first_columns import FirstColumns
 from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.listing import input_name, open_files
-from parallel_eval.read.opening import Opened, Opening
+from parallel_eval.read.opening import Opened, Opening, Start
 from parallel_eval.read.parts import Part, Schema
 from parallel_eval.read.registry import LABEL_FORMATS, TABLE_FORMATS, recognise
 from parallel_eval.read.sniff.ends import ends_among
@@ -119,8 +119,17 @@ def _files_and_formats(data: Paths, side: Side) -> list[tuple[File, str]]:
     if side.format:
         return [(file, side.format) for file in files]
     formats = [recognise(file, list(LABEL_FORMATS.values())) for file in files]
+    if formats[0].name == "table" and _is_plainly_a_tree(Start.of(files[0])):
+        raise InputError(f"{files[0].name} is a tree. Give it with --tree, or a second one with --gold-tree.")
     for_all = next((entry for entry in formats if entry.takes_whole_input), None)
     return [(file, (for_all or entry).name) for file, entry in zip(files, formats, strict=True)]
+
+
+def _is_plainly_a_tree(start: Start) -> bool:
+    """NEXUS, or Newick on one line. An opening bracket alone may be part of a table's first id."""
+    line = start.line(0).strip()
+    is_newick = len(start.lines) == 1 and line.startswith((b"(", b"[&")) and (line.endswith(b";") or not start.is_whole)
+    return is_newick or start.data.upper().startswith(b"#NEXUS")
 
 
 def _open_in_memory(ranks: Ranks, data: InMemory, side: Side) -> Part:

@@ -10,6 +10,8 @@ from parallel_eval.read.formats.frames import partition_keys
 from parallel_eval.read.source import Shard, Source
 from parallel_eval.request.inputs import Role
 
+_LINKAGE_COLUMNS = 4
+
 
 def unequal_lengths(source: Source, rows: int, gold: Source, gold_rows: int) -> InputError:
     unit = "leaves" if source.role is Role.TREE else "rows"
@@ -17,7 +19,15 @@ def unequal_lengths(source: Source, rows: int, gold: Source, gold_rows: int) -> 
     message += "Without ids they are paired by row, so they must be as many."
     if (source.is_delimited_text or gold.is_delimited_text) and abs(rows - gold_rows) == 1:
         message += " Was a header taken for a label, or a label for a header? --gold-header and --clustered-header say."
+    elif source.is_delimited_text and source.role.has_options and 2 * rows <= gold_rows:
+        message += f" If each line is a cluster, give {source.role.option('format')} groups."
+    elif source.role is Role.TREE and _is_like_linkage(gold, leaves=rows):
+        message += " If both are trees, give the second with --gold-tree."
     return InputError(message)
+
+
+def _is_like_linkage(source: Source, leaves: int) -> bool:
+    return source.schema.shape == (leaves - 1, _LINKAGE_COLUMNS)
 
 
 def check_rows_pair_up(group: Group, *, is_forced: bool) -> None:
@@ -89,9 +99,11 @@ def _check_shapes(source: Source, gold: Source) -> None:
     if source.schema.shape and gold.schema.shape and (source.schema.is_image or gold.schema.is_image):
         for own, other in zip(source.parts, gold.parts, strict=False):
             if own.schema.shape != other.schema.shape:
+                is_tree = _is_like_linkage(source, leaves=gold.estimated_rows)
                 raise InputError(
                     f"{own.name} has shape {own.schema.shape} and {other.name} has {other.schema.shape}. "
                     "Their elements are paired by position, so the shapes must be the same."
+                    + (" If the first is a linkage, give it with --tree." if is_tree else "")
                 )
     if source.estimated_rows != gold.estimated_rows:
         raise unequal_lengths(source, source.estimated_rows, gold, gold.estimated_rows)

@@ -80,7 +80,8 @@ class NpyPart(SlicedPart):
 
     def _check(self, shape: tuple[int, ...]) -> None:
         if self.dtype.hasobject:
-            raise InputError(f"{self.name} holds pickled objects, which are unsafe to load. Save it with astype(str).")
+            remedy = "Save it with astype(str)" if shape else "Save only the labels, such as Cellpose's masks"
+            raise InputError(f"{self.name} holds pickled objects, which are unsafe to load. {remedy}.")
         if min(shape, default=0) < 0:
             raise InputError(f"{self.name} is damaged: its header gives the shape {shape}. Write or copy it again.")
         expected = self.data_offset + math.prod(shape) * self.dtype.itemsize

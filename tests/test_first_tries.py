@@ -1,0 +1,63 @@
+"""What newcomers try first either works, or is refused with the option that does."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from helpers import refusal, write
+from scipy.cluster.hierarchy import linkage
+
+from parallel_eval import evaluate
+
+LINKAGE = linkage(np.arange(12.0).reshape(6, 2) ** 2)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "((a:1,b:1):1,c:2);\n",
+        "[&R] ((a,b),c);",
+        "(" + ",".join(f"leaf{number}:1" for number in range(50_000)) + ");",
+        "#NEXUS\nbegin trees;\ntree one = ((a,b),c);\nend;\n",
+    ],
+    ids=["newick", "rooted", "long", "nexus"],
+)
+def test_a_tree_given_as_labels_is_sent_to_its_option(text):
+    message = refusal(clustered=write("tree.txt", text), goldstandard={"a": 1, "b": 1, "c": 2})
+    assert "is a tree" in message and "`tree`" in message
+
+
+def test_ids_in_brackets_are_no_tree():
+    path = write("c.tsv", "(a)\tk;x;\n(b)\tk;x;\n(c)\tk;y;\n")
+    assert evaluate(clustered=path, goldstandard={"(a)": 1, "(b)": 1, "(c)": 2}).indices["ari"] == 1
+
+
+def test_a_linkage_given_as_labels_is_sent_to_its_option():
+    np.save("linkage.npy", LINKAGE)
+    np.save("labels.npy", [0, 0, 0, 1, 1, 1])
+    assert "give it with `tree`" in refusal(clustered="linkage.npy", goldstandard="labels.npy")
+    assert "`gold_tree`" in refusal(tree="linkage.npy", goldstandard="linkage.npy")
+
+
+def test_communities_against_a_frame_with_the_default_index_are_sent_to_their_format():
+    found = write("found.txt", "0 1 2 3\n4 5\n6 7 8\n")
+    gold = write("gold.csv", ",club\n" + "".join(f"{node},{'ab'[node > 3]}\n" for node in range(9)))
+    assert "groups" in refusal(clustered=found, goldstandard=gold)
+    assert evaluate(clustered=found, clustered_format="groups", goldstandard=gold).indices["purity"] == 1
+
+
+def test_cellpose_masks_are_paired_with_their_annotations():
+    mask = np.pad(np.arange(1, 5, dtype=np.uint16).reshape(2, 2).repeat(5, 0).repeat(5, 1), 2)
+    for path in ("c/a_cp_masks.tif", "c/b_cp_masks.tif", "g/a_masks.tif", "g/b.tif"):
+        Path(path).parent.mkdir(exist_ok=True)
+        tifffile.imwrite(path, mask)
+    sides = {"clustered": "c", "goldstandard": "g", "images": "separate"}
+    assert [scores.sample for scores in evaluate(**sides).results] == [None, "a", "b"]
+    tifffile.imwrite("c/a.tif", mask)  # the picture itself, beside which Cellpose saves
+    assert "name one image" in refusal(**sides)
+
+
+def test_a_pickled_dictionary_is_not_to_be_saved_as_text():
+    np.save("a_seg.npy", {"masks": np.eye(3)})
+    assert "Save only the labels" in refusal(clustered="a_seg.npy", goldstandard=np.eye(3))
