@@ -47,6 +47,12 @@ def test_communities_against_a_frame_with_the_default_index_are_sent_to_their_fo
     assert evaluate(clustered=found, clustered_format="groups", goldstandard=gold).indices["purity"] == 1
 
 
+def test_lists_of_members_as_igraph_gives_them_are_sent_to_sets():
+    found, gold = [[0, 1, 2, 3], [4, 5]], [0, 0, 0, 0, 1, 1]
+    assert "map(set" in refusal(clustered=found, goldstandard=gold)
+    assert evaluate(clustered=map(set, found), goldstandard=dict(enumerate(gold))).indices["ari"] == 1
+
+
 def test_cellpose_masks_are_paired_with_their_annotations():
     mask = np.pad(np.arange(1, 5, dtype=np.uint16).reshape(2, 2).repeat(5, 0).repeat(5, 1), 2)
     for path in ("c/a_cp_masks.tif", "c/b_cp_masks.tif", "g/a_masks.tif", "g/b.tif"):

@@ -17,10 +17,13 @@ def unequal_lengths(source: Source, rows: int, gold: Source, gold_rows: int) -> 
     unit = "leaves" if source.role is Role.TREE else "rows"
     message = f"{source.name} has {rows:,} {unit} and {gold.name} has {gold_rows:,}. "
     message += "Without ids they are paired by row, so they must be as many."
+    may_list_clusters = source.role.has_options and 2 * rows <= gold_rows
     if (source.is_delimited_text or gold.is_delimited_text) and abs(rows - gold_rows) == 1:
         message += " Was a header taken for a label, or a label for a header? --gold-header and --clustered-header say."
-    elif source.is_delimited_text and source.role.has_options and 2 * rows <= gold_rows:
+    elif may_list_clusters and source.is_delimited_text:
         message += f" If each line is a cluster, give {source.role.option('format')} groups."
+    elif may_list_clusters and not source.files:
+        message += " If each item lists a cluster's members, give them as sets, with map(set, ...)."
     elif source.role is Role.TREE and _is_like_linkage(gold, leaves=rows):
         message += " If both are trees, give the second with --gold-tree."
     return InputError(message)
