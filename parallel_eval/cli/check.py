@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from parallel_eval.data.wording import shown_size
 from parallel_eval.pipeline import prepared
+from parallel_eval.plan.advice import Advice, advise
 from parallel_eval.plan.describe import describe_input, sources_by_input
-from parallel_eval.plan.estimate import Advice, advise
 from parallel_eval.request.kinds import Request
 from parallel_eval.results.provenance import InputRecord
 from parallel_eval.results.sections import Section, as_text

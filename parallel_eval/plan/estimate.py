@@ -1,17 +1,14 @@
-"""What a run will need, from the starts of its inputs: for --check, and to fail early on scratch."""
+"""What a run will need, from the starts of its inputs: for its budget, and to fail early on scratch."""
 
 from __future__ import annotations
 
-import math
 import sys
-from typing import NamedTuple
 
 from parallel_eval.data.layouts import WORD_BYTES, width_for
 from parallel_eval.data.wording import shown_path, shown_size
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group, Plan
 from parallel_eval.read.source import Source
-from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF, BYTES_PER_LINKED_ID
 from parallel_eval.request.outputs import Output, OutputFiles
 from parallel_eval.request.resources import Resources
 from parallel_eval.runtime.job import Job
@@ -21,10 +18,6 @@ from parallel_eval.runtime.team import Workload
 # What libraries take once they are loaded and at work, as measured.
 _ARROW_LOADED_BYTES, _ARROW_WORKING_BYTES, _PLOTTING_BYTES = 50 * MIB, 40 * MIB, 70 * MIB
 _LABEL_CACHE_BYTES = 2 * MIB  # for each of the columns that are counted side by side
-_INPUT_BYTES_A_RANK = 1024 * MIB  # less than this is not worth another rank
-_PROCESS_BYTES = 256 * MIB
-_MOST_ADVISED_BYTES = 4096 * MIB
-_MOST_ADVISED_RANKS = 1024
 _CLEAR_SHORTFALL = 1.25  # row counts are estimates, so a smaller one is not refused in advance
 
 
@@ -81,36 +74,3 @@ def check_scratch(job: Job, plan: Plan, resources: Resources) -> None:
             f"The run would spill about {shown_size(needed)} on this node, but {shown_path(job.workspace.scratch)} has "
             f"{shown_size(room)} free. Choose another --scratch, or give it more memory or nodes."
         )
-
-
-class Advice(NamedTuple):
-    """What to ask the scheduler for."""
-
-    ranks: int
-    memory_bytes: int  # a rank
-    record_bytes: int
-    scratch_bytes: int  # over all ranks
-
-
-def _linked_ids(group: Group) -> int:
-    """A guess, since only reading can tell: the ids of the other side, or else as many as there are links."""
-    if not group.has_match_lists:
-        return 0
-    tables = [source for source in group.sources() if not source.is_match_list]
-    return max(source.estimated_rows for source in tables or group.sources())
-
-
-def advise(plan: Plan, resources: Resources) -> Advice:
-    parts = {(part.name, source.sample): part for source in plan.sources() for part in source.parts}.values()
-    most_ranks = len(parts) if all(part.is_streamed for part in parts) else _MOST_ADVISED_RANKS
-    ranks = max(1, min(math.ceil(sum(part.size for part in parts) / _INPUT_BYTES_A_RANK), most_ranks))
-    records = record_bytes(plan)
-    tree = BYTES_PER_LEAF * plan.tree.leaves if plan.tree else 0
-    if pair := plan.tree_pair:
-        tree, ranks = pair.peak_bytes, 1
-    tree += BYTES_PER_LINKED_ID * max(map(_linked_ids, plan.groups), default=0)
-    for_records = min(records * 3 // (2 * ranks), _MOST_ADVISED_BYTES)
-    memory = resources.memory or _PROCESS_BYTES + tree + for_records
-    # Records may fill three quarters of what the process leaves.
-    in_memory = ranks * max(memory - _PROCESS_BYTES * 3 // 4, 0) * 3 // 4
-    return Advice(ranks, memory, records, scratch_bytes=0 if records <= in_memory else records)

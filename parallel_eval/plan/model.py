@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from parallel_eval.data.census import LeftOut
 from parallel_eval.read.io.files import File
 from parallel_eval.read.source import Source
-from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.request.covers import CoverOptions
 from parallel_eval.request.kinds import Background, Duplicates
 
 if TYPE_CHECKING:
     from parallel_eval.read.genome_list import GenomeList
+    from parallel_eval.read.trees.dendrogram import Dendrogram
     from parallel_eval.read.trees.pair import TreePair
 
 
