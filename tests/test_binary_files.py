@@ -21,7 +21,7 @@ from test_compression import zstd_stream
 from parallel_eval import InputError, evaluate
 from parallel_eval.data.columns import BadValue, value_at
 from parallel_eval.data.convert import to_column
-from parallel_eval.read.formats.ipc_layout import Layout, buffers_by_column
+from parallel_eval.read.formats.ipc_layout import MessageLayout, buffers_by_column
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.keeping import readers_within
 from parallel_eval.read.opening import Opening
@@ -171,7 +171,7 @@ def test_the_buffers_of_each_column_are_found():
     ]
     table = pa.table(columns, names=list("abcdefgh"))
     with pa.OSFile(write_ipc(table)) as source:
-        *_, batch = Layout(source, is_stream=False).messages()
+        *_, batch = MessageLayout(source, is_stream=False).messages()
     assert [length for _, length in buffers_by_column(batch, table.schema.types)[-1]] == [0, 12, 128]
 
 

@@ -1,5 +1,7 @@
 import pickle
+import re
 import sys
+from pathlib import Path
 
 import dask
 import numpy as np
@@ -169,3 +171,18 @@ def test_labels_in_runs_are_told_apart(prefix):
     gold = rng.integers(0, 50, len(numbers))
     as_text = evaluate(clustered=[f"{prefix}{number}" for number in numbers], goldstandard=gold)
     assert as_text.pairs == evaluate(clustered=numbers, goldstandard=gold).pairs
+
+
+@pytest.mark.parametrize("suffix", ["csv", "npy"])
+def test_a_plain_job_loads_no_other_reader(suffix):
+    np.save("labels.npy", np.arange(20) % 3)
+    Path("labels.csv").write_text("id,label\n" + "".join(f"o{at},c{at % 3}\n" for at in range(20)))
+    code = (
+        "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import parallel_eval.__main__ as m; m.main()"
+    )
+    done = execute([sys.executable, "-c", code, "-c", f"labels.{suffix}", "-g", f"labels.{suffix}"])
+    assert done.returncode == 0
+    # Named groups can be told from a table only by their content.
+    allowed = {"npy"} if suffix == "npy" else {"recognisers", "named_groups", "text", "quotes", "delimited", "table"}
+    assert set(re.findall(r"read\.formats\.(\w+)", done.stdout)) == {"columnar", *allowed}
+    assert not re.search(r"read\.(trees|matrices|volumes)|plan\.(links|covers|trees|advice)", done.stdout)

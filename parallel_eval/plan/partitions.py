@@ -6,7 +6,7 @@ from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import NamedColumns
 from parallel_eval.plan.opened import OpenedInput
-from parallel_eval.read.formats.frames import partition_keys
+from parallel_eval.read.io.folder_keys import partition_keys
 from parallel_eval.read.sniff.names import LABELS, is_name_of_side, merit
 from parallel_eval.request.inputs import Role
 

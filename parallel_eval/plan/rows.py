@@ -6,7 +6,7 @@ from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group
 from parallel_eval.read.formats.columnar import SlicedPart, ZippedPart
-from parallel_eval.read.formats.frames import partition_keys
+from parallel_eval.read.io.folder_keys import partition_keys
 from parallel_eval.read.source import Shard, Source
 from parallel_eval.request.inputs import Role
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from parallel_eval.read.formats.parquet import FOOTER
-from parallel_eval.read.io.keeping import forget, require
+from parallel_eval.read.io.keeping import PARQUET_FOOTER, forget, require
 from parallel_eval.read.parts import Part
 from parallel_eval.read.source import Source
 
@@ -14,7 +13,7 @@ def reader_bytes(sources: Sequence[Source], library_bytes: int) -> int:
     """The most that one part takes, since a rank reads one at a time. It is refused if --memory cannot hold that."""
     size, purpose = max(_needs(sources), default=(0, ""))
     if size:
-        forget(FOOTER)  # or it would count twice
+        forget(PARQUET_FOOTER)  # or it would count twice
         require(size + library_bytes, purpose)
     return size
 

@@ -15,7 +15,6 @@ from parallel_eval.runtime.ranks.base import Ranks
 
 _START_BYTES = 1 << 16
 _START_LINES = 1000
-TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
 class Start(NamedTuple):

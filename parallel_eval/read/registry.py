@@ -6,14 +6,17 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from parallel_eval.read import magics
 from parallel_eval.read.io.files import File
-from parallel_eval.read.opening import TIFF_MAGICS, Opened, Opening, Start
+from parallel_eval.read.opening import Opened, Opening, Start
 from parallel_eval.request.inputs import LINKS
 from parallel_eval.runtime.memory.allocation import MasterBudget
 
 if TYPE_CHECKING:
     from parallel_eval.read.matrices.cells import MatrixPart
     from parallel_eval.read.trees.dendrogram import Dendrogram
+
+_SHORTEST_PARQUET_BYTES = 12
 
 
 class Format(NamedTuple):
@@ -35,44 +38,53 @@ def _lazy(path: str) -> Callable[..., Any]:
     return lambda *arguments: getattr(import_module(f"parallel_eval.read.{module}"), name)(*arguments)
 
 
-def _labels(module: str, recogniser: str, opener: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    return _lazy(f"formats.{module}.{recogniser}"), _lazy(f"formats.{module}.{opener}")
+def _text(module: str, recogniser: str, opener: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    return _lazy(f"formats.recognisers.{recogniser}"), _lazy(f"formats.{module}.{opener}")
 
 
 def _trees_and_matrices(reader: str) -> tuple[Callable[..., Any], Callable[..., Any]]:
     return _lazy(f"trees.files.{reader}"), _lazy(f"matrices.files.{reader}")
 
 
+def _has_magic(*any_of: bytes) -> Callable[[Start], bool]:
+    return lambda start: start.has_magic(*any_of)
+
+
+def _is_parquet(start: Start) -> bool:
+    """Text may start with PAR1 too, which is the name of a gene."""
+    return start.has_magic(magics.PARQUET) and (b"\0" in start.data or len(start.data) < _SHORTEST_PARQUET_BYTES)
+
+
 def _is_plain_hdf5(start: Start) -> bool:
-    return start.has_magic(b"\x89HDF") and not start.is_named(".h5ad") and _lazy("volumes.hdf5.lacks_obs")(start)
+    return start.has_magic(magics.HDF5) and not start.is_named(".h5ad") and _lazy("volumes.hdf5.lacks_obs")(start)
 
 
 # A file is of the first format that recognises it.
 # fmt: off
 FORMATS = (
-    Format("parquet", *_labels("parquet", "is_parquet", "open_parquet"), *_trees_and_matrices("from_parquet"),
+    Format("parquet", _is_parquet, _lazy("formats.parquet.open_parquet"), *_trees_and_matrices("from_parquet"),
            library="pyarrow.parquet"),
-    Format("arrow", *_labels("ipc", "is_ipc", "open_ipc"), *_trees_and_matrices("from_ipc"), library="pyarrow"),
-    Format("npy", *_labels("npy", "is_npy", "open_npy"), *_trees_and_matrices("from_npy")),
+    Format("arrow", _has_magic(magics.ARROW_FILE, magics.ARROW_STREAM), _lazy("formats.ipc.open_ipc"),
+           *_trees_and_matrices("from_ipc"), library="pyarrow"),
+    Format("npy", _has_magic(magics.NPY), _lazy("formats.npy.open_npy"), *_trees_and_matrices("from_npy")),
     Format("zarr", lambda start: start.is_store("zarr"), _lazy("volumes.stores.open_zarr")),
     Format("n5", lambda start: start.is_store("n5"), _lazy("volumes.stores.open_n5")),
     Format("precomputed", lambda start: start.is_store("precomputed"), _lazy("volumes.stores.open_precomputed")),
-    Format("tiff", lambda start: start.has_magic(*TIFF_MAGICS), _lazy("volumes.tiff.open_tiffs"),
-           takes_whole_input=True),
+    Format("tiff", _has_magic(*magics.TIFF), _lazy("volumes.tiff.open_tiffs"), takes_whole_input=True),
     Format("hdf5", _is_plain_hdf5, _lazy("volumes.hdf5.open_hdf5")),
-    Format("h5ad", *_labels("h5ad", "is_hdf5", "open_h5ad")),
+    Format("h5ad", _has_magic(magics.HDF5), _lazy("formats.h5ad.open_h5ad")),
     Format("newick", _lazy("trees.newick.is_newick"), read_tree=_lazy("trees.newick.read_newick")),
-    Format("bioboxes", *_labels("bioboxes", "is_bioboxes", "open_bioboxes"), opens_on_all_ranks=True),
-    Format("clstr", *_labels("clstr", "is_clstr", "open_clstr")),
-    Format("uc", *_labels("uc", "is_uc", "open_uc")),
-    Format("fasta", *_labels("fasta", "is_fasta", "open_fasta"), takes_whole_input=True),
-    Format("fai", *_labels("fai", "is_fai", "open_fai")),
-    Format("infomap", *_labels("infomap", "is_infomap", "open_infomap")),
-    Format("named-groups", *_labels("named_groups.part", "is_named_groups", "open_named_groups")),
-    Format("groups", *_labels("groups", "is_groups", "open_groups")),
+    Format("bioboxes", *_text("bioboxes", "is_bioboxes", "open_bioboxes"), opens_on_all_ranks=True),
+    Format("clstr", *_text("clstr", "is_clstr", "open_clstr")),
+    Format("uc", *_text("uc", "is_uc", "open_uc")),
+    Format("fasta", *_text("fasta", "is_fasta", "open_fasta"), takes_whole_input=True),
+    Format("fai", *_text("fai", "is_fai", "open_fai")),
+    Format("infomap", *_text("infomap", "is_infomap", "open_infomap")),
+    Format("named-groups", *_text("named_groups.part", "is_named_groups", "open_named_groups")),
+    Format("groups", *_text("groups", "is_groups", "open_groups")),
     # Any table may hold one, so the plan recognises it, by the names of its columns.
     Format(LINKS, lambda start: False, _lazy("formats.table.open_tables")),
-    Format("table", *_labels("table", "is_table", "open_tables"), *_trees_and_matrices("from_text")),
+    Format("table", lambda start: True, _lazy("formats.table.open_tables"), *_trees_and_matrices("from_text")),
 )
 # fmt: on
 LABEL_FORMATS = {entry.name: entry for entry in FORMATS if entry.open}

@@ -15,7 +15,7 @@ import pyarrow as pa
 from parallel_eval.align.listing import ListedObjects, OrderedObjects
 from parallel_eval.data.columns import Array, Column, Text, as_text
 from parallel_eval.kernels.listing import judge
-from parallel_eval.read.formats.parquet_pages import MAGIC
+from parallel_eval.read import magics
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.store import Store
 from parallel_eval.score.legend import NONE, Legend, shared_legend
@@ -200,7 +200,7 @@ class ObjectsFile:
         self._footer = None if separator else JoinedFooter()
         names = ["id", *_LABEL_COLUMNS, *(["weight"] if legend.has_weights else []), *legend.constants]
         with destination.writing() as stream:
-            self._length = stream.write(f"{separator.join(names)}\n".encode() if separator else MAGIC)
+            self._length = stream.write(f"{separator.join(names)}\n".encode() if separator else magics.PARQUET)
 
     def append(self, pieces: list[_Piece], arriving: Iterator[Array]) -> None:
         """The pieces arrive rank by rank, and go into the file stretch by stretch."""

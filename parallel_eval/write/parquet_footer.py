@@ -8,7 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from parallel_eval.read.formats.parquet_pages import MAGIC, read_signed, read_varint
+from parallel_eval.read import magics
+from parallel_eval.read.formats.parquet_pages import read_signed, read_varint
 
 _LENGTH_BYTES = 4
 # Thrift's types.
@@ -29,9 +30,9 @@ class _Field(NamedTuple):
 
 def split_file(file: memoryview) -> tuple[memoryview, bytes]:
     """Its pages and its footer."""
-    tail = len(file) - len(MAGIC) - _LENGTH_BYTES
+    tail = len(file) - len(magics.PARQUET) - _LENGTH_BYTES
     footer_start = tail - int.from_bytes(file[tail : tail + _LENGTH_BYTES], "little")
-    return file[len(MAGIC) : footer_start], bytes(file[footer_start:tail])
+    return file[len(magics.PARQUET) : footer_start], bytes(file[footer_start:tail])
 
 
 class JoinedFooter:
@@ -44,7 +45,7 @@ class JoinedFooter:
 
     def add(self, footer: bytes, pages_at: int) -> None:
         self._fields, _ = _read_struct(footer, 0)
-        shift = pages_at - len(MAGIC)
+        shift = pages_at - len(magics.PARQUET)
         for group in _structs(self._fields[_FILE_ROW_GROUPS]):
             columns = [_moved_column(column, shift) for column in _structs(group[_GROUP_COLUMNS])]
             group[_GROUP_COLUMNS] = _list_of(columns)
@@ -57,7 +58,7 @@ class JoinedFooter:
         """All that follows the pages."""
         totals = {_FILE_ROWS: _Field(_I64, _natural(self._rows)), _FILE_ROW_GROUPS: _list_of(self._row_groups)}
         footer = _struct_bytes(self._fields | totals)
-        return footer + len(footer).to_bytes(_LENGTH_BYTES, "little") + MAGIC
+        return footer + len(footer).to_bytes(_LENGTH_BYTES, "little") + magics.PARQUET
 
 
 def _moved_column(column: dict[int, _Field], shift: int) -> bytes:

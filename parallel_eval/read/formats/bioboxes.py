@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import NamedTuple
 
 from parallel_eval.data.columns import Text, value_at
@@ -16,7 +15,7 @@ from parallel_eval.read.formats.delimited import DelimitedPart
 from parallel_eval.read.formats.text import TextPart, text_start
 from parallel_eval.read.io.files import UTF8_BOM, File
 from parallel_eval.read.io.window import Window
-from parallel_eval.read.opening import Opened, Opening, Start
+from parallel_eval.read.opening import Opened, Opening
 from parallel_eval.read.parts import BadRow, Batch, Chunk, Part, Progress, Schema, Selection
 from parallel_eval.read.sniff.columns import find_column, list_columns
 from parallel_eval.read.sniff.layout import Layout
@@ -26,17 +25,11 @@ from parallel_eval.runtime.tuning import Tuning
 
 MAX_SAMPLES = 10_000
 _MAX_TAG_LINES = 20 * MAX_SAMPLES
-_OWN_LINE = re.compile(rb"@@.*SEQUENCEID|@(Version|SampleID|TaxonomyID)\s*:", re.IGNORECASE)
 # After the first @. A row whose id starts with @ and holds a colon has a tab within what would be the value.
 _TAG = re.compile(rb"@|[^\t:]+:\s*[^\t]*\s*$")
 _SEPARATORS = (b"\t", b",", b";", b" ")
 _TAGS_AT_A_TIME = 1024
 _LOOKED_AT_BYTES = 1 << 16
-
-
-def is_bioboxes(start: Start) -> bool:
-    """Any tag may come first. But ids may look like tags, so one of the format's own lines must be among them."""
-    return any(map(_OWN_LINE.match, takewhile(lambda line: line.startswith(b"@"), start.lines)))
 
 
 def open_bioboxes(files: Sequence[File], opening: Opening) -> Opened:

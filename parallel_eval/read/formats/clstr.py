@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,21 +9,14 @@ import numpy as np
 from parallel_eval.data.columns import Text
 from parallel_eval.kernels.scanner import Scanner
 from parallel_eval.kernels.sequences import ClstrScanner
-from parallel_eval.read.formats.fasta import SEQUENCE_LINE
 from parallel_eval.read.formats.text import MembersPart, has_text
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.window import Window
-from parallel_eval.read.opening import Opened, Opening, Start, check_wants_labels, open_each
+from parallel_eval.read.opening import Opened, Opening, check_wants_labels, open_each
 from parallel_eval.read.parts import Batch, Chunk, Schema, Selection
 from parallel_eval.runtime.tuning import Tuning
 
-_FIRST_LINE = re.compile(rb">Cluster \d+\s*$")
 _CUT_ID_LENGTH = 19
-
-
-def is_clstr(start: Start) -> bool:
-    """A FASTA file may also call its first sequence `Cluster 1`."""
-    return bool(_FIRST_LINE.match(start.line(0))) and not SEQUENCE_LINE.match(start.line(1))
 
 
 def open_clstr(files: Sequence[File], opening: Opening) -> Opened:

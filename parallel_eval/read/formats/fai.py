@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.delimited import DelimitedPart
@@ -15,21 +13,7 @@ from parallel_eval.read.opening import Opened, Opening, Start, open_each
 from parallel_eval.read.parts import Schema, Selection
 from parallel_eval.read.sniff.layout import Layout
 
-_ROW = re.compile(rb"[^\t]+\t(\d{1,19})\t(\d{1,19})\t(\d{1,19})\t(\d{1,19})(?:\t\d+)?\s*$")
 _COLUMNS = ("NAME", "LENGTH", "OFFSET", "LINEBASES", "LINEWIDTH", "QUALOFFSET")
-_COMPARED_ROWS = 20
-
-
-def is_fai(start: Start) -> bool:
-    """By its name, or by numbers that describe sequences lying one after another."""
-    if start.is_named(".fai"):
-        return bool(_ROW.match(start.line(0)))
-    matches = [_ROW.match(line) for line in start.lines[:_COMPARED_ROWS]]
-    rows = [tuple(map(int, match.groups())) for match in matches if match]
-    if len(rows) < max(len(matches), 2):
-        return False
-    lines_have_ends = all(width - bases in (1, 2) for _, _, bases, width in rows)
-    return lines_have_ends and all(offset + length < after[1] for (length, offset, _, _), after in pairwise(rows))
 
 
 def open_fai(files: Sequence[File], opening: Opening) -> Opened:

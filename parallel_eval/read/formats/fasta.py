@@ -14,6 +14,7 @@ from parallel_eval.data.wording import listed, printable
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.scanner import MarkedLineScanner, Scanner
 from parallel_eval.kernels.sequences import SequenceScanner
+from parallel_eval.read.formats.recognisers import FASTA_SUFFIXES, is_fasta
 from parallel_eval.read.formats.text import Fault, MembersPart, has_text
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.window import Window
@@ -21,18 +22,9 @@ from parallel_eval.read.opening import Opened, Opening, Start, open_each
 from parallel_eval.read.parts import BadRow, Batch, Chunk, Part, Schema, Selection
 from parallel_eval.runtime.tuning import Tuning
 
-SEQUENCE_LINE = re.compile(rb"[A-Za-z*.-]+\s*$")
-_SUFFIXES = (".fa", ".fasta", ".fna", ".faa", ".fas", ".ffn", ".fsa")
 # The binners' leftovers. Pipelines run `unbinned` together with other words, as in DASToolUnbinned.
 _NOT_A_BIN = re.compile(r"unbinned|(^|[._-])(tooshort|lowdepth|noclass)([._-]|$)", re.IGNORECASE)
 _MOST_NAMED_FILES = 6
-
-
-def is_fasta(start: Start) -> bool:
-    has_mark = start.line(0).startswith(b">")
-    if start.is_named(*_SUFFIXES):
-        return has_mark or not start.lines
-    return has_mark and bool(SEQUENCE_LINE.match(start.line(1)))
 
 
 def open_fasta(files: Sequence[File], opening: Opening) -> Opened:
@@ -75,7 +67,7 @@ def _note_on_others(files: Sequence[File], used: Sequence[File], opening_words: 
 
 def _stem(file: File) -> str:
     name = Path(file.plain_name)
-    return name.stem if name.suffix.lower() in _SUFFIXES else name.name
+    return name.stem if name.suffix.lower() in FASTA_SUFFIXES else name.name
 
 
 def _ids(headings: Text, lines: Array) -> Text:

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import json
-import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote, unquote_to_bytes
 
 import numpy as np
 
 from parallel_eval.data.columns import Column, Text
 from parallel_eval.read.formats.columnar import SAMPLE_ROWS, ColumnarPart
 from parallel_eval.read.io.files import File
+from parallel_eval.read.io.folder_keys import keys_in, partition_keys
 from parallel_eval.read.opening import Opened, Opening, open_each
 from parallel_eval.read.parts import Chunk, Part, Schema
 from parallel_eval.read.sniff.names import is_id_name
 
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _UNNAMED_IN_DASK = "__null_dask_index__"
 
 
@@ -69,7 +67,7 @@ def open_frames(files: Sequence[File], opening: Opening, open_stored: Callable[[
     keys = partition_keys(files, opening.side.named_columns)
 
     def open_frame(file: File) -> Part | None:
-        stored, own = open_stored(file), _keys_in(Path(file.path).parent)
+        stored, own = open_stored(file), keys_in(Path(file.path).parent)
         if not stored.estimated_rows:
             return None
         names = stored.schema.names or ()
@@ -81,34 +79,6 @@ def open_frames(files: Sequence[File], opening: Opening, open_stored: Callable[[
         return FramePart(stored, constants, index) if constants or index else stored
 
     return open_each(files, open_frame)
-
-
-def _keys_in(folder: Path) -> dict[str, bytes]:
-    """Spark, pandas and DuckDB keep a column that they partition by in the folders' names, as key=value."""
-    pairs = [name.split("=", 1) for name in folder.parts if "=" in name[1:]]
-    return {
-        unquote(key): b"" if text == _NULL_PARTITION else unquote_to_bytes(os.fsencode(text)) for key, text in pairs
-    }
-
-
-def partition_keys(files: Sequence[File], named: Sequence[str] = ()) -> list[str]:
-    """Those below a directory that was given, those that differ between the files, and those that options name.
-
-    Any other belongs to a folder above the data set, such as a run's own k=5.
-    """
-    folders = [_keys_in(Path(file.path).parent) for file in files]
-    below = {
-        key
-        for file in files
-        if file.found_under is not None
-        for key in _keys_in(Path(file.path).parent.relative_to(file.found_under))
-    }
-    asked = {name.casefold() for name in named}
-    return [
-        key
-        for key in dict.fromkeys(key for own in folders for key in own)
-        if key in below or key.casefold() in asked or len({own.get(key) for own in folders}) > 1
-    ]
 
 
 class FramePart(ColumnarPart):

@@ -13,6 +13,7 @@ from parallel_eval.kernels.groups import GroupScanner
 from parallel_eval.kernels.scanner import Scanner
 from parallel_eval.read.formats.named_groups.layout import GroupLayout
 from parallel_eval.read.formats.named_groups.recognition import recognised_layout
+from parallel_eval.read.formats.recognisers import CNL, MOTHUR_OPENING
 from parallel_eval.read.formats.text import MembersPart, has_text
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.window import Window
@@ -20,14 +21,7 @@ from parallel_eval.read.opening import Opened, Opening, Start, check_wants_label
 from parallel_eval.read.parts import Batch, Chunk, Schema, Selection
 from parallel_eval.runtime.tuning import Tuning
 
-# With --mothur, swarm writes all clusters on one line, with tabs between them.
-_MOTHUR_OPENING = re.compile(rb"swarm_\d+\t\d+\t")
 _CLUSTER_NAME = re.compile(rb"(denovo|otu|cluster|group|circle|community)_?\d+[\s,]", re.IGNORECASE)
-_CNL = ".cnl"  # xmeasures' and DAOC's list of each cluster's nodes
-
-
-def is_groups(start: Start) -> bool:
-    return bool(_MOTHUR_OPENING.match(start.line(0))) or start.is_named(".cmty.txt", ".swarms", ".mcl", _CNL)
 
 
 def open_groups(files: Sequence[File], opening: Opening) -> Opened:
@@ -67,8 +61,8 @@ class GroupsPart(MembersPart):
     needs_line_numbers = True
 
     def __init__(self, file: File, separator: bytes | None) -> None:
-        self._is_cnl = file.plain_name.lower().endswith(_CNL)
-        if mothur := _MOTHUR_OPENING.match(Start.of(file).line(0)):
+        self._is_cnl = file.plain_name.lower().endswith(CNL)
+        if mothur := MOTHUR_OPENING.match(Start.of(file).line(0)):
             self._between_members, self._between_groups = b",", b"\t"
             schema = Schema("groups", details=("swarm's mothur layout",))
             super().__init__(file, schema, member_marks=b",\t\n", skipped=mothur.end(), splittable=False)

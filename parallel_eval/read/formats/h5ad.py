@@ -20,17 +20,13 @@ from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import SlicedPart, Slicer, with_rows
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.keeping import kept
-from parallel_eval.read.opening import Opened, Opening, Start, open_each
+from parallel_eval.read.opening import Opened, Opening, open_each
 from parallel_eval.read.parts import Schema
 
 _BYTES_PER_ROW = 32  # roughly, of the columns that are read
 WORKER_BYTES = 64 << 20  # as measured
 _MOST_ROWS_PER_BYTE = 1000  # more than compression can pack
 _ROW_NAMES = "obs_names"
-
-
-def is_hdf5(start: Start) -> bool:
-    return start.has_magic(b"\x89HDF")
 
 
 def open_h5ad(files: Sequence[File], opening: Opening) -> Opened:

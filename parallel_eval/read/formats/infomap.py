@@ -9,6 +9,7 @@ from parallel_eval.data.columns import Column, Text
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.infomap import InfomapScanner
 from parallel_eval.kernels.scanner import Scanner
+from parallel_eval.read.formats.recognisers import INFOMAP_NODE, is_clu_of_states
 from parallel_eval.read.formats.table import open_tables
 from parallel_eval.read.formats.text import MembersPart
 from parallel_eval.read.io.files import File
@@ -19,19 +20,8 @@ from parallel_eval.read.sniff.columns import find_column, list_columns
 from parallel_eval.request.inputs import Side
 from parallel_eval.runtime.tuning import Tuning
 
-_NODE = re.compile(rb'\s*\d+(?::\d+)+\s+\d[\d.e+-]*\s+".*"(?P<numbers>[\w\s]*)$')
 _TREE_HEADER = re.compile(rb"# path flow name (?P<names>[\w ]+)")
 _PATH, _NAME, _FIRST_NUMBER = 0, 2, 3
-
-
-def is_infomap(start: Start) -> bool:
-    """A .clu is a plain table, unless its rows are states."""
-    is_old_ftree = start.line(0).strip() == b"*Modules"
-    return is_old_ftree or bool(_NODE.match(start.line(0))) or _is_clu_of_states(start)
-
-
-def _is_clu_of_states(start: Start) -> bool:
-    return b"# state_id module flow node_id" in start.data
 
 
 def open_infomap(files: Sequence[File], opening: Opening) -> Opened:
@@ -43,7 +33,7 @@ def open_infomap(files: Sequence[File], opening: Opening) -> Opened:
             "Name one of them; to score several clusterings, repeat -c."
         )
     start = Start.of(first)
-    if _is_clu_of_states(start):
+    if is_clu_of_states(start):
         if not opening.side.ids:
             raise _rows_are_states(first, opening.side)
         return open_tables(files, opening)
@@ -58,7 +48,7 @@ def _rows_are_states(file: File, side: Side) -> InputError:
 
 
 def _column_names(start: Start) -> tuple[str, ...]:
-    node = _NODE.match(start.line(0))
+    node = INFOMAP_NODE.match(start.line(0))
     if not node:
         raise InputError(
             f"{start.file.name} does not start with a node, as the .tree of a current Infomap does. "

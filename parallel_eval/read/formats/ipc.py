@@ -12,26 +12,17 @@ from typing import Any
 from parallel_eval.data.columns import Column
 from parallel_eval.data.convert import text_bytes
 from parallel_eval.errors import InputError
+from parallel_eval.read import magics
 from parallel_eval.read.formats.frames import StoredPart, open_frames
-from parallel_eval.read.formats.ipc_layout import (
-    FILE_MAGIC,
-    STREAM_MAGIC,
-    Layout,
-    UnendedStream,
-    buffers_by_column,
-)
+from parallel_eval.read.formats.ipc_layout import MessageLayout, UnendedStream, buffers_by_column
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.keeping import require
-from parallel_eval.read.opening import Opened, Opening, Start
+from parallel_eval.read.opening import Opened, Opening
 from parallel_eval.read.parts import Chunk, even_ranges
 
 _USUAL_BATCH_BYTES = 8 << 20  # the budget for pyarrow has room for it
 _SLICE_BYTES = 4 << 20  # of one column's text
 _MOST_COLUMNS_READ = 3  # as a rule: an id, a label and a weight
-
-
-def is_ipc(start: Start) -> bool:
-    return start.has_magic(FILE_MAGIC, STREAM_MAGIC)
 
 
 def open_ipc(files: Sequence[File], opening: Opening) -> Opened:
@@ -45,17 +36,17 @@ class IpcPart(StoredPart):
         self.file = file
         self.name = file.name
         self.size = file.size
-        self._is_stream = file.head(len(FILE_MAGIC)) != FILE_MAGIC
+        self._is_stream = file.head(len(magics.ARROW_FILE)) != magics.ARROW_FILE
         self._is_mapped = self._is_compressed = False
         with self._reading(), pa.OSFile(file.location) as source:
-            self._survey(Layout(source, is_stream=self._is_stream))
+            self._survey(MessageLayout(source, is_stream=self._is_stream))
             reader = self._reader(source, [])
             self._types = reader.schema.types
             if not self._is_stream and reader.num_record_batches != len(self._first_rows) - 1:
                 raise ValueError("its footer lists a batch that is none")
             self.describe("arrow", reader.schema)
 
-    def _survey(self, layout: Layout) -> None:
+    def _survey(self, layout: MessageLayout) -> None:
         """Goes through the headers of all messages."""
         rows = []
         dictionaries: dict[int, int] = {}  # the most memory that each takes, by id
@@ -109,7 +100,7 @@ class IpcPart(StoredPart):
         if not self._is_compressed:
             return
         with self._reading(), pa.OSFile(self.file.location) as source:
-            layout = Layout(source, is_stream=self._is_stream)
+            layout = MessageLayout(source, is_stream=self._is_stream)
             for message in layout.messages():
                 if message.dictionary is None and message.rows:
                     buffers = buffers_by_column(message, self._types)

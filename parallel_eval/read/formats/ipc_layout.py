@@ -7,8 +7,9 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-FILE_MAGIC, STREAM_MAGIC = b"ARROW1", b"\xff\xff\xff\xff"
-_FILE_TAIL_BYTES = 4 + len(FILE_MAGIC)
+from parallel_eval.read import magics
+
+_FILE_TAIL_BYTES = 4 + len(magics.ARROW_FILE)
 _PREFIX_BYTES = 8  # of a message: the stream's magic, and the length of its header
 _LONGEST_GAP = 72  # between a file's messages: padding, and the mark that ends a stream
 _LONGEST_HEADER = 1 << 28
@@ -80,7 +81,7 @@ class Message(NamedTuple):
         return bool(self.batch.offset(_BATCH_COMPRESSION))
 
 
-class Layout:
+class MessageLayout:
     def __init__(self, source: Any, *, is_stream: bool) -> None:
         """`source` is an open file."""
         self._descriptor, self._size = source.fileno(), source.size()
@@ -107,14 +108,14 @@ class Layout:
 
     def _header(self, at: int) -> tuple[_Table, int]:
         """With the place of the message's body. Before Arrow 0.15, a message had no magic."""
-        if self._read(at, len(STREAM_MAGIC)) == STREAM_MAGIC:
-            at += len(STREAM_MAGIC)
+        if self._read(at, len(magics.ARROW_STREAM)) == magics.ARROW_STREAM:
+            at += len(magics.ARROW_STREAM)
         length = int.from_bytes(self._read(at, 4), "little")
         return _Table(self._read(at + 4, length)), at + 4 + length
 
     def _stream_offsets(self) -> Iterator[int]:
         at = 0
-        while at != self._size and self._read(at, _PREFIX_BYTES) != STREAM_MAGIC + bytes(4):
+        while at != self._size and self._read(at, _PREFIX_BYTES) != magics.ARROW_STREAM + bytes(4):
             yield at
             header, body_at = self._header(at)
             at = body_at + max(header.number(_MESSAGE_BODY_BYTES), 0)
@@ -126,7 +127,7 @@ class Layout:
     def _file_offsets(self) -> list[int]:
         tail_at = self._size - _FILE_TAIL_BYTES
         tail = self._read(tail_at, _FILE_TAIL_BYTES)
-        if not tail.endswith(FILE_MAGIC):
+        if not tail.endswith(magics.ARROW_FILE):
             raise EOFError("it lacks the footer that ends an Arrow file")
         footer_at = tail_at - int.from_bytes(tail[:4], "little")
         footer = _Table(self._read(footer_at, tail_at - footer_at))

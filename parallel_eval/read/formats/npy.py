@@ -16,13 +16,9 @@ from parallel_eval.data.columns import Array
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.columnar import SlicedPart, Slicer, with_rows
 from parallel_eval.read.io.files import File
-from parallel_eval.read.opening import Opened, Opening, Start, open_each
+from parallel_eval.read.opening import Opened, Opening, open_each
 from parallel_eval.read.parts import Batch, Chunk, Part, Progress, Schema, Selection
 from parallel_eval.runtime.tuning import Tuning
-
-
-def is_npy(start: Start) -> bool:
-    return start.has_magic(b"\x93NUMPY")
 
 
 def open_npy(files: Sequence[File], opening: Opening) -> Opened:
@@ -30,7 +26,7 @@ def open_npy(files: Sequence[File], opening: Opening) -> Opened:
 
     def open_array(file: File) -> Part | None:
         part = NpyPart(file, as_table=as_table)
-        if not as_table and opening.side.labels:
+        if not as_table and opening.side.labels and part.schema.is_image:
             part.refuse_one_hot()
         return with_rows(part)
 
@@ -94,7 +90,7 @@ class NpyPart(SlicedPart):
             )
 
     def refuse_one_hot(self) -> None:
-        # Only now: every text file is first asked whether it is of this format, and start-up is paid on every rank.
+        # Only now: start-up is paid on every rank.
         from parallel_eval.read.formats.objects import one_hot
         from parallel_eval.read.formats.objects.arrays import Elements
 

@@ -15,24 +15,17 @@ from parallel_eval.read.formats import parquet_pages
 from parallel_eval.read.formats.columnar import SAMPLE_ROWS, as_sample
 from parallel_eval.read.formats.frames import StoredPart, open_frames
 from parallel_eval.read.io.files import File
-from parallel_eval.read.io.keeping import kept, require
-from parallel_eval.read.opening import Opened, Opening, Start
+from parallel_eval.read.io.keeping import PARQUET_FOOTER, kept, require
+from parallel_eval.read.opening import Opened, Opening
 from parallel_eval.read.parts import Chunk
 
-FOOTER = "Parquet footer"  # the kind of thing that is kept
 _BATCH_BYTES = 4 << 20  # of one column's text
 _SAMPLE_BYTES = 1 << 20
 _SAMPLE_STEP_ROWS = 1024
-_SHORTEST_FILE_BYTES = 12
 _USUAL_PAGE_BYTES = 4 << 20  # the budget for pyarrow has room for it
 _GROUPS_LOOKED_AT = 3
 _COPIES_OF_A_PAGE = 4  # as stored, decompressed, and decoded into an array that grows by doubling
 _ASSUMED_VALUE_BYTES = 2048  # where a page does not show how long its values are
-
-
-def is_parquet(start: Start) -> bool:
-    """Text may start with PAR1 too, which is the name of a gene."""
-    return start.has_magic(parquet_pages.MAGIC) and (b"\0" in start.data or len(start.data) < _SHORTEST_FILE_BYTES)
 
 
 def open_parquet(files: Sequence[File], opening: Opening) -> Opened:
@@ -194,7 +187,7 @@ class ParquetPart(StoredPart):
                 require(self._footer_bytes, self.what_is_held())
             return _OpenFile(pa.OSFile(self.file.location))
 
-        return kept(FOOTER, (self.file.identity, self.file.modified_ns), parse)
+        return kept(PARQUET_FOOTER, (self.file.identity, self.file.modified_ns), parse)
 
     def held_bytes(self, columns: list[int]) -> int:
         if not self._large_groups:

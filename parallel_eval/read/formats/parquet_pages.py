@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-MAGIC = b"PAR1"
+from parallel_eval.read import magics
+
 _TAIL_BYTES = 8  # the footer's length, and the magic
 _SMALL_FOOTER_BYTES = 1 << 20
 _PIECE_BYTES = 1 << 20
@@ -146,7 +147,7 @@ def footer_bytes(source: Any) -> int:
     end = source.size() - _TAIL_BYTES
     tail = os.pread(source.fileno(), _TAIL_BYTES, max(end, 0))
     length = int.from_bytes(tail[:4], "little")
-    if not tail.endswith(MAGIC) or not _SMALL_FOOTER_BYTES < length < end:
+    if not tail.endswith(magics.PARQUET) or not _SMALL_FOOTER_BYTES < length < end:
         return 0
     pieces = (os.pread(source.fileno(), _PIECE_BYTES, at) for at in range(end - length, end, _PIECE_BYTES))
     return 2 * length + _PARSED_BYTES_PER_CHUNK * sum(len(_CHUNK_ENTRY.findall(piece)) for piece in pieces)
@@ -161,6 +162,6 @@ def is_joined(source: Any, metadata: Any, entries: ChunkEntries) -> bool:
     unexplained = source.size() - _TAIL_BYTES - metadata.serialized_size - data_end  # indexes, in one file
     if unexplained < metadata.serialized_size:
         return False
-    return MAGIC + MAGIC in os.pread(
+    return magics.PARQUET + magics.PARQUET in os.pread(
         source.fileno(), min(unexplained, metadata.serialized_size + _PIECE_BYTES), data_end
     )

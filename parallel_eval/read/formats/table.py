@@ -16,7 +16,7 @@ from parallel_eval.read.formats.delimited import DelimitedPart
 from parallel_eval.read.formats.text import SHOWN_BYTES, check_is_text, text_start
 from parallel_eval.read.io.files import HEAD_BYTES, File
 from parallel_eval.read.io.window import MAX_ROW, Window
-from parallel_eval.read.opening import Opened, Opening, Start, open_each
+from parallel_eval.read.opening import Opened, Opening, open_each
 from parallel_eval.read.parts import Chunk, EdgeRow, Schema
 from parallel_eval.read.sniff.header import Hints
 from parallel_eval.read.sniff.layout import MAX_COLUMNS, SEPARATORS, Layout, recognise
@@ -26,11 +26,6 @@ from parallel_eval.runtime.tuning import Tuning
 _LINE_END = re.compile(rb"[\r\n]+")
 _LEAST_SAMPLED_ROWS = 4
 _LONGEST_HEAD_BYTES = 3 * MAX_ROW
-
-
-def is_table(start: Start) -> bool:
-    """Whatever is of no other format."""
-    return True
 
 
 def open_tables(files: Sequence[File], opening: Opening) -> Opened:

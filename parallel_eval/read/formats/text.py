@@ -13,11 +13,11 @@ from enum import IntEnum
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.scanner import Scanner
+from parallel_eval.read import magics
 from parallel_eval.read.io import bgzf
 from parallel_eval.read.io.ahead import reading_ahead
 from parallel_eval.read.io.files import UTF8_BOM, File, Stream
 from parallel_eval.read.io.window import ENDLESS, RowTooLong, Window
-from parallel_eval.read.opening import TIFF_MAGICS
 from parallel_eval.read.parts import (
     ID_AND_LABEL,
     BadRow,
@@ -197,7 +197,7 @@ def text_start(head: bytes) -> int:
 def check_is_text(file: File, head: bytes) -> None:
     if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{file.name} is a zip archive or a spreadsheet. Unpack it, or save the sheet as CSV.")
-    if file.is_store or (head.startswith((*TIFF_MAGICS, b"\x89HDF")) and not file.is_encoded):
+    if file.is_store or (head.startswith((*magics.TIFF, magics.HDF5)) and not file.is_encoded):
         raise InputError(
             f"{file.name} holds arrays, which are read only as labels, with -c or -g and no options for a match list. "
             "Save a matrix, a tree or a match list as text, Parquet or .npy."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,16 +18,11 @@ from parallel_eval.read.parts import ID_AND_LABEL, BadRow, Batch, Chunk, Schema,
 from parallel_eval.read.sniff.layout import Layout
 from parallel_eval.runtime.tuning import Tuning
 
-_ROW = re.compile(rb"[SHCNLDR]\t[\d*]+\t[\d*]+\t[\d.*]+\t[-+.*]\t([^\t]*\t){4}[^\t]*$")
 _WIDTH = 10
 _KIND, _ID, _TARGET = 0, 8, 9
 _CENTROID, _HIT, _NO_HIT = b"SHN"
 # C and D rows sum up a cluster. UCLUST's L rows are reference sequences, and its R rows rejected hits.
 _OTHER_KINDS = b"CDLR"
-
-
-def is_uc(start: Start) -> bool:
-    return bool(_ROW.match(start.line(0)))
 
 
 def open_uc(files: Sequence[File], opening: Opening) -> Opened:

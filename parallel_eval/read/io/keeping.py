@@ -17,6 +17,7 @@ from parallel_eval.errors import InputError
 from parallel_eval.runtime.memory.allocation import MIB, resident_bytes
 
 T = TypeVar("T")
+PARQUET_FOOTER = "Parquet footer"  # a kind of thing that is kept
 _LEAST_ROOM = 32 * MIB  # that a job needs beside its readers
 _ADVISED_ROOM = 192 * MIB
 

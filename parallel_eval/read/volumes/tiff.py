@@ -16,8 +16,9 @@ import numpy as np
 from parallel_eval.data.columns import Array
 from parallel_eval.data.wording import plural, shown_path
 from parallel_eval.errors import InputError
+from parallel_eval.read import magics
 from parallel_eval.read.io.files import File
-from parallel_eval.read.opening import TIFF_MAGICS, Opened, Opening, Start
+from parallel_eval.read.opening import Opened, Opening, Start
 from parallel_eval.read.parts import Part
 from parallel_eval.read.volumes.part import VolumePart, open_container
 from parallel_eval.read.volumes.raw import read_raw
@@ -52,10 +53,10 @@ class _Series(NamedTuple):
 
 def open_tiffs(files: Sequence[File], opening: Opening) -> Opened:
     side = opening.side
-    tiffs = [file for file in files if Start.of(file).has_magic(*TIFF_MAGICS)]
+    tiffs = [file for file in files if Start.of(file).has_magic(*magics.TIFF)]
     for file in files:
         is_stray = file.found_under and not file.path.lower().endswith((".tif", ".tiff"))
-        if not tiffs or not (is_stray or Start.of(file).has_magic(*TIFF_MAGICS)):
+        if not tiffs or not (is_stray or Start.of(file).has_magic(*magics.TIFF)):
             raise InputError(f"{file.name} is no TIFF file, or is damaged. Write it again, or leave it out.")
     require_library("tifffile", tiffs[0].name)
     notes = [f"{plural(len(files) - len(tiffs), 'other file')} left out"] if len(tiffs) < len(files) else []

@@ -11,6 +11,7 @@ from parallel_eval.kernels.groups import NamedGroupScanner
 from parallel_eval.kernels.scanner import Scanner
 from parallel_eval.read.formats.named_groups.layout import GroupLayout, Relative
 from parallel_eval.read.formats.named_groups.recognition import declared_layout, recognised_layout
+from parallel_eval.read.formats.recognisers import CIRCLES
 from parallel_eval.read.formats.table import open_tables
 from parallel_eval.read.formats.text import Fault, MembersPart, has_text
 from parallel_eval.read.io.files import UTF8_BOM, File
@@ -19,13 +20,6 @@ from parallel_eval.read.opening import Opened, Opening, Start, check_wants_label
 from parallel_eval.read.parts import Batch, Chunk, Schema, Selection
 from parallel_eval.request.inputs import Side
 from parallel_eval.runtime.tuning import Tuning
-
-_CIRCLES = ".circles"
-
-
-def is_named_groups(start: Start) -> bool:
-    """Near relatives count, so that they are refused by name."""
-    return start.is_named(_CIRCLES) or recognised_layout(start) is not None
 
 
 def open_named_groups(files: Sequence[File], opening: Opening) -> Opened:
@@ -44,7 +38,7 @@ def _may_be_table(start: Start) -> bool:
 
 def _open_file(start: Start, side: Side) -> NamedGroupsPart | None:
     layout = recognised_layout(start)
-    is_declared = side.format is not None or start.is_named(_CIRCLES)
+    is_declared = side.format is not None or start.is_named(CIRCLES)
     if layout is None or (isinstance(layout, Relative) and layout.may_be_groups and is_declared):
         layout = declared_layout(start)
     if isinstance(layout, Relative):
@@ -86,7 +80,7 @@ class NamedGroupsPart(MembersPart):
         self.first_place = len(top) + 1
         self.options = ("separator",) if side.header is None else ("separator", "header")
         # Each of SNAP's files has its own circle0.
-        self.has_numbered_labels = start.is_named(_CIRCLES)
+        self.has_numbered_labels = start.is_named(CIRCLES)
 
     def scanner(self, chunk: Chunk, selection: Selection, tuning: Tuning) -> Scanner:
         layout = self._layout
