@@ -117,7 +117,7 @@ def candidates_of(start: FirstColumns, side: Side, trim_at: bytes) -> list[Candi
     # Where the labels must be guessed, a column must be left for them.
     if len(named.free) <= named.values.count(None):
         return []
-    names = [plain(name) for name in part.schema.names or [""] * part.schema.width]
+    names = [plain(name) for name in part.schema.names_or_blanks]
     indexes = index_columns(part)
     looked_at = [
         column
@@ -217,7 +217,7 @@ class _FirstRows:
 
     def __init__(self, start: FirstColumns, columns: list[int], trim_at: bytes) -> None:
         part = start.part
-        self._names = [plain(name) for name in part.schema.names or [""] * part.schema.width]
+        self._names = [plain(name) for name in part.schema.names_or_blanks]
         self._indexes = index_columns(part)
         self._trim_at = trim_at
         columns = sorted(set(columns))

@@ -16,7 +16,7 @@ from parallel_eval.runtime.job import Job
 
 def with_index_checked(job: Job, source: Source) -> Source:
     """Reads the index, if it seems to count the rows, and takes that back if it does not. All ranks call it."""
-    if source.row_numbers is None or source.row_numbers.counts_from is None or source.leaves_are_numbers:
+    if not source.counts_rows or source.leaves_are_numbers:
         return source
     index = replace(source.reselected(lambda old: Selection(id=old.id)), rules=(), levels=0)
     reading, counter = read(job, index, _Counter, number_rows=True)

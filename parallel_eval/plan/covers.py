@@ -44,7 +44,7 @@ def _as_join(group: Group) -> Group:
             source = source.without_ids()
         if source.has_weights:
             source = replace(source.without_weights(), notes=(*source.notes, "its lengths are not used"))
-        if source.row_numbers and source.row_numbers.counts_from is None:
+        if source.row_numbers and not source.counts_rows:
             source = replace(source, row_numbers=None)  # an index may repeat here, as pandas' explode leaves it
         return source
 

@@ -29,7 +29,7 @@ _LOOKED_AT_NUMBERS = 256
 def guess_values(start: FirstColumns, side: Side, named: NamedColumns, ids: tuple[int, ...], option: str) -> int:
     """The only column that is left, or the only one with such a name."""
     part = start.part
-    names = part.schema.names or ("",) * part.schema.width
+    names = part.schema.names_or_blanks
     left = [column for column in named.free if column not in (*ids, named.by)]
     if len(left) > 1:
         indexes = index_columns(part)
@@ -52,7 +52,7 @@ def _is_spare_id(start: FirstColumns, column: int, name: str) -> bool:
 
 def _is_doubtful_label(start: FirstColumns, side: Side, column: int, left: list[int]) -> bool:
     part = start.part
-    names = part.schema.names or ("",) * part.schema.width
+    names = part.schema.names_or_blanks
     of_side = [each for each in left if is_name_of_side(names[each], is_gold=side.role is Role.GOLD)]
     if of_side:
         return column not in of_side  # `cluster` is a usual name, but beside `cell_type` hardly the gold standard

@@ -39,7 +39,7 @@ def pair_up(group: Group, pairing: Pairing, warnings: list[str]) -> Group:
     if pairing.by_row is False or pairing.shift is not None:
         return by_id(with_sources(group, lambda source: replace(source, row_numbers=None)), pairing)
     for source in group.sources():
-        if _counts_rows(source):
+        if source.counts_rows:
             _check_row_numbers_may_be_ids(source, group, warnings)
     return by_id(group, pairing)
 
@@ -75,10 +75,10 @@ def _goes_by_row(group: Group, pairing: Pairing) -> bool:
     if pairing.share_index and all(map(_is_keyed_by_index, sources)):
         return True
     if any(source.leaves_are_numbers for source in sources) and _is_keyed_by_index(group.gold):
-        return group.gold.row_numbers is None or _counts_rows(group.gold)  # as against an array
+        return group.gold.row_numbers is None or group.gold.counts_rows  # as against an array
     # R counts from 1, and pandas from 0.
     firsts = {source.row_numbers and source.row_numbers.counts_from for source in sources}
-    return all(map(_counts_rows, sources)) and (
+    return all(each.counts_rows for each in sources) and (
         len(firsts) > 1 or any(each.leaves_are_numbers or has_spare_columns(each) for each in sources)
     )
 
@@ -93,10 +93,6 @@ def _check_indexes_are_not_ignored(group: Group) -> None:
         )
 
 
-def _counts_rows(source: Source) -> bool:
-    return source.row_numbers is not None and source.row_numbers.counts_from is not None
-
-
 def _is_keyed_by_index(source: Source) -> bool:
     """Whether it is a pandas object, with its index for ids."""
     return not source.files and source.has_ids and source.selection.ids == (source.schema.row_names,)
@@ -104,7 +100,7 @@ def _is_keyed_by_index(source: Source) -> bool:
 
 def _can_do_without_ids(source: Source, pairing: Pairing) -> bool:
     """pandas itself pairs a Series with an array by position."""
-    return _counts_rows(source) or (_is_keyed_by_index(source) and pairing.by_row is None)
+    return source.counts_rows or (_is_keyed_by_index(source) and pairing.by_row is None)
 
 
 def _check_row_numbers_may_be_ids(source: Source, group: Group, warnings: list[str]) -> None:
@@ -112,7 +108,7 @@ def _check_row_numbers_may_be_ids(source: Source, group: Group, warnings: list[s
     others = [other for other in group.sources() if other is not source]
     if has_spare_columns(source):
         raise _ids_on_one_side(others[0], source)
-    if not source.files and source.role is not Role.TREE and not all(map(_counts_rows, others)):
+    if not source.files and source.role is not Role.TREE and not all(each.counts_rows for each in others):
         warnings.append(
             f"{source.name} has pandas' default index, which is joined to the other side's ids. "
             "If its rows are in the other side's order instead, give --by-row."

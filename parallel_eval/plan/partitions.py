@@ -14,7 +14,7 @@ from parallel_eval.request.inputs import Role
 def check_no_label_is_in_folders(opened: OpenedInput, ids: tuple[int, ...]) -> None:
     """Only Parquet and Arrow get their keys as columns. In text, some other column must not be guessed instead."""
     part, side = opened.first, opened.side
-    if not side.labels or "header" not in part.options:
+    if not side.labels or not part.is_delimited_text:
         return
     names = part.schema.names or ()
     keys = [key for key in partition_keys([each.file for each in opened.parts if each.file]) if key not in names]

@@ -38,6 +38,10 @@ class Batch(NamedTuple):
     groups: Column | None = None
     scores: Column | None = None  # floats, or their text
 
+    def place_of(self, row: int, progress: Progress) -> int:
+        """The line or row, within the chunk, of one of its rows."""
+        return progress.rows + row if self.places is None else int(self.places[row])
+
 
 class Selection(NamedTuple):
     """Which columns to read, numbered from 0."""
@@ -102,6 +106,11 @@ class Schema(NamedTuple):
     def has_columns(self) -> bool:
         """Whether users see it as a table, whose columns they can name."""
         return self.names is not None or (self.fixed is None and self.width > 1)
+
+    @property
+    def names_or_blanks(self) -> tuple[str, ...]:
+        """One for each column, even without a header."""
+        return self.names or ("",) * self.width
 
     def column_name(self, column: int) -> str:
         if self.names and self.names[column]:
@@ -176,6 +185,11 @@ class Part(ABC):
     def is_streamed(self) -> bool:
         """Whether one rank must read all of it."""
         return False
+
+    @property
+    def is_delimited_text(self) -> bool:
+        """Whether a header or a separator had to be recognised, and so may have been mistaken."""
+        return "header" in self.options
 
     @abstractmethod
     def chunks(self, size: int) -> list[Chunk]:

@@ -129,9 +129,7 @@ class Pass:
 
     def place_of(self, batch: Batch, row: int) -> int:
         """The line or row, within the chunk in hand, of a row of the batch in hand."""
-        if batch.places is None:
-            return self._progress[self.chunk_in_hand].rows + row
-        return int(batch.places[row])
+        return batch.place_of(row, self._progress[self.chunk_in_hand])
 
     def where(self, chunk: int, place: int) -> str:
         """A place within a chunk, as a message names it. On the master, after the run."""

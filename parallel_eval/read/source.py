@@ -122,8 +122,12 @@ class Source:
 
     @property
     def is_delimited_text(self) -> bool:
-        """Whether a header or a separator had to be recognised, and so may have been mistaken."""
-        return any("header" in part.options for part in self.parts)
+        return any(part.is_delimited_text for part in self.parts)
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether its ids only count its rows in order."""
+        return self.row_numbers is not None and self.row_numbers.counts_from is not None
 
     def hint_about_id(self, name: bytes) -> str | None:
         return self.shards[0].part.hint_about_id(name)
@@ -165,8 +169,7 @@ def _shifted(ids: Column, shift: int, batch: Batch, progress: Progress) -> Colum
     is_wrong = (numbers < 0) | (numbers > np.iinfo(np.int64).max - max(shift, 0))
     if is_wrong.any():
         row = int(is_wrong.argmax())
-        own_row = row % batch.rows  # a match list has two ids for each
-        place = progress.rows + own_row if batch.places is None else int(batch.places[own_row])
+        place = batch.place_of(row % batch.rows, progress)  # a match list has two ids in each row
         raise BadRow(
             place, f"--shift-ids adds to whole numbers from 0 up, but this id is {quoted(value_at(ids, row))}."
         )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from parallel_eval.data.codes import MAX_MISSING_LABELS, USUAL_LINEAGE_SEPARATOR, LabelRules
 from parallel_eval.errors import InputError
 from parallel_eval.request.inputs import Role
-from parallel_eval.request.options import Options, one_byte
+from parallel_eval.request.options import Options, one_byte, one_byte_or_blanks
 
 
 def label_rules(options: Options, role: Role) -> LabelRules:
@@ -62,4 +62,4 @@ def _split(options: Options, role: Role) -> bytes:
             f"{option} names the character between a lineage's parts, so {role.option('depth')} would have none to "
             f"cut. Name another, or give {role.option('lineage-separator')}."
         )
-    return b" \t" if separator == b" " else separator
+    return one_byte_or_blanks(split, option)

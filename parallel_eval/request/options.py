@@ -110,3 +110,9 @@ def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return shown_path(value)
     return value
+
+
+def one_byte_or_blanks(text: str, option: str) -> bytes:
+    """As `one_byte`, but a space stands for the tab too."""
+    value = one_byte(text, option)
+    return b" \t" if value == b" " else value

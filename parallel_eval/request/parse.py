@@ -31,7 +31,7 @@ from parallel_eval.request.kinds import (
     Unit,
 )
 from parallel_eval.request.labels import label_rules
-from parallel_eval.request.options import Options, flag, one_byte
+from parallel_eval.request.options import Options, flag, one_byte_or_blanks
 from parallel_eval.request.outputs import output_files
 from parallel_eval.request.resources import resources
 from parallel_eval.request.sampling import gold_sample
@@ -133,7 +133,7 @@ def _tree_pair_request(options: Options) -> TreePairRequest:
         **_tree(options),
         **_common(options),
         gold_tree=Input(options.value("gold_tree"), Side(Role.GOLD_TREE)),
-        trim_at=_trim_bytes(options.value("trim_ids")),
+        trim_at=_trim_at(options),
         shift=options.value("shift_ids"),
     )
 
@@ -208,7 +208,7 @@ def _objects(options: Options) -> dict[str, Any]:
             share_index=bool(options.value("share_index")),
             indexes_differ=bool(options.value("indexes_differ")),
             shift=options.value("shift_ids"),
-            trim_at=_trim_bytes(options.value("trim_ids")),
+            trim_at=_trim_at(options),
             duplicates=options.choice("duplicates", Duplicates),
             two_sources=options.value("two_sources"),
         ),
@@ -222,8 +222,5 @@ def _not_negative(options: Options, keyword: str) -> int:
     return number
 
 
-def _trim_bytes(text: str | None) -> bytes:
-    if text is None:
-        return b""
-    stop = one_byte(text, "--trim-ids")
-    return b" \t" if stop == b" " else stop
+def _trim_at(options: Options) -> bytes:
+    return one_byte_or_blanks(options.value("trim_ids"), "--trim-ids") if "trim_ids" in options else b""

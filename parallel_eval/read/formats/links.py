@@ -72,7 +72,7 @@ class LinksPart(Part):
             for *_, column in ends:
                 if isinstance(column, Text) and not column.lengths().all():
                     row = int(column.lengths().argmin())
-                    raise _bad_row(batch, progress, row, "an id is empty or null. Mend or remove the row.")
+                    raise BadRow(batch.place_of(row, progress), "an id is empty or null. Mend or remove the row.")
             if self.columns.two_sources:
                 ends = [[Text.repeated(side, batch.rows), *end] for side, end in zip(SIDES, ends, strict=True)]
             left, right = map(as_one_id, ends)
@@ -94,12 +94,12 @@ class LinksPart(Part):
             if (is_no := _says_no(values, numbers)).any():
                 row = int(is_no.argmax())
                 problem = f"{column} is {_shown(values, row)}, so this pair seems to be no match, but every row counts."
-                raise _bad_row(batch, progress, row, f"{problem} Keep only the rows that are matches.")
+                raise BadRow(batch.place_of(row, progress), f"{problem} Keep only the rows that are matches.")
             return None
         if (is_bad := np.isnan(numbers)).any():
             row = int(is_bad.argmax())
             problem = f"{column} is {_shown(values, row)}, which is no number. Mend or remove the row."
-            raise _bad_row(batch, progress, row, problem)
+            raise BadRow(batch.place_of(row, progress), problem)
         return numbers
 
 
@@ -120,7 +120,3 @@ def _shown(values: Column, row: int) -> str:
     if isinstance(values, Text):
         return quoted(value_at(values, row)) if value_at(values, row) else "empty"
     return "null or NaN" if np.isnan(values[row]) else f"{values[row]:g}"
-
-
-def _bad_row(batch: Batch, progress: Progress, row: int, problem: str) -> BadRow:
-    return BadRow(progress.rows + row if batch.places is None else int(batch.places[row]), problem)
