@@ -9,7 +9,7 @@ import pytest
 from helpers import refusal, write
 
 from parallel_eval import ConfusionMatrix, InputError, InputWarning, evaluate
-from parallel_eval.api.arguments import KINDS
+from parallel_eval.api.arguments import VALUE_TYPES
 from parallel_eval.api.messages import Messages
 from parallel_eval.api.values import INPUTS
 from parallel_eval.cli.arguments import build_parser
@@ -43,7 +43,7 @@ def test_flags_become_keywords(message, expected):
 
 
 def test_every_option_has_a_keyword_and_a_type():
-    assert {*KINDS, *INPUTS, "comm"} == set(inspect.signature(evaluate).parameters)
+    assert {*VALUE_TYPES, *INPUTS, "comm"} == set(inspect.signature(evaluate).parameters)
     of_the_command = {"format", "check", "serial", "quiet", "version"}
     for action in build_parser()._actions:
         for option in action.option_strings if action.dest not in {*of_the_command, "help"} else ():

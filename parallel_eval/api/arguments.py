@@ -11,7 +11,7 @@ import numpy as np
 
 from parallel_eval.data.wording import printable, quoted
 from parallel_eval.errors import InputError
-from parallel_eval.request.outputs import TABLES_IN_MEMORY, Output
+from parallel_eval.request.outputs import TABLES_IN_MEMORY
 
 PathLike: TypeAlias = str | os.PathLike[str]
 ColumnName: TypeAlias = str | int
@@ -20,7 +20,7 @@ MissingLabels: TypeAlias = str | int | Sequence[str | int]
 _BOOLEANS, _FLOATS, _INTEGERS = (bool, np.bool_), (float, np.floating), (int, np.integer)
 
 
-class Kind(NamedTuple):
+class ValueType(NamedTuple):
     description: str
     convert: Callable[[Any], Any]  # raises TypeError for anything else
     takes_several: bool = False
@@ -72,72 +72,62 @@ def _path_or_switch(value: Any) -> str | bool:
     return bool(value) if isinstance(value, _BOOLEANS) else os.fsdecode(value)
 
 
-SWITCH = Kind("True or False", _switch)
-_TEXT = Kind("a string", _text)
-_WHOLE_NUMBER = Kind("a whole number", _whole_number)
-_NUMBERS = Kind("a number, or a list of them", _number, takes_several=True)
-_PATH = Kind("a path", os.fsdecode)
-_COLUMN = Kind("a column's name or number", _column)
-_COLUMNS = Kind("a column's name or number, or a list of them", _column, takes_several=True)
+SWITCH = ValueType("True or False", _switch)
+_TEXT = ValueType("a string", _text)
+_WHOLE_NUMBER = ValueType("a whole number", _whole_number)
+_NUMBERS = ValueType("a number, or a list of them", _number, takes_several=True)
+_PATH = ValueType("a path", os.fsdecode)
+_COLUMN = ValueType("a column's name or number", _column)
+_COLUMNS = ValueType("a column's name or number, or a list of them", _column, takes_several=True)
+_WHOLE_NUMBERS = ValueType("a whole number, or a list of them", _whole_number, takes_several=True)
 
 _OF_EACH_SIDE = {
-    "id": _COLUMNS,
-    "label": _COLUMNS,
-    "ends": _COLUMNS,
+    **dict.fromkeys(("id", "label", "ends"), _COLUMNS),
     **dict.fromkeys(("score", "distance"), _COLUMN),
-    "header": SWITCH,
-    "missing": Kind("a label, or a list of them", _label, takes_several=True),
-    "depth": _WHOLE_NUMBER,
     **dict.fromkeys(("format", "separator", "lineage_separator", "split"), _TEXT),
+    "header": SWITCH,
+    "missing": ValueType("a label, or a list of them", _label, takes_several=True),
 }
 # All keywords but the inputs and the communicator.
-KINDS: dict[str, Kind] = {
-    **{f"{side}_{name}": kind for side in ("clustered", "gold") for name, kind in _OF_EACH_SIDE.items()},
+VALUE_TYPES: dict[str, ValueType] = {
+    **{f"{side}_{name}": value_type for side in ("clustered", "gold") for name, value_type in _OF_EACH_SIDE.items()},
     **dict.fromkeys(("by_row", "levels", "keep_ties", "overlap", "two_sources"), SWITCH),
     **dict.fromkeys(("trim_ids", "duplicates", "unclustered", "cut_weights", "root", "universe"), _TEXT),
-    "error_bars": _TEXT,
+    **dict.fromkeys(("error_bars", "keyword", "gold_sample", "images"), _TEXT),
     **dict.fromkeys(("unclustered_count", "min_length", "shift_ids", "threads"), _WHOLE_NUMBER),
-    **dict.fromkeys((*map(str, Output), "scratch"), _PATH),
-    **dict.fromkeys(map(str, TABLES_IN_MEMORY), Kind("a path, or True", _path_or_switch)),
-    "output": Kind("a path, or a list of them", os.fsdecode, takes_several=True),
-    "weight": _COLUMN,
-    "thresholds": Kind("a number, or a list of them", _number, takes_several=True),
-    "by": _COLUMN,
-    "filter": Kind("a number", _number),
-    "remove_genomes": _PATH,
-    "keyword": _TEXT,
-    **dict.fromkeys(("min_completeness", "max_contamination"), _NUMBERS),
-    "gold_sample": _TEXT,
-    "gold_draws": _WHOLE_NUMBER,
-    "name": Kind("a string, or a list of them", _text, takes_several=True),
-    "gold_depth": Kind("a whole number, or a list of them", _whole_number, takes_several=True),
-    "images": _TEXT,
-    "background": Kind('a whole number, or "none"', _column),
-    "indices": Kind("an index's name, or a list of them", _text, takes_several=True),
-    "cuts": Kind("a whole number, or a list of them", _whole_number, takes_several=True),
-    "cut_heights": _NUMBERS,
-    "memory": Kind('a number of bytes, or a size such as "4G"', _text_or_number),
+    **dict.fromkeys(("clustered_depth", "gold_draws"), _WHOLE_NUMBER),
+    **dict.fromkeys(("gold_depth", "cuts"), _WHOLE_NUMBERS),
+    **dict.fromkeys(("thresholds", "cut_heights", "min_completeness", "max_contamination"), _NUMBERS),
+    **dict.fromkeys(("weight", "by"), _COLUMN),
+    **dict.fromkeys(("curve", "save_matrix", "report", "remove_genomes", "scratch"), _PATH),
+    **dict.fromkeys(map(str, TABLES_IN_MEMORY), ValueType("a path, or True", _path_or_switch)),
+    "output": ValueType("a path, or a list of them", os.fsdecode, takes_several=True),
+    "filter": ValueType("a number", _number),
+    "name": ValueType("a string, or a list of them", _text, takes_several=True),
+    "background": ValueType('a whole number, or "none"', _column),
+    "indices": ValueType("an index's name, or a list of them", _text, takes_several=True),
+    "memory": ValueType('a number of bytes, or a size such as "4G"', _text_or_number),
 }
 
 
 def option_value(keyword: str, value: Any) -> Any:
     """Refuses a value of the wrong type, which might else pass for another: "no" is true."""
-    kind = KINDS[keyword]
-    if not kind.takes_several:
-        return _converted(keyword, kind, value)
+    value_type = VALUE_TYPES[keyword]
+    if not value_type.takes_several:
+        return _converted(keyword, value_type, value)
     is_several = isinstance(value, Iterable) and not isinstance(value, (str, bytes, Mapping))
     if isinstance(value, np.ndarray):
         value = value.reshape(-1)
-    values = tuple(_converted(keyword, kind, each) for each in (value if is_several else [value]))
+    values = tuple(_converted(keyword, value_type, each) for each in (value if is_several else [value]))
     has_commas = keyword == "indices" or (keyword.endswith("_ends") and len(values) == 1)
     return tuple(",".join(values).split(",")) if has_commas else values
 
 
-def _converted(keyword: str, kind: Kind, value: Any) -> Any:
+def _converted(keyword: str, value_type: ValueType, value: Any) -> Any:
     try:
-        return kind.convert(value)
+        return value_type.convert(value)
     except TypeError:
-        raise wrong_type(keyword, kind.description, value) from None
+        raise wrong_type(keyword, value_type.description, value) from None
 
 
 def wrong_type(keyword: str, wanted: str, value: Any) -> InputError:

@@ -11,7 +11,7 @@ from traceback import clear_frames
 from types import TracebackType
 from typing import Any
 
-from parallel_eval.api.arguments import KINDS, SWITCH
+from parallel_eval.api.arguments import SWITCH, VALUE_TYPES
 from parallel_eval.api.values import INPUTS
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import Failure, InputWarning
@@ -20,7 +20,7 @@ from parallel_eval.request.kinds import CutWeights, Duplicates, Root, Unclustere
 from parallel_eval.request.options import flag
 from parallel_eval.request.sampling import Design
 
-_KEYWORDS = {flag(keyword): keyword for keyword in (*INPUTS, *KINDS)}
+_KEYWORDS = {flag(keyword): keyword for keyword in (*INPUTS, *VALUE_TYPES)}
 _KEYWORDS |= {"-c": "clustered", "-g": "goldstandard", "-o": "output"}
 # Where the library's way is not the flag's keyword.
 _PHRASES = {
@@ -78,7 +78,7 @@ def _in_keywords(match: re.Match[str]) -> str:
         return _PHRASES[match["phrase"]]
     keyword, value = _KEYWORDS[match["flag"]], match["value"]
     verb = _VERBS.get(match["verb"], "")
-    is_switch = KINDS.get(keyword) is SWITCH
+    is_switch = VALUE_TYPES.get(keyword) is SWITCH
     if is_switch and value in _TRUTHS:
         return f"{verb}`{keyword}={_TRUTHS[value]}`"
     if is_switch or value is None or value in _TRUTHS:
