@@ -175,7 +175,7 @@ def _with_proposal_by_place(found: list[Candidate], part: Part, side: Side, name
 
 def _eligible(found: list[Candidate], rows: _FirstRows, *, is_plain_pair: bool) -> list[Candidate]:
     """A column that repeats much counts only where no other will do: there, some ids come twice."""
-    found = [each for each in found if each.proposal or not rows.holds_measurements(each)]
+    found = [each for each in found if each.proposal or not rows.holds_weights_or_fractions(each)]
     has_unique = any(each.uniqueness >= NEARLY_UNIQUE and not each.is_row_numbers for each in found)
     has_row_numbers = any(each.is_row_numbers for each in found)
 
@@ -200,7 +200,7 @@ def _eligible_with_repeats(found: list[Candidate], rows: _FirstRows) -> list[Can
         return [second._replace(proposal=Proposal.PLACE, is_reversal=False)]
 
     def is_rival(candidate: Candidate) -> bool:
-        may_be_ids = not merit(candidate.name, LABELS) and not rows.holds_measurements(candidate)
+        may_be_ids = not merit(candidate.name, LABELS) and not rows.holds_weights_or_fractions(candidate)
         return may_be_ids and not candidate.is_integer and (candidate.uniqueness == 1 or candidate.is_reversal)
 
     return [each for each in found if each.proposal or is_rival(each)]
@@ -236,11 +236,11 @@ class _FirstRows:
         fingerprints = self._fingerprints[columns[0]] if len(columns) == 1 else short_fingerprints(ids)
         uniqueness = min(max(len(distinct(fingerprints)), 1) / self._distinct_rows, 1.0)
         name = " ".join(self._names[column] for column in columns)
-        return describe(ids, columns, name, proposal, self._trim_at, is_index=columns[0] in self._indexes)._replace(
-            uniqueness=uniqueness
-        )
+        return candidate_from(
+            ids, columns, name, proposal, self._trim_at, is_index=columns[0] in self._indexes
+        )._replace(uniqueness=uniqueness)
 
-    def holds_measurements(self, candidate: Candidate) -> bool:
+    def holds_weights_or_fractions(self, candidate: Candidate) -> bool:
         values = self._values[candidate.columns[0]][:_LOOKED_AT_VALUES]
         if merit(candidate.name, WEIGHTS):
             return True
@@ -250,7 +250,7 @@ class _FirstRows:
         return bool(np.isfinite(numbers).mean() > _MOSTLY_UNIQUE and (np.nan_to_num(numbers) % 1).any())
 
 
-def describe(
+def candidate_from(
     ids: Column, columns: tuple[int, ...], name: str, proposal: Proposal, trim_at: bytes, *, is_index: bool
 ) -> Candidate:
     """A candidate from its first values, taken to be free of repeats."""

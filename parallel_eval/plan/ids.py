@@ -9,7 +9,7 @@ from functools import partial
 from parallel_eval.data.columns import Array, BadValue, Column, Text
 from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
-from parallel_eval.plan.candidates import NEARLY_UNIQUE, Candidate, Proposal, candidates_of, describe
+from parallel_eval.plan.candidates import NEARLY_UNIQUE, Candidate, Proposal, candidate_from, candidates_of
 from parallel_eval.plan.evidence import Ambiguous, Match, best_match, contradict
 from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.plan.probe import ids_found
@@ -128,7 +128,7 @@ class IdChooser:
         is_index = schema.fixed.id == schema.row_names
         name = plain(schema.names[schema.fixed.id]) if schema.names else ""
         proposal = Proposal.ROW_NAMES if is_index else Proposal.GIVEN
-        return [describe(self._first_ids(part), schema.fixed.ids, name, proposal, trim_at, is_index=is_index)]
+        return [candidate_from(self._first_ids(part), schema.fixed.ids, name, proposal, trim_at, is_index=is_index)]
 
     def _first_ids(self, part: Part) -> Column:
         """Of a part with fixed columns. A fault in it is left for the real pass, which can tell its line."""

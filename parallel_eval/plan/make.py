@@ -60,7 +60,7 @@ def _comparisons(job: Job, request: Request, *, start_only: bool) -> Plan:
 
         plan = with_thresholds(request, plan)
     if Output.PER_OBJECT in request.outputs:
-        from parallel_eval.plan.listing import for_listing_objects
+        from parallel_eval.plan.per_object import for_listing_objects
 
         plan = for_listing_objects(job, plan, start_only=start_only)
     if isinstance(request, FlatRequest) and plan.is_of_images:

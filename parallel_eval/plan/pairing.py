@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 
 from parallel_eval.errors import InputError
-from parallel_eval.plan.counting import with_index_checked
 from parallel_eval.plan.model import Group
+from parallel_eval.plan.row_index import with_index_checked
 from parallel_eval.plan.rows import check_are_partitioned_alike, check_rows_pair_up, has_spare_columns, zipped
 from parallel_eval.read.parts import SETS_OF_IDS
 from parallel_eval.read.source import Source

@@ -12,9 +12,9 @@ from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import Candidate, NamedColumns, candidates_of
 from parallel_eval.plan.first_columns import FirstColumns
+from parallel_eval.plan.folder_labels import check_no_label_is_in_folders
 from parallel_eval.plan.guesses import guess_values
 from parallel_eval.plan.opened import OpenedInput
-from parallel_eval.plan.partitions import check_no_label_is_in_folders
 from parallel_eval.plan.suspects import suspects_of
 from parallel_eval.read.parts import ID_AND_LABEL, Part, Selection
 from parallel_eval.read.sniff.names import (

@@ -19,7 +19,7 @@ from parallel_eval.read.io.window import MAX_ROW, Window
 from parallel_eval.read.opening import Opened, Opening, open_each
 from parallel_eval.read.parts import Chunk, EdgeRow, Schema
 from parallel_eval.read.sniff.header import Hints
-from parallel_eval.read.sniff.layout import MAX_COLUMNS, SEPARATORS, Layout, recognise
+from parallel_eval.read.sniff.layout import MAX_COLUMNS, SEPARATORS, Layout, find_layout
 from parallel_eval.request.inputs import Role
 from parallel_eval.runtime.tuning import Tuning
 
@@ -67,7 +67,7 @@ def open_table(file: File, hints: Hints, role: Role) -> TablePart | None:
         head = file.head(head_bytes)
         check_is_text(file, head)
         skipped, is_whole = text_start(head), len(head) < head_bytes
-        layout = recognise(head[skipped:], is_whole, hints)
+        layout = find_layout(head[skipped:], is_whole, hints)
         if is_whole or (layout and _has_enough_rows(head[layout.start :])):
             break
     if layout is None:

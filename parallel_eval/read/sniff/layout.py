@@ -37,7 +37,7 @@ class Layout(NamedTuple):
     doubtful: tuple[Row, ...] = ()
 
 
-def recognise(text: bytes, at_end: bool, hints: Hints) -> Layout | None:
+def find_layout(text: bytes, at_end: bool, hints: Hints) -> Layout | None:
     """The layout, or None if the text holds no row."""
     separator = hints.separator
     if separator is None and (declared := _EXCEL_SEPARATOR_LINE.match(text)):

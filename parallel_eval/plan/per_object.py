@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from parallel_eval.plan.counting import with_index_checked
 from parallel_eval.plan.model import Group, Plan
+from parallel_eval.plan.row_index import with_index_checked
 from parallel_eval.read.formats.columnar import SlicedPart
 from parallel_eval.read.source import RowNumbers
 from parallel_eval.runtime.job import Job
