@@ -8,6 +8,7 @@ from parallel_eval.data.layouts import WORD_BYTES, width_for
 from parallel_eval.data.wording import shown_path, shown_size
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Group, Plan
+from parallel_eval.read.footprint import ARROW_WORKING_BYTES
 from parallel_eval.read.source import Source
 from parallel_eval.request.outputs import Output, OutputFiles
 from parallel_eval.request.resources import Resources
@@ -16,7 +17,7 @@ from parallel_eval.runtime.memory.allocation import MIB
 from parallel_eval.runtime.team import Workload
 
 # What libraries take once they are loaded and at work, as measured.
-_ARROW_LOADED_BYTES, _ARROW_WORKING_BYTES, _PLOTTING_BYTES = 50 * MIB, 40 * MIB, 70 * MIB
+_ARROW_LOADED_BYTES, _PLOTTING_BYTES = 50 * MIB, 70 * MIB
 _LABEL_CACHE_BYTES = 2 * MIB  # for each of the columns that are counted side by side
 _CLEAR_SHORTFALL = 1.25  # row counts are estimates, so a smaller one is not refused in advance
 
@@ -25,7 +26,7 @@ def library_bytes(plan: Plan, outputs: OutputFiles) -> int:
     """The memory that code which is not yet loaded, or not yet at work, will take."""
     needed = _PLOTTING_BYTES if Output.REPORT in outputs else 0
     if outputs.use_arrow or _reads_with_arrow(plan):
-        needed += _ARROW_WORKING_BYTES
+        needed += ARROW_WORKING_BYTES
         if "pyarrow" not in sys.modules:
             needed += _ARROW_LOADED_BYTES
     return needed
@@ -42,7 +43,7 @@ def workload_of(plan: Plan, reader_bytes: int) -> Workload:
     rows = max(sum(source.estimated_rows for source in group.sources()) for group in plan.groups)
     columns = max(len(group.comparisons) if group.paired else 1 for group in plan.groups)
     all_use_arrow = _reads_with_arrow(plan) or plan.groups[0].lists_objects
-    for_arrow = _ARROW_WORKING_BYTES if all_use_arrow else 0
+    for_arrow = ARROW_WORKING_BYTES if all_use_arrow else 0
     return Workload(rows, reader_bytes + for_arrow + (columns - 1) * _LABEL_CACHE_BYTES)
 
 

@@ -7,6 +7,9 @@ from collections.abc import Iterator, Sequence
 from parallel_eval.read.io.keeping import PARQUET_FOOTER, forget, require
 from parallel_eval.read.parts import Part
 from parallel_eval.read.source import Source
+from parallel_eval.runtime.memory.allocation import MIB
+
+ARROW_WORKING_BYTES = 40 * MIB  # on top of the loaded library, as measured
 
 
 def reader_bytes(sources: Sequence[Source], library_bytes: int) -> int:

@@ -20,7 +20,7 @@ from parallel_eval.runtime.tuning import Tuning
 
 _LEAST_HEADROOM = 32 * MIB
 _ADVICE_MARGIN = 8 * MIB
-LEAST_WORKING_BYTES, _MOST_WORKING_BYTES = 20 * MIB, 96 * MIB
+LEAST_WORKING_BYTES, MOST_WORKING_BYTES = 20 * MIB, 96 * MIB
 
 
 class Job(NamedTuple):
@@ -72,7 +72,7 @@ def working_bytes(headroom: int, ranks: int, threads: int = 1) -> int:
 
     Threads divide that among them, unless the headroom is ample.
     """
-    most = max(_MOST_WORKING_BYTES, ranks * MIB)
+    most = max(MOST_WORKING_BYTES, ranks * MIB)
     for_all_threads = min(headroom // 3, max(most, headroom // 16))
     return max(min(for_all_threads // threads, most), LEAST_WORKING_BYTES)
 

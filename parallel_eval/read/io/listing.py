@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from parallel_eval.data.wording import shown_path
 from parallel_eval.errors import InputError, NoRows
+from parallel_eval.read import magics
 from parallel_eval.read.io.files import File
 from parallel_eval.read.io.pipes import SpooledPath
 from parallel_eval.read.io.versioned import VersionedTables
@@ -18,7 +19,6 @@ from parallel_eval.read.io.versioned import VersionedTables
 # How hidden files, and the markers of Spark and of archivers, start.
 _NOT_DATA = (".", "_SUCCESS", "_metadata", "_common_metadata", "_temporary", "_started_", "_committed_", "__MACOSX")
 _NUMBER = re.compile(r"([0-9]+)")
-_PARQUET_MAGIC = b"PAR1"
 
 
 class StoreSign(NamedTuple):
@@ -53,7 +53,7 @@ def _files_of(path: str, versioned: VersionedTables) -> list[File]:
         if Path(path).name in STORE_METADATA and (store := _as_store(str(Path(path).parent))):
             return [store]
         file = File.open(path)
-        if file.head(len(_PARQUET_MAGIC)) == _PARQUET_MAGIC:
+        if file.head(len(magics.PARQUET)) == magics.PARQUET:
             versioned.refuse_within(Path(path).resolve().parent)
         return [file]
     if store := _as_store(path):

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from parallel_eval.read.io.files import HEAD_BYTES, File
 from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF, SWEEP_BYTES_PER_LEAF, Dendrogram
+from parallel_eval.runtime.job import MOST_WORKING_BYTES
 from parallel_eval.runtime.memory.allocation import MIB, MasterBudget, resident_bytes
 
 _SPARE_BYTES = 16 * MIB  # for buffers, and for what the allocator keeps of freed arrays
-_MOST_ROUND_BYTES = 96 * MIB  # the buffers of a round take a third of what is left, up to this
 _JOIN_BYTES_PER_LEAF = 70  # for the leaves' spans and numbers, and their cells
 
 
@@ -33,7 +33,8 @@ def require_room(budget: MasterBudget, need: Need) -> None:
 def require_room_to_score(budget: MasterBudget, tree: Dendrogram) -> None:
     """For a tree that has been read. Nodes with one child can make the inner nodes more than the leaves."""
     sweep = SWEEP_BYTES_PER_LEAF * max(tree.leaves, len(tree.height))
-    budget.require(sweep + min(sweep // 2, _MOST_ROUND_BYTES) + _SPARE_BYTES)
+    working = min(sweep // 2, MOST_WORKING_BYTES)  # the buffers of a round take a third of what is left
+    budget.require(sweep + working + _SPARE_BYTES)
 
 
 class TextSize(NamedTuple):

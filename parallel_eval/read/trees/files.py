@@ -9,6 +9,7 @@ import numpy as np
 from parallel_eval.data.columns import Array, Column, Text, as_text, real_numbers, value_at
 from parallel_eval.data.convert import to_column
 from parallel_eval.errors import InputError
+from parallel_eval.read.footprint import ARROW_WORKING_BYTES
 from parallel_eval.read.formats.columnar import ColumnarPart
 from parallel_eval.read.formats.ipc import IpcPart
 from parallel_eval.read.formats.npy import NpyPart
@@ -24,13 +25,12 @@ from parallel_eval.read.trees.merges import are_merges, from_merges
 from parallel_eval.read.trees.names import are_among, fingerprints_of
 from parallel_eval.read.trees.tables import from_table, working_bytes
 from parallel_eval.request.inputs import Role
-from parallel_eval.runtime.memory.allocation import MIB, MasterBudget
+from parallel_eval.runtime.memory.allocation import MasterBudget
 
 _HINTS = Hints(frozenset(("node", "parent", "child", "height", "left_child", "distance")), has_columns=True)
 _SPAN_BYTES = 8
 _TEXT_COPIES = 3  # at the peak of reading a text table
 _MERGE_BYTES = 48  # for each row of a plain array, while it is checked
-_ARROW_WORKING_BYTES = 40 * MIB
 _BATCH_ROWS = 1 << 16
 
 
@@ -131,8 +131,8 @@ def _need_of_rest(part: ColumnarPart, rows_read: int, held: int) -> Need:
     """The metadata does not say how long the values are as text, so those that are held stand for all."""
     rows = max(part.estimated_rows, rows_read)
     text = held * rows // max(rows_read, 1)
-    reading = 2 * text - held + working_bytes(part.schema.names, rows) + _ARROW_WORKING_BYTES
-    return Need(reading, rows, text // part.schema.width + _ARROW_WORKING_BYTES)
+    reading = 2 * text - held + working_bytes(part.schema.names, rows) + ARROW_WORKING_BYTES
+    return Need(reading, rows, text // part.schema.width + ARROW_WORKING_BYTES)
 
 
 def from_text(file: File, budget: MasterBudget, object_line: int | None = None) -> Dendrogram:
