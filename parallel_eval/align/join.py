@@ -27,7 +27,7 @@ from parallel_eval.data.codes import ABSENT, MISSING
 from parallel_eval.data.columns import Array, Text, write_fingerprints
 from parallel_eval.data.layouts import FINGERPRINT_WORD, PLAIN_WIDTH, WEIGHTED_WIDTH
 from parallel_eval.kernels.records import Join
-from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.plan.model import Comparison, Panel
 from parallel_eval.plan.rows import unequal_lengths
 from parallel_eval.read.passes import Reading
 from parallel_eval.read.source import Source
@@ -47,11 +47,11 @@ class _Side(IntEnum):
 
 
 def align_by_join(
-    job: Job, group: Group, new_sink: NewSink[AnySink], *, with_labels: bool
+    job: Job, panel: Panel, new_sink: NewSink[AnySink], *, with_labels: bool
 ) -> Iterator[Alignment[AnySink]]:
     """All ranks join each clustering in turn. The gold standard is read once, and its buckets serve them all."""
-    gold, first, with_rows = group.gold, group.comparisons[0], group.lists_objects
-    bucket_count = _bucket_count(job, max(source.estimated_rows for source in group.sources()))
+    gold, first, with_rows = panel.gold, panel.comparisons[0], panel.lists_objects
+    bucket_count = _bucket_count(job, max(source.estimated_rows for source in panel.sources()))
 
     def clustering_of(source: Source) -> ToPartition:
         return ToPartition(source, partial(cluster_codes, job, source.rules[0], with_labels=with_labels), with_rows)
@@ -59,17 +59,17 @@ def align_by_join(
     wanted = {
         _Side.GOLD: ToPartition(gold, partial(class_codes, job, gold.rules[0], with_labels=with_labels), with_rows)
     }
-    if group.weights:
-        wanted[_Side.WEIGHTS] = ToPartition(group.weights, partial(LabelCodes, job, None, keep_text=False))
+    if panel.weights:
+        wanted[_Side.WEIGHTS] = ToPartition(panel.weights, partial(LabelCodes, job, None, keep_text=False))
     if first.source:
         wanted[_Side.CLUSTERING] = clustering_of(first.source)
     inputs = dict(zip(wanted, partition(job, list(wanted.values()), bucket_count), strict=True))
-    for comparison in group.comparisons:
+    for comparison in panel.comparisons:
         if comparison.source and comparison is not first:
             (inputs[_Side.CLUSTERING],) = partition(job, [clustering_of(comparison.source)], bucket_count)
         _check_lengths([partitioned.reading for partitioned in inputs.values()])
         bucket_count = _refit_buckets(job, inputs, bucket_count)
-        yield _join(job, group, comparison, inputs, new_sink)
+        yield _join(job, panel, comparison, inputs, new_sink)
 
 
 def _bucket_count(job: Job, rows: int) -> int:
@@ -95,7 +95,7 @@ def _check_lengths(readings: list[Reading]) -> None:
 
 
 def _join(
-    job: Job, group: Group, comparison: Comparison, inputs: dict[_Side, Partitioned], new_sink: NewSink[AnySink]
+    job: Job, panel: Panel, comparison: Comparison, inputs: dict[_Side, Partitioned], new_sink: NewSink[AnySink]
 ) -> Alignment[AnySink]:
     """Takes the inputs that no later comparison needs out of `inputs`, so that their records are freed."""
     readings = {side: partitioned.reading for side, partitioned in inputs.items()}
@@ -104,25 +104,25 @@ def _join(
     clusters = inputs[_Side.CLUSTERING].labels if clustering else LabelCodes(job, None, keep_text=True)
     with job.meter.stage("join"):
         sink = new_sink(job, max(inputs[side].records for side in inputs if side is not _Side.WEIGHTS))
-        kept = kept_objects(job, group)
-        joiner = _Joiner(job, ids_to_watch(gold, clustering), weighted=group.weighted, with_places=group.lists_objects)
+        kept = kept_objects(job, panel)
+        joiner = _Joiner(job, ids_to_watch(gold, clustering), weighted=panel.weighted, with_places=panel.lists_objects)
         for objects in joiner.objects(inputs, clusters.limit, classes.limit):
-            if group.cover:
+            if panel.cover:
                 objects = joiner.with_label_sets(objects, inputs)
-            objects.drop_lighter_than(group.min_length)
+            objects.drop_lighter_than(panel.min_length)
             joiner.take_notes(objects)
             sink.add(objects)
             if kept:
                 kept.add(objects)
         inputs.pop(_Side.CLUSTERING, None)
-        if comparison is group.comparisons[-1]:
+        if comparison is panel.comparisons[-1]:
             inputs.clear()
     with job.meter.stage("look up"):
-        if not group.cover:
-            check_faults(job, joiner.faulty_ids(), group.duplicates, gold, clustering, readings.get(_Side.WEIGHTS))
+        if not panel.cover:
+            check_faults(job, joiner.faulty_ids(), panel.duplicates, gold, clustering, readings.get(_Side.WEIGHTS))
         trail = joiner.trail(gold, clustering)
     rows_read = {reading.source.key: reading.rows for reading in readings.values()}
-    ordered = kept.in_order(gold, clustering, group.source_of_ids) if kept else None
+    ordered = kept.in_order(gold, clustering, panel.source_of_ids) if kept else None
     return Alignment(comparison, sink, clusters, classes, rows_read, trail, groups, ordered)
 
 

@@ -14,7 +14,7 @@ from parallel_eval.data.census import Census
 from parallel_eval.data.columns import Text, short_fingerprints
 from parallel_eval.data.wording import plural, quoted
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.plan.model import Comparison, Panel
 from parallel_eval.read.passes import Reading
 from parallel_eval.read.search import rows_with_ids, search
 from parallel_eval.read.sniff.likeness import shape
@@ -38,16 +38,16 @@ def ids_to_watch(gold: Reading, clustering: Reading | None) -> list[bytes]:
 
 
 def check_matches(
-    job: Job, group: Group, comparison: Comparison, trail: Joined, census: Census, examples: Examples
+    job: Job, panel: Panel, comparison: Comparison, trail: Joined, census: Census, examples: Examples
 ) -> list[str]:
     """Raises where the score would be wrong, and returns warnings where it may be. All ranks call it."""
     clustering, gold = trail.clustering, trail.gold
     assert clustering is not None
     _check_row_numbers(clustering, gold, census)
     _check_numbered_leaves(clustering.source, gold.source, census)
-    if not group.shift_is_given:
+    if not panel.shift_is_given:
         _check_first_id(job, clustering, gold, trail.watched, census)
-    elif group.shift_is_shared:
+    elif panel.shift_is_shared:
         _check_shift_suits(clustering.source, census)
     _check_index_covers_ids(clustering.source, gold.source, census)
     _check_suspects(clustering.source, gold.source, trail.watched)

@@ -12,7 +12,7 @@ from parallel_eval.align.labels import LabelCodes
 from parallel_eval.data.codes import ABSENT, MISSING, TOO_SHORT
 from parallel_eval.data.columns import Array
 from parallel_eval.kernels.values import exact_integer_sum
-from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.plan.model import Comparison, Panel
 from parallel_eval.read.passes import Reading
 from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.runtime.job import Job
@@ -136,10 +136,10 @@ def group_codes(job: Job, source: Source) -> GroupCodes | None:
     return GroupCodes(job, source)
 
 
-def kept_objects(job: Job, group: Group) -> KeptObjects | None:
+def kept_objects(job: Job, panel: Panel) -> KeptObjects | None:
     """A second sink, if the objects are to be listed."""
-    if not group.lists_objects:
+    if not panel.lists_objects:
         return None
     from parallel_eval.align.listing import KeptObjects  # only now: start-up is paid on every rank
 
-    return KeptObjects(job, weighted=group.weighted)
+    return KeptObjects(job, weighted=panel.weighted)

@@ -14,7 +14,7 @@ from parallel_eval.data.codes import CONFLICT, EMPTY_SPELLING, reason_of
 from parallel_eval.data.columns import Array
 from parallel_eval.data.meaning import lacks_label
 from parallel_eval.data.wording import printable
-from parallel_eval.plan.model import Group
+from parallel_eval.plan.model import Panel
 from parallel_eval.read.parts import Batch
 from parallel_eval.read.passes import Reading
 from parallel_eval.read.search import rows_with_ids, search
@@ -36,7 +36,7 @@ class Remarks(NamedTuple):
     warnings: list[str]
 
 
-def examine(job: Job, group: Group, alignment: Alignment[Any], census: Census) -> Remarks:
+def examine(job: Job, panel: Panel, alignment: Alignment[Any], census: Census) -> Remarks:
     """All ranks search for examples. If no id matches, that is an error."""
     trail, warnings, merged_rows = alignment.trail, [], MergedRows(clustering=0, gold=0)
     if isinstance(trail, Joined):
@@ -46,20 +46,20 @@ def examine(job: Job, group: Group, alignment: Alignment[Any], census: Census) -
             merged_rows["clustering"] = _merged_rows(
                 trail.clustering.rows, census.in_clustering, census.without_cluster
             )
-            if group.cover:
+            if panel.cover:
                 from parallel_eval.align.turned import check_is_not_turned  # only now: start-up is paid on every rank
 
                 warnings += check_is_not_turned(job, alignment, trail, census)
             # A match list's ids were judged before it took in the other side's.
             if not (trail.gold.source.is_from_links or trail.clustering.source.is_from_links):
-                warnings += check_matches(job, group, alignment.comparison, trail, census, examples)
-    elif trail.table.source.has_ids and not group.has_levels and not group.min_length:
+                warnings += check_matches(job, panel, alignment.comparison, trail, census, examples)
+    elif trail.table.source.has_ids and not panel.has_levels and not panel.min_length:
         examples = _examples_from_table(job, trail.table, census)
     else:
         examples = Examples([], [])
     missing_in_clustering = alignment.clusters.spelled(census.without_cluster)
     missing_in_gold = alignment.classes.spelled(census.without_class)
-    if group.gold.role is Role.MATRIX:
+    if panel.gold.role is Role.MATRIX:
         # That is how a matrix writes the objects that have only one label.
         missing_in_clustering.pop(EMPTY_SPELLING, None)
         missing_in_gold.pop(EMPTY_SPELLING, None)

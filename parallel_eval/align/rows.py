@@ -21,7 +21,7 @@ from parallel_eval.align.objects import (
 )
 from parallel_eval.data.codes import MISSING
 from parallel_eval.data.columns import Column, Text
-from parallel_eval.plan.model import Group
+from parallel_eval.plan.model import Panel
 from parallel_eval.read.parts import Batch
 from parallel_eval.read.passes import read
 from parallel_eval.read.source import Source
@@ -29,28 +29,28 @@ from parallel_eval.runtime.job import Job
 
 
 def align_by_row(
-    job: Job, group: Group, new_sink: NewSink[AnySink], *, with_labels: bool
+    job: Job, panel: Panel, new_sink: NewSink[AnySink], *, with_labels: bool
 ) -> Iterator[Alignment[AnySink]]:
-    """All ranks read the group's paired table once, for all its clusterings. Its first label column is the class."""
-    batches_at_once = min(part.batches_at_once for source in group.sources() for part in source.parts)
-    job = job._replace(tuning=job.tuning.shared_by(len(group.comparisons), job.workspace.usable, batches_at_once))
-    table = group.paired
+    """All ranks read the panel's paired table once, for all its clusterings. Its first label column is the class."""
+    batches_at_once = min(part.batches_at_once for source in panel.sources() for part in source.parts)
+    job = job._replace(tuning=job.tuning.shared_by(len(panel.comparisons), job.workspace.usable, batches_at_once))
+    table = panel.paired
     assert table is not None
     # The ids serve only to name the object of a faulty weight, or to list the objects.
-    source = table if group.weighted or group.lists_objects else table.without_ids()
+    source = table if panel.weighted or panel.lists_objects else table.without_ids()
     with job.meter.stage("read"):
         reading, aligner = read(
             job,
             source,
-            lambda: _RowAligner(job, group, source, new_sink, with_labels=with_labels),
-            number_rows=group.lists_objects,
+            lambda: _RowAligner(job, panel, source, new_sink, with_labels=with_labels),
+            number_rows=panel.lists_objects,
         )
         aligner.finish()
-    rows_read = {each.key: reading.rows for each in group.sources()}
-    for column, comparison in enumerate(group.comparisons, 1):
+    rows_read = {each.key: reading.rows for each in panel.sources()}
+    for column, comparison in enumerate(panel.comparisons, 1):
         clustering = aligner.clusterings.pop(0)
         trail = SideBySide(reading._replace(source=table.with_labels((0, column))))
-        ordered = clustering.kept.in_order(reading, None, group.source_of_ids) if clustering.kept else None
+        ordered = clustering.kept.in_order(reading, None, panel.source_of_ids) if clustering.kept else None
         clustering.kept = None
         yield Alignment(
             comparison, clustering.sink, clustering.codes, aligner.classes, rows_read, trail, aligner.groups, ordered
@@ -61,10 +61,10 @@ def align_by_row(
 class _Clustering(Generic[AnySink]):
     """One column of clusters, with the rows of this round, which wait for their codes."""
 
-    def __init__(self, job: Job, group: Group, codes: LabelCodes, sink: AnySink, expected_rows: int) -> None:
+    def __init__(self, job: Job, panel: Panel, codes: LabelCodes, sink: AnySink, expected_rows: int) -> None:
         self.codes = codes
         self.sink = sink
-        self.kept = kept_objects(job, group)
+        self.kept = kept_objects(job, panel)
         self.by_value = ValuePairs(job, expected_rows)
         self._round_rows = job.tuning.round_rows
         room = job.tuning.round_rows + job.tuning.batch_rows
@@ -86,22 +86,22 @@ class _Clustering(Generic[AnySink]):
 class _RowAligner(Generic[AnySink]):
     """Takes the table's batches, and hands each clustering's objects to its sink at the end of every round."""
 
-    def __init__(self, job: Job, group: Group, table: Source, new_sink: NewSink[AnySink], *, with_labels: bool) -> None:
+    def __init__(self, job: Job, panel: Panel, table: Source, new_sink: NewSink[AnySink], *, with_labels: bool) -> None:
         self._job = job
-        self._group = group
+        self._panel = panel
         class_rules, *cluster_rules = table.rules
         rows = table.estimated_rows
         self.classes = class_codes(job, class_rules, with_labels=with_labels)
         self.groups = group_codes(job, table)
         self.clusterings = [
-            _Clustering(job, group, cluster_codes(job, rules, with_labels=with_labels), new_sink(job, rows), rows)
+            _Clustering(job, panel, cluster_codes(job, rules, with_labels=with_labels), new_sink(job, rows), rows)
             for rules in cluster_rules
         ]
 
     def take(self, batch: Batch, first_row: int) -> bool:
         classes, *all_clusters = batch.labels
         has_amounts = batch.weights is not None or batch.counts is not None
-        needs_each_row = has_amounts or self.groups or self._group.counts_joint_cells
+        needs_each_row = has_amounts or self.groups or self._panel.counts_joint_cells
         for clustering, clusters in zip(self.clusterings, all_clusters, strict=True):
             if clustering.kept:
                 clustering.places[clustering.waiting :][: batch.rows] = np.arange(first_row, first_row + batch.rows)
@@ -146,7 +146,7 @@ class _RowAligner(Generic[AnySink]):
                     if pairs is None:  # all clusterings have the same rows
                         pairs = self.groups.pair_with(objects.classes, share_read)
                     objects = objects._replace(pairs=pairs, pair_limit=self.groups.limit)
-                objects.drop_lighter_than(self._group.min_length)
+                objects.drop_lighter_than(self._panel.min_length)
                 clustering.sink.add(objects)
                 if clustering.kept:
                     clustering.kept.add(objects)
@@ -161,7 +161,7 @@ class _RowAligner(Generic[AnySink]):
             classes=self.classes.resolve(clustering.class_numbers[rows]),
             cluster_limit=clustering.codes.limit,
             class_limit=self.classes.limit,
-            weights=clustering.weights[rows] if self._group.weighted else None,
+            weights=clustering.weights[rows] if self._panel.weighted else None,
             counts=clustering.counts[rows] if clustering.has_counts else None,
             places=clustering.places[rows] if clustering.kept else None,
         )

@@ -77,7 +77,7 @@ class ConfusionMatrix:
             Messages(keywords) as messages,
             pipeline.prepared(Ranks(), request := to_request(keywords), Activity()) as (job, plan, _, _),
         ):
-            if sum(len(group.comparisons) for group in plan.groups) > 1:
+            if sum(len(panel.comparisons) for panel in plan.panels) > 1:
                 raise InputError(
                     "These files hold several samples, clusterings, groups or gold standards, but a ConfusionMatrix "
                     "is of one. Score them with evaluate."

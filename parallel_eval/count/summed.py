@@ -19,7 +19,7 @@ from parallel_eval.count.total import SummedBlocks
 from parallel_eval.data.census import Census
 from parallel_eval.data.signs import DASH, SIGNS, Undecided
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Comparison, Group, Plan
+from parallel_eval.plan.model import Comparison, Panel, Plan
 from parallel_eval.read.source import Source, SourceKey
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Unclustered
@@ -63,9 +63,9 @@ def summed_matrices(
     Its matrix can be read until the next is asked for; `with_labels` says whether all labels will be read too.
     """
     said: set[str] = set()
-    for planned in plan.groups:
-        group = _for_batch(planned) if extent is Extent.BATCH else planned
-        is_shared = len(plan.groups) == 1 or _is_worth_sharing(job, group)
+    for planned in plan.panels:
+        panel = _for_batch(planned) if extent is Extent.BATCH else planned
+        is_shared = len(plan.panels) == 1 or _is_worth_sharing(job, panel)
         if is_shared or job.ranks.is_master:
             own_job = job if is_shared else job.alone()
             count = partial(
@@ -77,10 +77,10 @@ def summed_matrices(
                 said=said,
                 list_objects=list_objects,
             )
-            yield from _matrices_of_lists(own_job, group, extent, count) if group.has_match_lists else count(group)
+            yield from _matrices_of_lists(own_job, panel, extent, count) if panel.has_match_lists else count(panel)
 
 
-def _is_worth_sharing(job: Job, sample: Group) -> bool:
+def _is_worth_sharing(job: Job, sample: Panel) -> bool:
     """For a small sample, the ranks' meetings would take far longer than its rows."""
     sources = sample.sources()
     is_in_files = all(part.file for source in sources for part in source.parts)
@@ -88,17 +88,17 @@ def _is_worth_sharing(job: Job, sample: Group) -> bool:
 
 
 def _matrices_of_lists(
-    job: Job, group: Group, extent: Extent, count: Callable[[Group], Iterator[Summed]]
+    job: Job, panel: Panel, extent: Extent, count: Callable[[Panel], Iterator[Summed]]
 ) -> Iterator[Summed]:
     """One comparison at a time, so that one list's ids are held; but joint cells need all in one join."""
     from parallel_eval.align.links.reduction import reduced  # only now: start-up is paid on every rank
 
     if extent is Extent.BATCH:
         raise InputError("A match list cannot be counted in batches, since its links cross them. Call evaluate.")
-    turns = [group.comparisons] if group.counts_joint_cells else [(each,) for each in group.comparisons]
+    turns = [panel.comparisons] if panel.counts_joint_cells else [(each,) for each in panel.comparisons]
     for comparisons in turns:
         with job.meter.stage("read"):
-            objects, warnings, rows_read = reduced(job, group._replace(comparisons=comparisons))
+            objects, warnings, rows_read = reduced(job, panel._replace(comparisons=comparisons))
         for summed in count(objects):
             remarks = summed.remarks._replace(warnings=list(dict.fromkeys(warnings + summed.remarks.warnings)))
             yield summed._replace(remarks=remarks, rows_read=summed.rows_read | rows_read)
@@ -107,7 +107,7 @@ def _matrices_of_lists(
 
 def _matrices_of(
     job: Job,
-    group: Group,
+    panel: Panel,
     unclustered_as: Unclustered,
     with_labels: bool,
     extent: Extent,
@@ -115,33 +115,33 @@ def _matrices_of(
     list_objects: ListObjects,
 ) -> Iterator[Summed]:
     sink = PartialMatrix
-    if group.gold.by:
+    if panel.gold.by:
         from parallel_eval.count.groups import GroupedPartial  # only now: start-up is paid on every rank
 
         sink = GroupedPartial
-    new_partial: NewSink[PartialMatrix] = partial(sink, weighted=group.weighted, unclustered_as=unclustered_as)
-    if group.cover:
+    new_partial: NewSink[PartialMatrix] = partial(sink, weighted=panel.weighted, unclustered_as=unclustered_as)
+    if panel.cover:
         from parallel_eval.count import covers  # only now: start-up is paid on every rank
 
-        new_partial = partial(covers.PartialCover, options=group.cover)
+        new_partial = partial(covers.PartialCover, options=panel.cover)
     joint = None
-    if group.counts_joint_cells:
+    if panel.counts_joint_cells:
         from parallel_eval.count.joint import JointCounter
 
-        joint = JointCounter(job, new_partial, len(group.comparisons))
+        joint = JointCounter(job, new_partial, len(panel.comparisons))
         new_partial = joint.new_partial
-    align = align_by_join if group.paired is None else align_by_row
-    while group.comparisons:
-        for alignment in align(job, group, new_partial, with_labels=with_labels or group.weighted):
+    align = align_by_join if panel.paired is None else align_by_row
+    while panel.comparisons:
+        for alignment in align(job, panel, new_partial, with_labels=with_labels or panel.weighted):
             with job.meter.stage("look up"):
-                sides = _Sides.of(job, group, alignment, extent)
+                sides = _Sides.of(job, panel, alignment, extent)
             must_recount = any(sides.wrongly_dropped())
             if must_recount:
-                group = _keeping_signs(group, *sides.wrongly_dropped())
+                panel = _keeping_signs(panel, *sides.wrongly_dropped())
             else:
                 joint_cells = joint.keep(alignment.sink) if joint else None
-                yield from _sum(job, group, alignment, sides, said, list_objects, joint_cells)
-                group = _without_first(group)
+                yield from _sum(job, panel, alignment, sides, said, list_objects, joint_cells)
+                panel = _without_first(panel)
             del alignment, sides  # so that their memory is free while the next one is counted
             if must_recount:
                 break
@@ -152,54 +152,54 @@ class _Sides(NamedTuple):
     classes: CountedSide
 
     @classmethod
-    def of(cls, job: Job, group: Group, alignment: Alignment[PartialMatrix], extent: Extent) -> _Sides:
+    def of(cls, job: Job, panel: Panel, alignment: Alignment[PartialMatrix], extent: Extent) -> _Sides:
         comparison = alignment.comparison
 
         def side(labels: LabelCodes, source: Source, role: Role, earlier: Undecided) -> CountedSide:
             return CountedSide(job.ranks, labels, source, role, extent, earlier)
 
         clusters = None
-        if alignment.clusters.rules and not group.has_levels:
-            source = replace(comparison.source, name=comparison.name) if comparison.source else group.gold
+        if alignment.clusters.rules and not panel.has_levels:
+            source = replace(comparison.source, name=comparison.name) if comparison.source else panel.gold
             clusters = side(alignment.clusters, source, Role.CLUSTERING, comparison.left_out.of_clusters)
-        gold = replace(group.gold, name=title_of(group.gold.name, comparison.gold))
+        gold = replace(panel.gold, name=title_of(panel.gold.name, comparison.gold))
         return cls(clusters, side(alignment.classes, gold, Role.GOLD, comparison.left_out.of_classes))
 
     def wrongly_dropped(self) -> tuple[frozenset[str], frozenset[str]]:
         return self.clusters.wrongly_dropped if self.clusters else frozenset(), self.classes.wrongly_dropped
 
 
-def _for_batch(group: Group) -> Group:
+def _for_batch(panel: Panel) -> Panel:
     """Every sign that the whole could make a label of stays in the cells."""
-    return _keeping_signs(group, frozenset([DASH]), frozenset(SIGNS))
+    return _keeping_signs(panel, frozenset([DASH]), frozenset(SIGNS))
 
 
-def _keeping_signs(group: Group, in_clusters: frozenset[str], in_classes: frozenset[str]) -> Group:
+def _keeping_signs(panel: Panel, in_clusters: frozenset[str], in_classes: frozenset[str]) -> Panel:
     """With these signs as labels, in the first clustering and in the gold standard."""
 
     def keeping(source: Source, *kept: frozenset[str]) -> Source:
         amended = [rules and rules.keeping(signs) for rules, signs in zip(source.rules, kept, strict=False)]
         return replace(source, rules=(*amended, *source.rules[len(amended) :]))
 
-    if group.paired:
-        return group._replace(paired=keeping(group.paired, in_classes, in_clusters))
-    first, *others = group.comparisons
+    if panel.paired:
+        return panel._replace(paired=keeping(panel.paired, in_classes, in_clusters))
+    first, *others = panel.comparisons
     if first.source:
         first = first._replace(source=keeping(first.source, in_clusters))
-    return group._replace(gold=keeping(group.gold, in_classes), comparisons=(first, *others))
+    return panel._replace(gold=keeping(panel.gold, in_classes), comparisons=(first, *others))
 
 
-def _without_first(group: Group) -> Group:
+def _without_first(panel: Panel) -> Panel:
     """What remains to be counted after the first comparison."""
-    rest, paired = group.comparisons[1:], group.paired
+    rest, paired = panel.comparisons[1:], panel.paired
     if paired and rest:
         paired = paired.with_labels([0, *range(2, len(paired.rules))])
-    return group._replace(comparisons=rest, paired=paired)
+    return panel._replace(comparisons=rest, paired=paired)
 
 
 def _sum(
     job: Job,
-    group: Group,
+    panel: Panel,
     alignment: Alignment[PartialMatrix],
     sides: _Sides,
     said: set[str],
@@ -210,7 +210,7 @@ def _sum(
     comparison = alignment.comparison
     with job.meter.stage("look up"):
         census = alignment.sink.census()
-        remarks = examine(job, group, alignment, census)
+        remarks = examine(job, panel, alignment, census)
         # A saved group has only some of the labels, and they were checked in the matrix of all objects.
         to_check = sides if comparison.group is None else ()
         warnings = [warning for side in to_check if side for warning in side.check() if warning not in said]
@@ -218,7 +218,7 @@ def _sum(
         remarks = remarks._replace(warnings=warnings + remarks.warnings)
     with job.meter.stage("sum"):
         cover = None
-        if group.cover:
+        if panel.cover:
             sink = cast("PartialCover", alignment.sink)
             remarks, cover = sink.amended(remarks, alignment), sink.totals()
         job.activity.begin("summing the partial matrices", 1)
@@ -237,7 +237,7 @@ def _sum(
         if alignment.groups:
             from parallel_eval.count.groups import sum_by_group
 
-            comparison = comparison._replace(by=group.gold.by)
+            comparison = comparison._replace(by=panel.gold.by)
             by_group = sum_by_group(job, alignment.sink, alignment.groups)
     with job.meter.stage("score"):
         job.activity.begin("scoring")

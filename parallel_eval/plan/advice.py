@@ -6,7 +6,7 @@ import math
 from typing import NamedTuple
 
 from parallel_eval.plan.estimate import record_bytes
-from parallel_eval.plan.model import Group, Plan
+from parallel_eval.plan.model import Panel, Plan
 from parallel_eval.read.trees.dendrogram import BYTES_PER_LEAF, BYTES_PER_LINKED_ID
 from parallel_eval.request.resources import Resources
 from parallel_eval.runtime.memory.allocation import MIB
@@ -34,7 +34,7 @@ def advise(plan: Plan, resources: Resources) -> Advice:
     tree = BYTES_PER_LEAF * plan.tree.leaves if plan.tree else 0
     if pair := plan.tree_pair:
         tree, ranks = pair.peak_bytes, 1
-    tree += BYTES_PER_LINKED_ID * max(map(_linked_ids, plan.groups), default=0)
+    tree += BYTES_PER_LINKED_ID * max(map(_linked_ids, plan.panels), default=0)
     for_records = min(records * 3 // (2 * ranks), _MOST_ADVISED_BYTES)
     memory = resources.memory or _PROCESS_BYTES + tree + for_records
     # Records may fill three quarters of what the process leaves.
@@ -42,9 +42,9 @@ def advise(plan: Plan, resources: Resources) -> Advice:
     return Advice(ranks, memory, records, scratch_bytes=0 if records <= in_memory else records)
 
 
-def _linked_ids(group: Group) -> int:
+def _linked_ids(panel: Panel) -> int:
     """A guess, since only reading can tell: the ids of the other side, or else as many as there are links."""
-    if not group.has_match_lists:
+    if not panel.has_match_lists:
         return 0
-    tables = [source for source in group.sources() if not source.is_match_list]
-    return max(source.estimated_rows for source in tables or group.sources())
+    tables = [source for source in panel.sources() if not source.is_match_list]
+    return max(source.estimated_rows for source in tables or panel.sources())

@@ -10,7 +10,7 @@ import numpy as np
 from parallel_eval.data.columns import Text, distinct, short_fingerprints
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Group, Plan
+from parallel_eval.plan.model import Panel, Plan
 from parallel_eval.plan.pairing import with_sources
 from parallel_eval.plan.rows import has_spare_columns
 from parallel_eval.read.source import Source
@@ -26,21 +26,21 @@ def plan_covers(ranks: Ranks, request: CoverRequest, plan: Plan) -> Plan:
     for source in plan.sources():
         _check_shape(source)
     if not request.pairing.by_row:
-        for source in plan.groups[0].sources():
+        for source in plan.panels[0].sources():
             ranks.from_master(partial(_check_lists_hold_no_ids, source))
-        gold, paired = plan.groups[0].gold, plan.groups[0].paired
+        gold, paired = plan.panels[0].gold, plan.panels[0].paired
         if paired and not paired.has_ids and has_spare_columns(paired):
             warnings.append(
                 f"No column of {gold.name} is known to hold ids, so each row is an object. "
                 "If an object has several rows, name its column with --gold-id; --by-row confirms that none has."
             )
-    groups = tuple(_as_join(group)._replace(cover=request.cover) for group in plan.groups)
-    return plan._replace(groups=groups, warnings=tuple(warnings))
+    panels = tuple(_as_join(panel)._replace(cover=request.cover) for panel in plan.panels)
+    return plan._replace(panels=panels, warnings=tuple(warnings))
 
 
-def _as_join(group: Group) -> Group:
+def _as_join(panel: Panel) -> Panel:
     def prepared(source: Source) -> Source:
-        if group.paired:
+        if panel.paired:
             source = source.without_ids()
         if source.has_weights:
             source = replace(source.without_weights(), notes=(*source.notes, "its lengths are not used"))
@@ -48,7 +48,7 @@ def _as_join(group: Group) -> Group:
             source = replace(source, row_numbers=None)  # an index may repeat here, as pandas' explode leaves it
         return source
 
-    return with_sources(group, prepared)._replace(paired=None)
+    return with_sources(panel, prepared)._replace(paired=None)
 
 
 def _check_shape(source: Source) -> None:

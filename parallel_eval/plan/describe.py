@@ -16,8 +16,8 @@ _NOTABLE_STREAM_BYTES = 16 << 20
 def sources_by_input(plan: Plan) -> list[list[Source]]:
     """Each input's samples and label columns together."""
     inputs = {(source.role, source.name): [source] for source in plan.leaves_of_pair}
-    for group in plan.groups:
-        for source in () if group.is_also_pooled else group.sources():
+    for panel in plan.panels:
+        for source in () if panel.is_also_pooled else panel.sources():
             inputs.setdefault((source.role, source.name), []).append(source)
     return list(inputs.values())
 

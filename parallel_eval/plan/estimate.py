@@ -7,7 +7,7 @@ import sys
 from parallel_eval.data.layouts import WORD_BYTES, width_for
 from parallel_eval.data.wording import shown_path, shown_size
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Group, Plan
+from parallel_eval.plan.model import Panel, Plan
 from parallel_eval.read.footprint import ARROW_WORKING_BYTES
 from parallel_eval.read.source import Source
 from parallel_eval.request.outputs import Output, OutputFiles
@@ -38,30 +38,30 @@ def _reads_with_arrow(plan: Plan) -> bool:
 
 def workload_of(plan: Plan, reader_bytes: int) -> Workload:
     """`reader_bytes` is what the inputs' containers force on each reader."""
-    if not plan.groups:
+    if not plan.panels:
         return Workload(0, 0)
-    rows = max(sum(source.estimated_rows for source in group.sources()) for group in plan.groups)
-    columns = max(len(group.comparisons) if group.paired else 1 for group in plan.groups)
-    all_use_arrow = _reads_with_arrow(plan) or plan.groups[0].lists_objects
+    rows = max(sum(source.estimated_rows for source in panel.sources()) for panel in plan.panels)
+    columns = max(len(panel.comparisons) if panel.paired else 1 for panel in plan.panels)
+    all_use_arrow = _reads_with_arrow(plan) or plan.panels[0].lists_objects
     for_arrow = ARROW_WORKING_BYTES if all_use_arrow else 0
     return Workload(rows, reader_bytes + for_arrow + (columns - 1) * _LABEL_CACHE_BYTES)
 
 
 def record_bytes(plan: Plan) -> int:
     """The most that the join's records take at one time, over all ranks."""
-    return max((_joined_bytes(group) for group in plan.groups if group.paired is None), default=0)
+    return max((_joined_bytes(panel) for panel in plan.panels if panel.paired is None), default=0)
 
 
-def _joined_bytes(group: Group) -> int:
+def _joined_bytes(panel: Panel) -> int:
     """The clusterings are joined one at a time."""
 
     def size(source: Source | None) -> int:
         if source is None:
             return 0
-        return source.estimated_rows * WORD_BYTES * (width_for(weighted=source.has_weights) + group.lists_objects)
+        return source.estimated_rows * WORD_BYTES * (width_for(weighted=source.has_weights) + panel.lists_objects)
 
-    listed = group.gold.estimated_rows * WORD_BYTES * width_for(weighted=group.weighted) if group.lists_objects else 0
-    return size(group.gold) + size(group.weights) + max(map(size, group.clusterings), default=0) + listed
+    listed = panel.gold.estimated_rows * WORD_BYTES * width_for(weighted=panel.weighted) if panel.lists_objects else 0
+    return size(panel.gold) + size(panel.weights) + max(map(size, panel.clusterings), default=0) + listed
 
 
 def check_scratch(job: Job, plan: Plan, resources: Resources) -> None:

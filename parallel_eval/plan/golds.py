@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Group
+from parallel_eval.plan.model import Panel
 from parallel_eval.read.source import Source
 
 
@@ -16,14 +16,14 @@ class Gold(NamedTuple):
     column: int  # its place among the input's label columns
     depth: int | None  # None where the rules already have the only one
 
-    def applied_to(self, group: Group) -> Group:
-        """The group, whose classes are already this column, with this depth and under this name."""
+    def applied_to(self, panel: Panel) -> Panel:
+        """The panel, whose classes are already this column, with this depth and under this name."""
         if self.name is None:
-            return group
+            return panel
         # A saved matrix may be one of several already.
-        named = (each._replace(gold=", ".join(filter(None, (each.gold, self.name)))) for each in group.comparisons)
-        paired = group.paired and self._cut(group.paired)
-        return group._replace(gold=self._cut(group.gold), paired=paired, comparisons=tuple(named))
+        named = (each._replace(gold=", ".join(filter(None, (each.gold, self.name)))) for each in panel.comparisons)
+        paired = panel.paired and self._cut(panel.paired)
+        return panel._replace(gold=self._cut(panel.gold), paired=paired, comparisons=tuple(named))
 
     def _cut(self, source: Source) -> Source:
         classes, *others = source.rules

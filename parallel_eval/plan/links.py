@@ -287,10 +287,10 @@ def _has_scores(comparison: Comparison) -> bool:
 
 def with_thresholds(request: ObjectsRequest, plan: Plan) -> Plan:
     """Among several clusterings or samples there is no sweep: a list gives a flat result for each threshold."""
-    comparisons = [comparison for group in plan.groups for comparison in group.comparisons]
+    comparisons = [comparison for panel in plan.panels for comparison in panel.comparisons]
     scored = list(filter(_has_scores, comparisons))
-    has_one_sample = len({group.gold.sample for group in plan.groups}) == 1
-    if not scored or (has_one_sample and len(plan.groups[0].comparisons) == 1):
+    has_one_sample = len({panel.gold.sample for panel in plan.panels}) == 1
+    if not scored or (has_one_sample and len(plan.panels[0].comparisons) == 1):
         return plan
     assert isinstance(request, FlatRequest)
     if not request.thresholds or Output.CURVE in request.outputs or "cut_weights" in request.as_given:
@@ -308,8 +308,8 @@ def with_thresholds(request: ObjectsRequest, plan: Plan) -> Plan:
             for at, value in enumerate(request.thresholds, first)
         ]
 
-    groups = [
-        group._replace(comparisons=tuple(each for own in group.comparisons for each in at_each_threshold(own)))
-        for group in plan.groups
+    panels = [
+        panel._replace(comparisons=tuple(each for own in panel.comparisons for each in at_each_threshold(own)))
+        for panel in plan.panels
     ]
-    return plan._replace(groups=tuple(groups))
+    return plan._replace(panels=tuple(panels))

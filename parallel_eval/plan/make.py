@@ -49,13 +49,13 @@ def _comparisons(job: Job, request: Request, *, start_only: bool) -> Plan:
         from parallel_eval.plan.covers import plan_covers
 
         plan = plan_covers(job.ranks, request, plan)
-    has_several_samples = len({group.gold.sample for group in plan.groups}) > 1 or len(plan.groups[0].comparisons) > 1
+    has_several_samples = len({panel.gold.sample for panel in plan.panels}) > 1 or len(plan.panels[0].comparisons) > 1
     if has_several_samples and not isinstance(request, (FlatRequest, CoverRequest)):
         raise InputError(
             "A hierarchy is scored against one sample, but these files hold several. Split them by sample."
         )
     check_options_act(request, plan)
-    if any(group.has_match_lists for group in plan.groups):
+    if any(panel.has_match_lists for panel in plan.panels):
         from parallel_eval.plan.links import with_thresholds  # only now: start-up is paid on every rank
 
         plan = with_thresholds(request, plan)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from parallel_eval.data.census import LeftOut
 from parallel_eval.errors import InputError
 from parallel_eval.plan.golds import golds_of
-from parallel_eval.plan.model import Comparison, Group, Plan
+from parallel_eval.plan.model import Comparison, Panel, Plan
 from parallel_eval.read.io.listing import input_name, open_files
 from parallel_eval.read.matrices.cells import MatrixPart
 from parallel_eval.read.matrices.objects import checksum, from_object
@@ -28,8 +28,8 @@ def plan_matrices(ranks: Ranks, request: MatrixRequest) -> Plan:
     to_sum = _terms_of_each_sum(matrices)
     if request.unclustered_count and len(to_sum) > 1:
         raise InputError("--unclustered-count goes with a single matrix, but these files hold several.")
-    groups = [_group(name, terms, request) for terms in to_sum]
-    return Plan(tuple(gold.applied_to(group) for gold in golds_of([name], request.gold_depths) for group in groups))
+    panels = [_panel(name, terms, request) for terms in to_sum]
+    return Plan(tuple(gold.applied_to(panel) for gold in golds_of([name], request.gold_depths) for panel in panels))
 
 
 def _terms_of_each_sum(matrices: list[MatrixPart]) -> list[list[MatrixPart]]:
@@ -75,7 +75,7 @@ def _open(data: Paths, memory: int | None) -> list[MatrixPart]:
     return matrices
 
 
-def _group(name: str, terms: list[MatrixPart], request: MatrixRequest) -> Group:
+def _panel(name: str, terms: list[MatrixPart], request: MatrixRequest) -> Panel:
     first = terms[0]
     left_out = LeftOut(classless_unclustered=request.unclustered_count)
     for term in terms:
@@ -90,7 +90,7 @@ def _group(name: str, terms: list[MatrixPart], request: MatrixRequest) -> Group:
     shared_name = first.name if all(term.name == first.name for term in terms) else None
     comparison = Comparison(shared_name or name, first.position, first.sample, None, left_out=left_out)
     comparison = comparison._replace(gold=first.gold, by=first.by, group=first.group)
-    return Group(source, (comparison,), paired=source)
+    return Panel(source, (comparison,), paired=source)
 
 
 def _check_can_be_summed(first: MatrixPart, other: MatrixPart) -> None:

@@ -32,7 +32,7 @@ class Comparison(NamedTuple):
     tree: Dendrogram | None = None  # of a match list with scores, once that has been read; empty but on the master
 
 
-class Group(NamedTuple):
+class Panel(NamedTuple):
     """The comparisons with one sample of the gold standard."""
 
     gold: Source
@@ -46,7 +46,7 @@ class Group(NamedTuple):
     lists_objects: bool = False  # for a table with a row for each
     source_of_ids: Source | None = None  # for that table, where the rows are paired without their ids
     is_in_boxes: bool = False  # `paired` reads volumes, and gives counted pairs of labels
-    is_also_pooled: bool = False  # it is one image, and another group holds them all
+    is_also_pooled: bool = False  # it is one image, and another panel holds them all
     cover: CoverOptions | None = None  # where objects may have several labels
     counts_joint_cells: bool = False  # of all its clusterings, to compare them by object
 
@@ -71,33 +71,33 @@ class Group(NamedTuple):
 
 
 class Plan(NamedTuple):
-    groups: tuple[Group, ...]
+    panels: tuple[Panel, ...]
     warnings: tuple[str, ...] = ()
     tree: Dendrogram | None = None  # on the master only
     genome_list: GenomeList | None = None  # likewise
-    tree_pair: TreePair | None = None  # likewise; a plan for two trees has no groups
+    tree_pair: TreePair | None = None  # likewise; a plan for two trees has no panels
     leaves_of_pair: tuple[Source, ...] = ()  # to describe those trees by
     background: Background | None = None  # where the results are those of a segmentation
 
     def sources(self) -> list[Source]:
-        return [*self.leaves_of_pair, *(source for group in self.groups for source in group.sources())]
+        return [*self.leaves_of_pair, *(source for panel in self.panels for source in panel.sources())]
 
     @property
     def is_of_images(self) -> bool:
         """Whether all that it compares are arrays of two or more dimensions."""
-        return all(source.schema.is_image for group in self.groups for source in (group.gold, *group.clusterings))
+        return all(source.schema.is_image for panel in self.panels for source in (panel.gold, *panel.clusterings))
 
     def sources_as_read(self) -> list[Source]:
         """Those whose parts say what memory reading takes."""
         return [
             source
-            for group in self.groups
-            for source in ([group.paired] if group.paired and group.is_in_boxes else group.sources())
+            for panel in self.panels
+            for source in ([panel.paired] if panel.paired and panel.is_in_boxes else panel.sources())
         ]
 
     def with_joint_cells(self) -> Plan:
-        groups = (group._replace(counts_joint_cells=len(group.comparisons) > 1) for group in self.groups)
-        return self._replace(groups=tuple(groups))
+        panels = (panel._replace(counts_joint_cells=len(panel.comparisons) > 1) for panel in self.panels)
+        return self._replace(panels=tuple(panels))
 
     def files(self) -> list[File]:
         return list({id(file): file for source in self.sources() for file in source.files}.values())

@@ -7,7 +7,7 @@ from itertools import product
 
 from parallel_eval.plan.golds import golds_of
 from parallel_eval.plan.ids import IdChooser
-from parallel_eval.plan.model import Comparison, Group, Plan
+from parallel_eval.plan.model import Comparison, Panel, Plan
 from parallel_eval.plan.opened import open_input, same_data
 from parallel_eval.plan.pairing import by_id
 from parallel_eval.plan.samples import result_columns
@@ -49,15 +49,15 @@ def plan_one_table(job: Job, request: ObjectsRequest, *, start_only: bool) -> Pl
             (indexed,) = sources_of(job.ranks, opened, ids, ids_only=True)
         ids = None
     speaks_of_ids = both.ids or pairing.speaks_of_ids or gold.rules.overlaps
-    groups = []
+    panels = []
     tables, gold_columns = sources_of(job.ranks, opened, ids), len(gold.labels)
     for variant, whole in product(golds_of(tables[0].label_names[:gold_columns], request.gold_depths), tables):
         table = whole.with_labels([variant.column, *range(gold_columns, len(both.labels))])
-        group = variant.applied_to(_group(replace(table, suspects=()), request))
+        panel = variant.applied_to(_panel(replace(table, suspects=()), request))
         if speaks_of_ids and table.has_ids and not pairing.by_row:
-            group = by_id(group._replace(paired=None), pairing)
-        groups.append(group._replace(source_of_ids=indexed))
-    return Plan(tuple(groups))
+            panel = by_id(panel._replace(paired=None), pairing)
+        panels.append(panel._replace(source_of_ids=indexed))
+    return Plan(tuple(panels))
 
 
 def _both_sides(gold: Side, clustered: Side) -> Side:
@@ -72,7 +72,7 @@ def _both_sides(gold: Side, clustered: Side) -> Side:
     )
 
 
-def _group(table: Source, request: ObjectsRequest) -> Group:
+def _panel(table: Source, request: ObjectsRequest) -> Panel:
     clustering = request.scored()[0]
     gold, clustered = request.gold.side, clustering.side
     table = replace(table, rules=(gold.rules, *(clustered.rules for _ in clustered.labels)))
@@ -87,4 +87,4 @@ def _group(table: Source, request: ObjectsRequest) -> Group:
     comparisons = tuple(Comparison(name, at, table.sample, source) for at, (name, source) in enumerate(columns))
     rules = (gold.rules, *(column.source.rules[0] for column in columns))
     paired = replace(table, rules=rules, levels=columns[0].source.levels)
-    return Group(classes, comparisons, None, paired, request.min_length, request.pairing.duplicates)
+    return Panel(classes, comparisons, None, paired, request.min_length, request.pairing.duplicates)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Group
+from parallel_eval.plan.model import Panel
 from parallel_eval.plan.row_index import with_index_checked
 from parallel_eval.plan.rows import check_are_partitioned_alike, check_rows_pair_up, has_spare_columns, zipped
 from parallel_eval.read.parts import SETS_OF_IDS
@@ -17,51 +17,51 @@ from parallel_eval.request.kinds import Pairing
 from parallel_eval.runtime.job import Job
 
 
-def with_indexes_checked(job: Job, group: Group, pairing: Pairing) -> Group:
+def with_indexes_checked(job: Job, panel: Panel, pairing: Pairing) -> Panel:
     """A join tests an index by itself. One that is about to be ignored must be read first. All ranks call it."""
-    if pairing.by_row or pairing.share_index or not _goes_by_row(group, pairing):
-        return group
-    return with_sources(group, partial(with_index_checked, job))
+    if pairing.by_row or pairing.share_index or not _goes_by_row(panel, pairing):
+        return panel
+    return with_sources(panel, partial(with_index_checked, job))
 
 
-def pair_up(group: Group, pairing: Pairing, warnings: list[str]) -> Group:
-    """The group with all its inputs going by id, or all by row."""
-    for source in group.clusterings:
-        if source.role is Role.CLUSTERING and source.files and _label_columns(source) == _label_columns(group.gold):
+def pair_up(panel: Panel, pairing: Pairing, warnings: list[str]) -> Panel:
+    """The panel with all its inputs going by id, or all by row."""
+    for source in panel.clusterings:
+        if source.role is Role.CLUSTERING and source.files and _label_columns(source) == _label_columns(panel.gold):
             warnings.append(f"Both sides are the same column of {source.name}. Choose with --clustered-label.")
-    if _goes_by_row(group, pairing):
+    if _goes_by_row(panel, pairing):
         if pairing.indexes_differ and not pairing.by_row:
-            _check_indexes_are_not_ignored(group)
-        check_rows_pair_up(group, is_forced=bool(pairing.by_row) or pairing.share_index)
-        with_ids = None if pairing.by_row else _first_with_ids(group)
-        group = with_sources(group, Source.without_ids)
-        return group._replace(paired=zipped(group), source_of_ids=with_ids)
+            _check_indexes_are_not_ignored(panel)
+        check_rows_pair_up(panel, is_forced=bool(pairing.by_row) or pairing.share_index)
+        with_ids = None if pairing.by_row else _first_with_ids(panel)
+        panel = with_sources(panel, Source.without_ids)
+        return panel._replace(paired=zipped(panel), source_of_ids=with_ids)
     if pairing.by_row is False or pairing.shift is not None:
-        return by_id(with_sources(group, lambda source: replace(source, row_numbers=None)), pairing)
-    for source in group.sources():
+        return by_id(with_sources(panel, lambda source: replace(source, row_numbers=None)), pairing)
+    for source in panel.sources():
         if source.counts_rows:
-            _check_row_numbers_may_be_ids(source, group, warnings)
-    return by_id(group, pairing)
+            _check_row_numbers_may_be_ids(source, panel, warnings)
+    return by_id(panel, pairing)
 
 
-def by_id(group: Group, pairing: Pairing) -> Group:
+def by_id(panel: Panel, pairing: Pairing) -> Panel:
     def prepared(source: Source) -> Source:
         is_scored = source.role in (Role.CLUSTERING, Role.TREE)
         return replace(source, trim_at=pairing.trim_at, shift=(pairing.shift or 0) if is_scored else 0)
 
-    return with_sources(group, prepared)._replace(
-        shift_is_given=pairing.shift is not None, shift_is_shared=len(group.clusterings) > 1
+    return with_sources(panel, prepared)._replace(
+        shift_is_given=pairing.shift is not None, shift_is_shared=len(panel.clusterings) > 1
     )
 
 
-def _first_with_ids(group: Group) -> Source | None:
+def _first_with_ids(panel: Panel) -> Source | None:
     """Of inputs that go by row. A tree's leaves have only their numbers."""
-    sources = (group.gold, *group.clusterings)
+    sources = (panel.gold, *panel.clusterings)
     return next((source for source in sources if source.has_ids and source.role is not Role.TREE), None)
 
 
-def _goes_by_row(group: Group, pairing: Pairing) -> bool:
-    sources = group.sources()
+def _goes_by_row(panel: Panel, pairing: Pairing) -> bool:
+    sources = panel.sources()
     if pairing.by_row:
         return True
     if without_ids := [source for source in sources if not source.has_ids]:
@@ -74,8 +74,8 @@ def _goes_by_row(group: Group, pairing: Pairing) -> bool:
         return False
     if pairing.share_index and all(map(_is_keyed_by_index, sources)):
         return True
-    if any(source.leaves_are_numbers for source in sources) and _is_keyed_by_index(group.gold):
-        return group.gold.row_numbers is None or group.gold.counts_rows  # as against an array
+    if any(source.leaves_are_numbers for source in sources) and _is_keyed_by_index(panel.gold):
+        return panel.gold.row_numbers is None or panel.gold.counts_rows  # as against an array
     # R counts from 1, and pandas from 0.
     firsts = {source.row_numbers and source.row_numbers.counts_from for source in sources}
     return all(each.counts_rows for each in sources) and (
@@ -83,9 +83,9 @@ def _goes_by_row(group: Group, pairing: Pairing) -> bool:
     )
 
 
-def _check_indexes_are_not_ignored(group: Group) -> None:
+def _check_indexes_are_not_ignored(panel: Panel) -> None:
     """An array beside two Series must not undo their pairing by key."""
-    keyed = [source.name for source in group.sources() if _is_keyed_by_index(source)]
+    keyed = [source.name for source in panel.sources() if _is_keyed_by_index(source)]
     if len(keyed) > 1:
         raise InputError(
             f"The indexes of {' and '.join(keyed)} differ, and another input has no ids to be paired by. "
@@ -103,9 +103,9 @@ def _can_do_without_ids(source: Source, pairing: Pairing) -> bool:
     return source.counts_rows or (_is_keyed_by_index(source) and pairing.by_row is None)
 
 
-def _check_row_numbers_may_be_ids(source: Source, group: Group, warnings: list[str]) -> None:
+def _check_row_numbers_may_be_ids(source: Source, panel: Panel, warnings: list[str]) -> None:
     """Row numbers serve as ids only where the table has nothing else that could be meant."""
-    others = [other for other in group.sources() if other is not source]
+    others = [other for other in panel.sources() if other is not source]
     if has_spare_columns(source):
         raise _ids_on_one_side(others[0], source)
     if not source.files and source.role is not Role.TREE and not all(each.counts_rows for each in others):
@@ -140,12 +140,12 @@ def _ids_on_one_side(having: Source, lacking: Source) -> InputError:
     )
 
 
-def with_sources(group: Group, change: Callable[[Source], Source]) -> Group:
+def with_sources(panel: Panel, change: Callable[[Source], Source]) -> Panel:
     comparisons = tuple(
-        each._replace(source=change(each.source)) if each.source else each for each in group.comparisons
+        each._replace(source=change(each.source)) if each.source else each for each in panel.comparisons
     )
-    return group._replace(
-        comparisons=comparisons, gold=change(group.gold), weights=change(group.weights) if group.weights else None
+    return panel._replace(
+        comparisons=comparisons, gold=change(panel.gold), weights=change(panel.weights) if panel.weights else None
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from parallel_eval.plan.model import Group, Plan
+from parallel_eval.plan.model import Panel, Plan
 from parallel_eval.plan.row_index import with_index_checked
 from parallel_eval.read.formats.columnar import SlicedPart
 from parallel_eval.read.source import RowNumbers
@@ -11,14 +11,14 @@ from parallel_eval.runtime.job import Job
 
 def for_listing_objects(job: Job, plan: Plan, *, start_only: bool) -> Plan:
     """All ranks call it."""
-    return plan._replace(groups=tuple(_amended(job, group, start_only) for group in plan.groups))
+    return plan._replace(panels=tuple(_amended(job, panel, start_only) for panel in plan.panels))
 
 
-def _amended(job: Job, group: Group, start_only: bool) -> Group:
-    group = group._replace(lists_objects=True)
-    index = None if start_only else group.source_of_ids
+def _amended(job: Job, panel: Panel, start_only: bool) -> Panel:
+    panel = panel._replace(lists_objects=True)
+    index = None if start_only else panel.source_of_ids
     if index and with_index_checked(job, index).row_numbers == RowNumbers(counts_from=0):
-        group = group._replace(source_of_ids=None)  # it says no more than the rows' numbers
-    if any(isinstance(part, SlicedPart) and part.in_fortran_order for part in group.gold.parts):
-        group = group._replace(paired=None)  # only the join numbers such an array's elements as numpy does
-    return group
+        panel = panel._replace(source_of_ids=None)  # it says no more than the rows' numbers
+    if any(isinstance(part, SlicedPart) and part.in_fortran_order for part in panel.gold.parts):
+        panel = panel._replace(paired=None)  # only the join numbers such an array's elements as numpy does
+    return panel

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from parallel_eval.data.wording import printable
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Group
+from parallel_eval.plan.model import Panel
 from parallel_eval.read.formats.columnar import SlicedPart, ZippedPart
 from parallel_eval.read.io.folder_keys import partition_keys
 from parallel_eval.read.source import Shard, Source
@@ -33,17 +33,17 @@ def _is_like_linkage(source: Source, leaves: int) -> bool:
     return source.schema.shape == (leaves - 1, _LINKAGE_COLUMNS)
 
 
-def check_rows_pair_up(group: Group, *, is_forced: bool) -> None:
+def check_rows_pair_up(panel: Panel, *, is_forced: bool) -> None:
     if not is_forced:
-        for source in group.sources():
+        for source in panel.sources():
             _check_is_no_pair_of_columns(source)
-    for source in group.sources():
-        if source is not group.gold:
+    for source in panel.sources():
+        if source is not panel.gold:
             if not is_forced:
-                _check_ids_are_not_overlooked(source, group.gold)
-                check_are_partitioned_alike(source, group.gold)
-            _check_shapes(source, group.gold)
-            _check_first_rows(source, group.gold)
+                _check_ids_are_not_overlooked(source, panel.gold)
+                check_are_partitioned_alike(source, panel.gold)
+            _check_shapes(source, panel.gold)
+            _check_first_rows(source, panel.gold)
 
 
 def _check_first_rows(source: Source, gold: Source) -> None:
@@ -112,15 +112,15 @@ def _check_shapes(source: Source, gold: Source) -> None:
         raise unequal_lengths(source, source.estimated_rows, gold, gold.estimated_rows)
 
 
-def zipped(group: Group) -> Source | None:
+def zipped(panel: Panel) -> Source | None:
     """The inputs side by side as one table, the gold standard first, if they can be cut at the same rows."""
-    if len(group.clusterings) < len(group.comparisons):
+    if len(panel.clusterings) < len(panel.comparisons):
         return None
-    labelled = [group.gold, *group.clusterings]
+    labelled = [panel.gold, *panel.clusterings]
     labels: list[tuple[SlicedPart, int]] = []
     weight = by = None
     cuts = set()
-    for source in [*labelled, group.weights] if group.weights else labelled:
+    for source in [*labelled, panel.weights] if panel.weights else labelled:
         (part, selection), *others = source.shards
         if others or not isinstance(part, SlicedPart):
             return None
@@ -134,4 +134,4 @@ def zipped(group: Group) -> Source | None:
         return None
     part = ZippedPart(labels, weight, by)
     rules = tuple(source.rules[0] for source in labelled)
-    return Source(part.name, Role.GOLD, (Shard(part, part.selection),), rules, levels=group.clusterings[0].levels)
+    return Source(part.name, Role.GOLD, (Shard(part, part.selection),), rules, levels=panel.clusterings[0].levels)

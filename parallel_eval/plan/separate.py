@@ -11,7 +11,7 @@ from parallel_eval.errors import InputError, NoRows
 from parallel_eval.plan.candidates import Candidate
 from parallel_eval.plan.golds import golds_of
 from parallel_eval.plan.ids import IdChooser
-from parallel_eval.plan.model import Comparison, Group, Plan
+from parallel_eval.plan.model import Comparison, Panel, Plan
 from parallel_eval.plan.opened import OpenedInput, open_input
 from parallel_eval.plan.pairing import pair_up, with_indexes_checked
 from parallel_eval.plan.samples import NamedSource, match_samples, result_columns
@@ -54,7 +54,7 @@ def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool)
     else:
         clusterings = _clusterings(request, chosen)
 
-    groups = []
+    panels = []
     for variant, sample in product(golds_of(golds[0].label_names, request.gold_depths), golds):
         gold = sample.with_labels([variant.column])
         comparisons: list[Comparison] = []
@@ -63,11 +63,11 @@ def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool)
                 comparisons.append(Comparison(samples, position, gold.sample, None))
             else:
                 comparisons += match_samples(gold, golds, position, samples, warnings)
-        group = Group(gold, tuple(comparisons), weights, None, request.min_length, request.pairing.duplicates)
+        panel = Panel(gold, tuple(comparisons), weights, None, request.min_length, request.pairing.duplicates)
         if not start_only:
-            group = with_indexes_checked(job, group, request.pairing)
-        groups.append(variant.applied_to(pair_up(group, request.pairing, warnings)))
-    return Plan(tuple(groups), tuple(dict.fromkeys(warnings)), tree)
+            panel = with_indexes_checked(job, panel, request.pairing)
+        panels.append(variant.applied_to(pair_up(panel, request.pairing, warnings)))
+    return Plan(tuple(panels), tuple(dict.fromkeys(warnings)), tree)
 
 
 def _choose_columns(

@@ -15,7 +15,7 @@ from parallel_eval.request.kinds import Duplicates, FlatRequest, LevelsRequest, 
 
 def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
     _check_given_names_are_unique(request, plan)
-    is_weighted = plan.groups[0].weighted
+    is_weighted = plan.panels[0].weighted
     if request.min_length and not is_weighted:
         raise InputError("--min-length needs the lengths: give --weight or --weights, or a gold file with _LENGTH.")
     if isinstance(request, LevelsRequest) and request.unclustered_as is Unclustered.SINGLETONS and is_weighted:
@@ -28,7 +28,7 @@ def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
     if request.gold.side.images and not any(part.is_of_images for source in plan.sources() for part in source.parts):
         raise InputError("--images does not apply to these inputs: none is a directory of TIFF files. Leave it out.")
     _check_link_options_act(request, plan)
-    if not any(group.gold.has_ids and group.paired is None for group in plan.groups):
+    if not any(panel.gold.has_ids and panel.paired is None for panel in plan.panels):
         if request.pairing.trim_at:
             raise _no_ids("--trim-ids")
         if request.pairing.duplicates is Duplicates.DROP:
@@ -38,17 +38,17 @@ def check_options_act(request: ObjectsRequest, plan: Plan) -> None:
 
 
 def check_scoring_options_act(request: Request, plan: Plan) -> None:
-    if request.gold_sample and any(group.gold.by or group.comparisons[0].by for group in plan.groups):
+    if request.gold_sample and any(panel.gold.by or panel.comparisons[0].by for panel in plan.panels):
         raise InputError(
             "--gold-sample does not apply to the groups of --by: it needs whole classes and whole clusters, and a "
             "group holds only parts of them. Leave one of the two out."
         )
-    if request.gold_sample and plan.groups[0].comparisons[0].gold:
+    if request.gold_sample and plan.panels[0].comparisons[0].gold:
         raise InputError(
             "--gold-sample does not apply to several gold standards: it says how the classes of one were drawn. "
             "Keep that one's --gold-label and --gold-depth."
         )
-    if request.binning.given and not all(group.weighted for group in plan.groups):
+    if request.binning.given and not all(panel.weighted for panel in plan.panels):
         raise InputError(
             f"{request.binning.given[0]} does not apply without weights, since it acts on the binning scores. Count "
             "the objects with --weight or --weights, or with a gold file that has _LENGTH."
@@ -87,7 +87,7 @@ def check_layout_options(inputs: list[OpenedInput]) -> None:
 def _check_given_names_are_unique(request: ObjectsRequest, plan: Plan) -> None:
     """Only the plan knows the names that other results take from their files and columns."""
     given = [each.name for each in request.scored() if each.name]
-    names = {comparison.position: comparison.name for group in plan.groups for comparison in group.comparisons}
+    names = {comparison.position: comparison.name for panel in plan.panels for comparison in panel.comparisons}
     for name, count in Counter(names.values()).items():
         if count > 1 and any(name == own or name.startswith(f"{own}:") for own in given):
             raise InputError(f"Two results would be named {quoted(name)}. Give another --name.")

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from parallel_eval.data.wording import plural, quoted
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Group, Plan
+from parallel_eval.plan.model import Panel, Plan
 from parallel_eval.plan.opened import OpenedInput
 from parallel_eval.read.source import Shard, Source
 from parallel_eval.read.volumes.boxes import COUNTED_PAIRS, BoxesPart, OwnIds
@@ -50,15 +50,15 @@ def in_boxes(job: Job, request: FlatRequest, plan: Plan) -> Plan:
     if request.gold_sample:
         raise InputError("--gold-sample does not apply to label images, whose scores take no weights. Leave it out.")
     planner = _Planner(job, request)
-    groups = [each for group in plan.groups for each in planner.groups_of(group)]
+    panels = [each for panel in plan.panels for each in planner.panels_of(panel)]
     if request.gold.side.images is Images.SEPARATE:
-        if not all(group.is_in_boxes for group in groups):
+        if not all(panel.is_in_boxes for panel in panels):
             raise InputError(
                 "--images separate does not apply with weights, --per-object, an empty directory, or several -c with "
                 "--error-bars objects. Leave one out."
             )
-        groups = [*planner.pooled(groups), *(group._replace(is_also_pooled=True) for group in groups)]
-    return plan._replace(groups=tuple(groups))
+        panels = [*planner.pooled(panels), *(panel._replace(is_also_pooled=True) for panel in panels)]
+    return plan._replace(panels=tuple(panels))
 
 
 class _Planner:
@@ -68,32 +68,32 @@ class _Planner:
         self._background = request.background.label
         self._compares_by_object = request.error_bars is Unit.OBJECTS
 
-    def groups_of(self, group: Group) -> Iterator[Group]:
+    def panels_of(self, panel: Panel) -> Iterator[Panel]:
         """One for each clustering, since each has runs and chunks of its own."""
-        gold = _volumes(group.gold)
-        for source in group.clusterings:
+        gold = _volumes(panel.gold)
+        for source in panel.clusterings:
             for pair in zip(gold, _volumes(source), strict=False):
                 _check_lie_alike(*pair)
-        needs_voxels = group.lists_objects or (self._compares_by_object and len(group.comparisons) > 1)
-        has_every_clustering = len(group.clusterings) == len(group.comparisons)
-        has_only_labels = has_every_clustering and not (group.weighted or group.gold.by or needs_voxels)
-        if not has_only_labels or not gold or any(len(_volumes(each)) != len(gold) for each in group.clusterings):
-            yield group
+        needs_voxels = panel.lists_objects or (self._compares_by_object and len(panel.comparisons) > 1)
+        has_every_clustering = len(panel.clusterings) == len(panel.comparisons)
+        has_only_labels = has_every_clustering and not (panel.weighted or panel.gold.by or needs_voxels)
+        if not has_only_labels or not gold or any(len(_volumes(each)) != len(gold) for each in panel.clusterings):
+            yield panel
             return
-        for comparison, source in zip(group.comparisons, group.clusterings, strict=True):
-            paired = self._paired(group.gold, source, pooled=False)
-            yield group._replace(comparisons=(comparison,), paired=paired, is_in_boxes=True)
+        for comparison, source in zip(panel.comparisons, panel.clusterings, strict=True):
+            paired = self._paired(panel.gold, source, pooled=False)
+            yield panel._replace(comparisons=(comparison,), paired=paired, is_in_boxes=True)
 
-    def pooled(self, images: list[Group]) -> Iterator[Group]:
+    def pooled(self, images: list[Panel]) -> Iterator[Panel]:
         """For each clustering, all its images as one."""
-        by_result: dict[tuple[int, str | None], list[Group]] = {}
-        for group in images:
-            by_result.setdefault((group.comparisons[0].position, group.comparisons[0].gold), []).append(group)
-        for groups in by_result.values():
-            gold = _as_one([group.gold for group in groups])
-            source = _as_one([group.clusterings[0] for group in groups])
-            comparison = groups[0].comparisons[0]._replace(sample=None, source=source)
-            yield Group(gold, (comparison,), paired=self._paired(gold, source, pooled=True), is_in_boxes=True)
+        by_result: dict[tuple[int, str | None], list[Panel]] = {}
+        for panel in images:
+            by_result.setdefault((panel.comparisons[0].position, panel.comparisons[0].gold), []).append(panel)
+        for panels in by_result.values():
+            gold = _as_one([panel.gold for panel in panels])
+            source = _as_one([panel.clusterings[0] for panel in panels])
+            comparison = panels[0].comparisons[0]._replace(sample=None, source=source)
+            yield Panel(gold, (comparison,), paired=self._paired(gold, source, pooled=True), is_in_boxes=True)
 
     def _paired(self, gold: Source, clustering: Source, *, pooled: bool) -> Source:
         rules = (gold.rules[0], clustering.rules[0])

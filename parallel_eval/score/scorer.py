@@ -60,8 +60,8 @@ class Scorer:
         self._job = job
         self._request = request
         self._plan = plan
-        self._has_one_sample = len({group.comparisons[0].sample for group in plan.groups}) == 1
-        self._golds = {group.comparisons[0].gold: group.gold for group in reversed(plan.groups)}  # their first samples
+        self._has_one_sample = len({panel.comparisons[0].sample for panel in plan.panels}) == 1
+        self._golds = {panel.comparisons[0].gold: panel.gold for panel in reversed(plan.panels)}  # their first samples
         self._indices = chosen_indices(request.indices)
         self._legend = legend_of(self._indices)
         self._scores: list[tuple[int, Scores]] = []  # each with its position
@@ -205,7 +205,7 @@ class Scorer:
 
     def _require_room_for_results(self, groups: int, flats: int, *, weighted: bool) -> None:
         """Foresees those of all cuts, levels and comparisons, so that the budget which a refusal names is enough."""
-        comparisons = sum(len(group.comparisons) for group in self._plan.groups) if self._has_one_sample else 1
+        comparisons = sum(len(panel.comparisons) for panel in self._plan.panels) if self._has_one_sample else 1
         results = max(len(self._scores) + flats * groups, comparisons * flats * groups)
         size = results * (_WEIGHTED_RESULT_BYTES if weighted else _RESULT_BYTES)
         self._job.workspace.require(size, f"the results of {plural(groups, 'group')}")
@@ -243,7 +243,7 @@ class Scorer:
         names = {"name": scores.name, "sample": scores.sample, **scores.further_names}
         # With --by, only the result over all objects is listed.
         constants = {key: (name or "").encode() for key, name in names.items() if key != "group"}
-        has_weights = any(group.weighted for group in self._plan.groups)
+        has_weights = any(panel.weighted for panel in self._plan.panels)
         legend = legend_of_result(details, flat.cluster_of, constants, has_weights=has_weights)
         assert isinstance(summed.matrix, DistributedMatrix)
         return ObjectRows(summed.matrix.objects(), legend)

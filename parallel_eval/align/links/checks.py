@@ -14,7 +14,7 @@ from parallel_eval.data.codes import ABSENT, MISSING_WORDS, reason_of
 from parallel_eval.data.columns import Array, all_values, value_at
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
-from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.plan.model import Comparison, Panel
 from parallel_eval.read.formats.links import SIDES, LinksPart
 from parallel_eval.read.parts import ID_SEPARATOR
 from parallel_eval.read.passes import Reading
@@ -25,7 +25,7 @@ _EXAMPLES = 3
 _NO_PARTNER = (*MISSING_WORDS, b"*")  # the last is DIAMOND's, for a query without hits
 
 
-def check_ids(job: Job, group: Group, comparison: Comparison, ids: Ids, readings: list[Reading]) -> list[str]:
+def check_ids(job: Job, panel: Panel, comparison: Comparison, ids: Ids, readings: list[Reading]) -> list[str]:
     """On the master. Raises where the score would be wrong, and returns warnings where it may be."""
     for reading in readings:
         _check_header_is_no_link(reading.source, ids)
@@ -33,8 +33,8 @@ def check_ids(job: Job, group: Group, comparison: Comparison, ids: Ids, readings
     if len(readings) == 1:
         return []
     first, second = readings
-    gold_bit, clustering_bit = (IN_FIRST, IN_SECOND) if first.source is group.gold else (IN_SECOND, IN_FIRST)
-    gold, clustering = (first, second) if first.source is group.gold else (second, first)
+    gold_bit, clustering_bit = (IN_FIRST, IN_SECOND) if first.source is panel.gold else (IN_SECOND, IN_FIRST)
+    gold, clustering = (first, second) if first.source is panel.gold else (second, first)
     only_gold, only_clustering = (np.flatnonzero(ids.inputs == bit) for bit in (gold_bit, clustering_bit))
     in_both = len(ids.inputs) - len(only_gold) - len(only_clustering)
     census = Census(len(ids.inputs), in_both, len(only_clustering), _absent(only_clustering), _absent(only_gold))
@@ -56,7 +56,7 @@ def check_ids(job: Job, group: Group, comparison: Comparison, ids: Ids, readings
     watched = {name: whereabouts(name) for name in ids_to_watch(gold, clustering)}
     trail = Joined(gold, clustering, np.empty(0), np.empty(0), watched, MatchedWeights())
     one_sided = Examples(examples(only_gold), examples(only_clustering))
-    return check_matches(job.alone(), group, comparison, trail, census, one_sided)
+    return check_matches(job.alone(), panel, comparison, trail, census, one_sided)
 
 
 def _absent(places: Array) -> Array:

@@ -17,7 +17,7 @@ from parallel_eval.data.codes import LabelRules
 from parallel_eval.data.columns import Array, Column
 from parallel_eval.kernels.forest import single_linkage
 from parallel_eval.kernels.tree import clusters_of_cut
-from parallel_eval.plan.model import Comparison, Group
+from parallel_eval.plan.model import Comparison, Panel
 from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.parts import ID_AND_LABEL, Schema
 from parallel_eval.read.source import Shard, Source, SourceKey
@@ -30,48 +30,48 @@ _TREE = "the tree of the links"
 
 
 class Reduced(NamedTuple):
-    """A group without match lists, and what reading them has shown."""
+    """A panel without match lists, and what reading them has shown."""
 
-    group: Group
+    panel: Panel
     warnings: list[str]
     rows_read: dict[SourceKey, int]
 
 
-def reduced(job: Job, group: Group) -> Reduced:
+def reduced(job: Job, panel: Panel) -> Reduced:
     """All ranks call it. A gold list takes in the objects of its clustering, so it can have only one."""
-    assert len(group.comparisons) == 1 or not group.gold.is_match_list
-    each = [_reduced(job, group, comparison) for comparison in group.comparisons]
+    assert len(panel.comparisons) == 1 or not panel.gold.is_match_list
+    each = [_reduced(job, panel, comparison) for comparison in panel.comparisons]
     return Reduced(
-        each[0].group._replace(comparisons=tuple(one.group.comparisons[0] for one in each)),
+        each[0].panel._replace(comparisons=tuple(one.panel.comparisons[0] for one in each)),
         [warning for one in each for warning in one.warnings],
         {key: rows for one in each for key, rows in one.rows_read.items()},
     )
 
 
-def _reduced(job: Job, group: Group, comparison: Comparison) -> Reduced:
-    gold, clustering = group.gold, comparison.source
+def _reduced(job: Job, panel: Panel, comparison: Comparison) -> Reduced:
+    gold, clustering = panel.gold, comparison.source
     if clustering and clustering.is_match_list:
         ids, scanned = read_both(job, clustering, gold)
     elif gold.is_match_list:
         ids, scanned = read_both(job, gold, clustering)
     else:
-        return Reduced(group._replace(comparisons=(comparison,)), [], {})
+        return Reduced(panel._replace(comparisons=(comparison,)), [], {})
     readings = [each.reading for each in scanned]
-    warnings = job.ranks.from_master(lambda: check_ids(job, group, comparison, ids, readings))
+    warnings = job.ranks.from_master(lambda: check_ids(job, panel, comparison, ids, readings))
     for each in scanned:
         source = each.reading.source
         if not source.is_match_list:
             continue
         tree = _tree(job, each, ids)  # without leaves, but on the master
-        if source is group.gold:
+        if source is panel.gold:
             gold = job.ranks.from_master(partial(_components, source, tree, None))
         elif each.scale is None or comparison.threshold is not None:
             clustering = job.ranks.from_master(partial(_components, source, tree, comparison.threshold))
         else:
             clustering = job.ranks.from_master(partial(_leaves, source, tree))
             comparison = comparison._replace(tree=tree)
-    group = group._replace(gold=gold, comparisons=(comparison._replace(source=clustering),))
-    return Reduced(group, warnings, {each.source.key: each.rows for each in readings})
+    panel = panel._replace(gold=gold, comparisons=(comparison._replace(source=clustering),))
+    return Reduced(panel, warnings, {each.source.key: each.rows for each in readings})
 
 
 def _tree(job: Job, scanned: Scanned, ids: Ids) -> Dendrogram:

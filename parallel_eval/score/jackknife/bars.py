@@ -185,12 +185,12 @@ def check_can_act(unit: Unit, plan: Plan, indices: list[Index]) -> None:
     if not any(map(has_error_bar, indices)):
         names = ", ".join(index.name for index in indices)
         raise InputError(f"--error-bars does not apply to {names}. Add an index such as ari to --indices.")
-    if unit is Unit.OBJECTS and any(group.gold.is_match_list and len(group.comparisons) > 1 for group in plan.groups):
+    if unit is Unit.OBJECTS and any(panel.gold.is_match_list and len(panel.comparisons) > 1 for panel in plan.panels):
         raise InputError(
             "--error-bars objects does not apply to several clusterings against a match list, since each brings its "
             "own objects. Give --error-bars classes, or the gold standard as a table of id,class."
         )
-    comparisons = (comparison for group in plan.groups for comparison in group.comparisons)
+    comparisons = (comparison for panel in plan.panels for comparison in panel.comparisons)
     if unit is not Unit.OBJECTS and any(comparison.left_out.classless_unclustered for comparison in comparisons):
         raise InputError(
             f"--error-bars {unit} needs the unclustered objects' classes, which --unclustered-count does not give. "
@@ -203,7 +203,7 @@ def _has_rivals(request: Request, plan: Plan) -> bool:
         return len(request.cuts) + len(request.cut_heights) > 1
     if isinstance(request, FlatRequest) and len(request.thresholds) > 1:
         return True
-    pooled = (comparison for group in plan.groups for comparison in group.comparisons if comparison.group is None)
+    pooled = (comparison for panel in plan.panels for comparison in panel.comparisons if comparison.group is None)
     results = Counter((comparison.sample, comparison.gold) for comparison in pooled)
     return isinstance(request, LevelsRequest) or any(count > 1 for count in results.values())
 
