@@ -1,4 +1,4 @@
-"""A match list: two columns of ids and perhaps a score, in any table. `plan.links` chooses the columns."""
+"""A match list: two columns of ids and perhaps a score, in any table. `plan.link_columns` chooses the columns."""
 
 from __future__ import annotations
 
