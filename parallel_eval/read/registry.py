@@ -80,7 +80,8 @@ FORMATS = (
     Format("fasta", *_text("fasta", "is_fasta", "open_fasta"), takes_whole_input=True),
     Format("fai", *_text("fai", "is_fai", "open_fai")),
     Format("infomap", *_text("infomap", "is_infomap", "open_infomap")),
-    Format("named-groups", *_text("named_groups.part", "is_named_groups", "open_named_groups")),
+    Format("named-groups", _lazy("formats.named_groups.recognition.is_named_groups"),
+           _lazy("formats.named_groups.part.open_named_groups")),
     Format("groups", *_text("groups", "is_groups", "open_groups")),
     # Any table may hold one, so the plan recognises it, by the names of its columns.
     Format(LINKS, lambda start: False, _lazy("formats.table.open_tables")),

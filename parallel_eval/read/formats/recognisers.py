@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from itertools import pairwise, takewhile
 
-from parallel_eval.read.formats.named_groups.recognition import recognised_layout
 from parallel_eval.read.opening import Start
 
 _BIOBOXES_LINE = re.compile(rb"@@.*SEQUENCEID|@(Version|SampleID|TaxonomyID)\s*:", re.IGNORECASE)
@@ -16,7 +15,6 @@ FASTA_SUFFIXES = (".fa", ".fasta", ".fna", ".faa", ".fas", ".ffn", ".fsa")
 _FAI_ROW = re.compile(rb"[^\t]+\t(\d{1,19})\t(\d{1,19})\t(\d{1,19})\t(\d{1,19})(?:\t\d+)?\s*$")
 _COMPARED_FAI_ROWS = 20
 INFOMAP_NODE = re.compile(rb'\s*\d+(?::\d+)+\s+\d[\d.e+-]*\s+".*"(?P<numbers>[\w\s]*)$')
-CIRCLES = ".circles"
 # With --mothur, swarm writes all clusters on one line, with tabs between them.
 MOTHUR_OPENING = re.compile(rb"swarm_\d+\t\d+\t")
 CNL = ".cnl"  # xmeasures' and DAOC's list of each cluster's nodes
@@ -63,11 +61,6 @@ def is_infomap(start: Start) -> bool:
 
 def is_clu_of_states(start: Start) -> bool:
     return b"# state_id module flow node_id" in start.data
-
-
-def is_named_groups(start: Start) -> bool:
-    """Near relatives count, so that they are refused by name."""
-    return start.is_named(CIRCLES) or recognised_layout(start) is not None
 
 
 def is_groups(start: Start) -> bool:

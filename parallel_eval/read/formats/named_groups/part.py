@@ -10,8 +10,7 @@ from parallel_eval.errors import InputError
 from parallel_eval.kernels.groups import NamedGroupScanner
 from parallel_eval.kernels.scanner import Scanner
 from parallel_eval.read.formats.named_groups.layout import GroupLayout, Relative
-from parallel_eval.read.formats.named_groups.recognition import declared_layout, recognised_layout
-from parallel_eval.read.formats.recognisers import CIRCLES
+from parallel_eval.read.formats.named_groups.recognition import CIRCLES, declared_layout, recognised_layout
 from parallel_eval.read.formats.table import open_tables
 from parallel_eval.read.formats.text import Fault, MembersPart, has_text
 from parallel_eval.read.io.files import UTF8_BOM, File

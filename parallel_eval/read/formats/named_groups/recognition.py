@@ -24,6 +24,7 @@ from parallel_eval.read.formats.named_groups.representatives import representati
 from parallel_eval.read.io.files import UTF8_BOM
 from parallel_eval.read.opening import Start
 
+CIRCLES = ".circles"
 _WORD_AND_COLON = re.compile(rb'\s*+([^\s,;|"]+):(?: |$)(.*)')
 _NAME_AND_COLON = re.compile(rb"[^\t,]+?:(\s|$)")
 _WITH_COLONS = GroupLayout("a name, a colon and the members on each line", b":")
@@ -42,6 +43,11 @@ _RELATIVES_BY_HEADER = {
         "Proteinortho's or SonicParanoid's table, with counts and `*` among the genes", "Save it as a table of id,label"
     ),
 }
+
+
+def is_named_groups(start: Start) -> bool:
+    """Near relatives count, so that they are refused by name."""
+    return start.is_named(CIRCLES) or recognised_layout(start) is not None
 
 
 def recognised_layout(start: Start) -> GroupLayout | Relative | None:
