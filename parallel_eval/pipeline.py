@@ -7,10 +7,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from dataclasses import replace
 from typing import NamedTuple
 
-from parallel_eval.count.label_checks import Extent
 from parallel_eval.count.summed import summed_matrices
 from parallel_eval.plan.estimate import check_scratch, library_bytes, workload_of
 from parallel_eval.plan.make import make_plan
@@ -19,7 +17,6 @@ from parallel_eval.read.footprint import reader_bytes
 from parallel_eval.read.io.keeping import readers_within
 from parallel_eval.read.spooling import with_pipes_spooled
 from parallel_eval.request.kinds import Request
-from parallel_eval.request.outputs import Output
 from parallel_eval.results.provenance import describe_run
 from parallel_eval.results.result import Result
 from parallel_eval.runtime.job import Job, planning_job, start_job
@@ -27,6 +24,7 @@ from parallel_eval.runtime.meter import Activity, Meter
 from parallel_eval.runtime.ranks.base import Ranks
 from parallel_eval.runtime.team import Workload, run_on_threads
 from parallel_eval.score.indices import chosen_indices
+from parallel_eval.score.needs import check_can_score, needs_of_scoring
 from parallel_eval.score.products import Product
 from parallel_eval.score.scorer import Scorer
 from parallel_eval.write.outputs import Outputs
@@ -55,14 +53,8 @@ def _count_and_score(
             with job.meter.stage("write"):
                 outputs.write(product)
 
-    if request.error_bars:
-        job = job._replace(tuning=replace(job.tuning, keep_columns=1))
+    job, plan, with_labels, extent = needs_of_scoring(job, request, plan)
     scorer = Scorer(job, request, plan)
-    extent = Extent.WHOLE_OR_PART if Output.SAVED_MATRIX in request.outputs else Extent.WHOLE
-    with_labels = request.outputs.show_labels or plan.background is not None  # which is found by its text
-    if bars := scorer.error_bars:
-        with_labels |= bars.needs_labels
-        plan = plan.with_joint_cells() if bars.needs_joint_cells else plan
     for summed in summed_matrices(
         job, plan, request.unclustered_as, with_labels=with_labels, extent=extent, list_objects=outputs.write_objects
     ):
@@ -105,10 +97,7 @@ def prepared(ranks: Ranks, request: Request, activity: Activity, *, start_only: 
             plan = make_plan(planning, request, start_only=start_only)
             for file in plan.files():
                 stack.callback(file.close)
-            if request.error_bars:
-                from parallel_eval.score.jackknife.bars import check_can_act  # start-up is paid on every rank
-
-                check_can_act(request.error_bars, plan, chosen_indices(request.indices))
+            check_can_score(request, plan)
             outputs.refuse_inputs([file.path for file in plan.files()])
             needed = library_bytes(plan, request.outputs)
             for_reader = ranks.from_master(lambda: reader_bytes(plan.sources_as_read(), needed))

@@ -22,7 +22,7 @@ STAGES = {
     "join": "count.partial:PartialMatrix.add",
     "sum": "count.partial:PartialMatrix.finish",
     "hand-over": "count.total:SummedBlocks.columns_to_master",
-    "score": "score.scorer:score_matrix",
+    "score": "score.flat_scorer:score_matrix",
     "write": "write.outputs:Outputs.publish",
 }
 

@@ -83,6 +83,10 @@ class Plan(NamedTuple):
         return [*self.leaves_of_pair, *(source for panel in self.panels for source in panel.sources())]
 
     @property
+    def has_one_sample(self) -> bool:
+        return len({panel.comparisons[0].sample for panel in self.panels}) == 1
+
+    @property
     def is_of_images(self) -> bool:
         """Whether all that it compares are arrays of two or more dimensions."""
         return all(source.schema.is_image for panel in self.panels for source in (panel.gold, *panel.clusterings))

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+from parallel_eval.count.matrix import Matrix
+from parallel_eval.data.columns import Array
 from parallel_eval.data.layouts import Measure
 from parallel_eval.data.wording import printable
 from parallel_eval.request.binning import USUAL_THRESHOLDS, Thresholds
@@ -12,6 +16,15 @@ from parallel_eval.score.indices import Index, compute
 from parallel_eval.score.matches import Details
 from parallel_eval.score.statistics import Statistics
 from parallel_eval.score.strict import strict_scores
+
+
+class Flat(NamedTuple):
+    """A matrix that gets a result of its own: a clustering, or one cut or level of a hierarchy."""
+
+    name: str
+    matrix: Matrix
+    missing_in_clustering: dict[str, int]
+    cluster_of: Array | None  # of a cut or a level, the cluster of each row of the summed matrix; None for that itself
 
 
 def score_matrix(

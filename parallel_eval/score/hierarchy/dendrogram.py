@@ -19,9 +19,10 @@ from parallel_eval.request.kinds import CutWeights, TreeRequest, Unclustered
 from parallel_eval.request.outputs import Output
 from parallel_eval.results.hierarchy import TreeScores
 from parallel_eval.runtime.job import Job
+from parallel_eval.score.flat import Flat
 from parallel_eval.score.hierarchy.curve import Curve, Cuts
 from parallel_eval.score.hierarchy.cuts import OrderedTree, in_order
-from parallel_eval.score.hierarchy.regroup import Flat, Grouping, NumberedClusters, ScoredHierarchy, regrouped
+from parallel_eval.score.hierarchy.regroup import Grouping, NumberedClusters, ScoredHierarchy, regrouped
 from parallel_eval.score.products import TableRows
 from parallel_eval.score.sums import PairCounts, pairs_among
 

@@ -23,7 +23,8 @@ from parallel_eval.read.source import LEVEL_QUOTED, LEVEL_SEPARATOR, Source
 from parallel_eval.request.inputs import Role
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.runtime.job import Job
-from parallel_eval.score.hierarchy.regroup import Flat, Grouping, regrouped
+from parallel_eval.score.flat import Flat
+from parallel_eval.score.hierarchy.regroup import Grouping, regrouped
 
 MAX_DEPTH = 100
 _BYTES_PER_PATH_AND_LEVEL = 12

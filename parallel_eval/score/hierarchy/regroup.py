@@ -18,15 +18,7 @@ from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.results.hierarchy import Hierarchy
 from parallel_eval.runtime.job import Job
-
-
-class Flat(NamedTuple):
-    """A matrix that gets a result of its own: a clustering, or one cut or level of a hierarchy."""
-
-    name: str
-    matrix: Matrix
-    missing_in_clustering: dict[str, int]
-    cluster_of: Array | None = None  # of a cut or a level: the cluster of each row of the finer matrix
+from parallel_eval.score.flat import Flat
 
 
 class ScoredHierarchy(NamedTuple):

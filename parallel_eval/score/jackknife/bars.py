@@ -67,11 +67,8 @@ class ErrorBars:
         self._job = job
         self._unit = request.error_bars
         self._unclustered_as = request.unclustered_as
-        has_rivals = _has_rivals(request, plan)
-        self._lacks_objects = has_rivals and self._unit is Unit.OBJECTS and isinstance(request, MatrixRequest)
-        self._compares = has_rivals and not self._lacks_objects
-        self.needs_labels = self._compares and self._unit is Unit.CLASSES
-        self.needs_joint_cells = self._compares and self._unit is Unit.OBJECTS
+        self._compared_by = unit_of_comparisons(request, plan)
+        self._lacks_objects = self._compared_by is None and _has_rivals(request, plan)
         self._rivals: dict[Hashable, list[_Rival]] = defaultdict(list)
         self._comparisons: list[Contrast] = []
         self._doubts = doubts.Doubts(self._unit)
@@ -89,10 +86,10 @@ class ErrorBars:
             return
         self._job.activity.begin("working out the error bars")
         jackknife = Jackknife(scores, details, self._unit, self._unclustered_as, groups)
-        is_compared, matrix = self._compares and scores.group is None, details.matrix
+        is_compared, matrix = self._compared_by is not None and scores.group is None, details.matrix
         rivals = self._rivals[scores.sample, scores.gold]
         columns = None
-        if is_compared and self.needs_labels:
+        if is_compared and self._unit is Unit.CLASSES:
             known = rivals[0].columns[Measure.COUNT].count if rivals else None
             columns = _ColumnsByLabel(self._job, matrix, known or shelves_for(self._job, matrix.cells))
         moments: dict[Series, Moments] = defaultdict(Moments)
@@ -103,7 +100,9 @@ class ErrorBars:
         self._doubts.note(jackknife, details)
         if is_compared:
             shelves, digest = (columns.shelves, tuple(columns.digests.values())) if columns else ({}, ())
-            rivals.append(_Rival(position, jackknife, shelves, digest, cluster_of if self.needs_joint_cells else None))
+            rivals.append(
+                _Rival(position, jackknife, shelves, digest, cluster_of if self._unit is Unit.OBJECTS else None)
+            )
 
     def _shifts(self, jackknife: Jackknife, matrix: Matrix, columns: _ColumnsByLabel | None) -> Iterator[Repeated]:
         """Those of every unit. On the way, `columns` gets the matrix's."""
@@ -196,6 +195,13 @@ def check_can_act(unit: Unit, plan: Plan, indices: list[Index]) -> None:
             f"--error-bars {unit} needs the unclustered objects' classes, which --unclustered-count does not give. "
             "Give --error-bars objects, or the objects themselves with -c and -g."
         )
+
+
+def unit_of_comparisons(request: Request, plan: Plan) -> Unit | None:
+    """None where no results will be compared. Ready matrices cannot be by object."""
+    if request.error_bars is Unit.OBJECTS and isinstance(request, MatrixRequest):
+        return None
+    return request.error_bars if _has_rivals(request, plan) else None
 
 
 def _has_rivals(request: Request, plan: Plan) -> bool:

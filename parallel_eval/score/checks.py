@@ -1,0 +1,145 @@
+"""The refusals and warnings that only the summed matrices and their scores can give."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from parallel_eval.count.summed import Summed
+from parallel_eval.data.wording import plural, printable, quoted
+from parallel_eval.errors import InputError
+from parallel_eval.plan.copies import check_is_no_copied_column
+from parallel_eval.plan.model import Comparison, Plan
+from parallel_eval.read.source import Source
+from parallel_eval.request.inputs import Role
+from parallel_eval.request.kinds import (
+    FlatRequest,
+    MatrixRequest,
+    Request,
+    TreePairRequest,
+)
+from parallel_eval.results.scores import Scores, title_of
+from parallel_eval.score.collected import Collected
+
+if TYPE_CHECKING:
+    pass
+
+_MOST_GUESSED_SINGLETONS = 10
+
+
+class Checks:
+    """It gets `admit` for each comparison, and `finish` after the last. Its warnings go to `collected`."""
+
+    def __init__(self, request: Request, plan: Plan, collected: Collected) -> None:
+        self._request = request
+        self._collected = collected
+        self._has_one_sample = plan.has_one_sample
+        self._golds = {panel.comparisons[0].gold: panel.gold for panel in reversed(plan.panels)}  # their first samples
+        self._matched_ids: Counter[int] = Counter()  # by the clustering's position, over all its samples
+        self._saved_without_group: Counter[tuple[int, str | None, str | None]] = Counter()  # by position, gold, sample
+
+    def admit(self, summed: Summed) -> bool:
+        """Whether the comparison gets a result."""
+        comparison, warnings = summed.comparison, self._collected.warnings
+        if comparison.group is not None and not summed.census.with_class:  # a depth or a missing word emptied it
+            column = title_of(quoted(comparison.by or ""), comparison.gold, comparison.sample)
+            warnings.append(f"No result is given for the groups of {column} that are left without a gold label.")
+            return False
+        if self._has_one_sample and comparison.group is None:  # among several samples, one may well be empty
+            _check_has_gold(self._golds[comparison.gold], summed)
+        warnings += summed.remarks.warnings
+        if summed.groups:
+            warnings += _group_warnings(summed, self._has_one_sample)
+        elif comparison.by and isinstance(self._request, MatrixRequest):
+            sign = 1 if comparison.group is None else -1
+            whole = comparison.position, comparison.gold, comparison.sample
+            self._saved_without_group[whole] += sign * summed.census.with_class
+        if comparison.source and summed.census.in_clustering:
+            self._matched_ids[comparison.position] += summed.census.in_both
+        return True
+
+    def check_flat(self, comparison: Comparison, scores: Scores) -> None:
+        """Refuses columns whose perfect score shows that they are not labels."""
+        if isinstance(self._request, FlatRequest) and comparison.source:
+            _check_labels_say_something(scores, comparison.source, self._golds[comparison.gold])
+
+    def check_equal_covers(self, comparison: Comparison, scores: Scores) -> None:
+        """As `check_flat`, for two covers that agree."""
+        if comparison.source:
+            check_is_no_copied_column(comparison.source, self._golds[comparison.gold])
+            if scores.counts["cells"] == scores.counts["objects"]:
+                _check_labels_say_something(scores, comparison.source, self._golds[comparison.gold])
+
+    def finish(self) -> None:
+        warnings = self._collected.warnings
+        if not self._matched_ids and not isinstance(self._request, MatrixRequest | TreePairRequest):
+            raise InputError(warnings[-1])  # which says that the only clustering has no rows
+        if 0 in self._matched_ids.values():
+            raise InputError(f"A clustering has no id in common with the gold standard. {warnings[-1]}")
+        self._account_for_saved_groups()
+
+    def _account_for_saved_groups(self) -> None:
+        """The objects without a group are those of a saved matrix that its groups' matrices lack."""
+        for position, scores in self._collected.scores:
+            if scores.group is None and (count := self._saved_without_group[position, scores.gold, scores.sample]):
+                scores.account.without_group = count
+                column = title_of(quoted(scores.by or ""), scores.gold, None if self._has_one_sample else scores.sample)
+                self._collected.warnings.append(_without_group_warning(column, count))
+
+    def warn_of_unused_missing_words(self) -> None:
+        """A misspelt `unbinned` would otherwise be scored as one large cluster without a word."""
+        results = [scores for _, scores in self._collected.scores]
+        in_clusterings = {word for scores in results for word in scores.account.missing_in_clustering}
+        in_gold = {word for scores in results for word in scores.account.missing_in_gold}
+        warnings = self._collected.warnings
+        for side in self._request.sides():
+            met = in_gold if side.role is Role.GOLD else in_clusterings
+            if side.rules.words and met.isdisjoint(map(printable, side.rules.words)):
+                warnings.append(f"No label equals what {side.option('missing')} names. Check its spelling.")
+
+
+def _check_has_gold(gold: Source, summed: Summed) -> None:
+    if summed.census.with_class or summed.matrix.left_out.classless_unclustered:
+        return
+    if gold.role is Role.MATRIX:
+        raise InputError(f"{gold.name} counts no objects, so there is nothing to score.")
+    name = title_of(gold.name, summed.comparison.gold)
+    reasons = ", ".join(f"{count:,} {spelling}" for spelling, count in summed.remarks.missing_in_gold.items())
+    raise InputError(
+        f"No object in {name} has a label ({reasons or 'no rows'}). Check --gold-label and --gold-missing."
+    )
+
+
+def _group_warnings(summed: Summed, has_one_sample: bool) -> Iterator[str]:
+    groups, comparison = summed.groups, summed.comparison
+    assert groups is not None
+    column = title_of(quoted(comparison.by or ""), comparison.gold, None if has_one_sample else comparison.sample)
+    if has_one_sample and not len(groups.labels):
+        raise InputError(f"No object with a gold label has a value in the column {column}. Choose another for --by.")
+    if groups.without_group:
+        yield _without_group_warning(column, groups.without_group)
+    if groups.classless_groups:
+        yield f"No result is given for {plural(groups.classless_groups, 'group')} of {column} without any gold label."
+
+
+def _without_group_warning(column: str, count: int) -> str:
+    return (
+        f"The column {column} has no value for {plural(count, 'gold object')}. "
+        "Those count in the result over all objects, but in no group and no mean."
+    )
+
+
+def _check_labels_say_something(scores: Scores, clustering: Source, gold: Source) -> None:
+    """Any two columns whose values are all distinct score 1, be they scores, depths or other ids."""
+    counts = scores.counts
+    guessed = [source for source in (clustering, gold) if source.labels_are_guessed]
+    if guessed and counts["clusters"] == counts["classes"] == counts["objects"] > _MOST_GUESSED_SINGLETONS:
+        options = " ".join(f"{source.role.option('label')} {quoted(source.label_names[0])}" for source in guessed)
+        raise InputError(
+            f"Each of the {counts['objects']:,} objects has a cluster of its own in {clustering.name}, and a class of "
+            f"its own in {gold.name}. Any two such columns score 1. Name the columns that hold the labels; "
+            f"if it is these, {options}."
+        )
+    if counts["clusters"] == counts["classes"] == counts["cells"]:
+        check_is_no_copied_column(clustering, gold)

@@ -1,0 +1,70 @@
+"""What scoring keeps until the run's result is put together."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from parallel_eval.plan.describe import describe_input, sources_by_input
+from parallel_eval.plan.model import Plan
+from parallel_eval.read.source import SourceKey
+from parallel_eval.request.kinds import (
+    Request,
+)
+from parallel_eval.request.outputs import Output
+from parallel_eval.results.hierarchy import Hierarchy
+from parallel_eval.results.provenance import RunRecord
+from parallel_eval.results.result import Result
+from parallel_eval.results.scores import Scores
+from parallel_eval.score.indices import chosen_indices, legend_of
+
+if TYPE_CHECKING:
+    from parallel_eval.results.comparisons import Contrast
+    from parallel_eval.results.tree_comparison import TreeComparison
+
+_OVERVIEWS = 6  # results that the report draws in detail
+
+
+class Collected:
+    """The small findings of all comparisons. Tables and matrices are handed on as products instead."""
+
+    def __init__(self, request: Request, plan: Plan) -> None:
+        self._request = request
+        self._plan = plan
+        self._overviews = 0
+        self.scores: list[tuple[int, Scores]] = []  # each with its position
+        self.hierarchies: list[Hierarchy] = []
+        self.tree_comparison: TreeComparison | None = None
+        self.outlines: list[dict[str, list[float]]] = []
+        self.comparisons: list[Contrast] = []
+        self.legend = legend_of(chosen_indices(request.indices))
+        self.warnings = list(plan.warnings)
+        self.rows_read: dict[SourceKey, int] = {}
+
+    def claim_overview(self) -> bool:
+        """Whether the report will draw one more result in detail. If so, it is counted."""
+        if Output.REPORT not in self._request.outputs or self._overviews == _OVERVIEWS:
+            return False
+        self._overviews += 1
+        return True
+
+    def result(self, run: RunRecord) -> Result:
+        self.scores.sort(key=lambda entry: entry[0])
+        results, means = [scores for _, scores in self.scores], []
+        if any(scores.sample or scores.group for scores in results):
+            from parallel_eval.results.means import means_of
+
+            means = means_of(self.scores)
+        return Result(
+            results=results,
+            hierarchy=self.hierarchies[0] if self.hierarchies else None,
+            hierarchies=self.hierarchies,
+            tree_comparison=self.tree_comparison,
+            inputs=[describe_input(sources, self.rows_read) for sources in sources_by_input(self._plan)],
+            warnings=list(dict.fromkeys(self.warnings)),
+            run=run,
+            curve_outlines=self.outlines,
+            legend=self.legend,
+            indices_are_named=self._request.indices is not None,
+            means=means,
+            comparisons=self.comparisons,
+        )
