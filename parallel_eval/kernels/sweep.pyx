@@ -2,7 +2,7 @@
 
 In depth-first order, the objects of one class that lie under a node are a run of neighbours. Two neighbours
 first share a cluster at their lowest common ancestor, where their two runs become one. So the sweep visits
-the nodes by height and joins runs, in constant time each. links.pyx finds those ancestors, and explains the terms.
+the nodes by height and joins runs, in constant time each. meetings.pyx finds those ancestors, and explains the terms.
 
 It takes a block of nodes at a time: first all their links, and then all their children. A loop over each node's
 own links would mispredict at nearly every node.
@@ -15,10 +15,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memset
 
-from parallel_eval.kernels.links cimport *
+from parallel_eval.kernels.meetings cimport *
 from parallel_eval.kernels.native cimport *
 
-from parallel_eval.kernels.links import linked
+from parallel_eval.kernels.meetings import linked
 
 cdef enum:
     TABLED = 4096  # x ln x is looked up below this

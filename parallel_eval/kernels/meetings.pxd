@@ -1,4 +1,4 @@
-"""The layouts in which links.pyx hands a tree to sweep.pyx."""
+"""The layouts in which meetings.pyx hands a tree to sweep.pyx."""
 
 from parallel_eval.kernels.native cimport i32, i64
 
