@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from parallel_eval import evaluate
-from parallel_eval.kernels.means import weighted_sum
+from parallel_eval.kernels.array_sums import weighted_sum
 
 
 def random_linkage(rng, leaves, tied):

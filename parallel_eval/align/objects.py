@@ -11,7 +11,7 @@ import numpy as np
 from parallel_eval.align.labels import LabelCodes
 from parallel_eval.data.codes import ABSENT, MISSING, TOO_SHORT
 from parallel_eval.data.columns import Array
-from parallel_eval.kernels.values import exact_integer_sum
+from parallel_eval.kernels.array_sums import exact_integer_sum
 from parallel_eval.plan.model import Comparison, Panel
 from parallel_eval.read.passes import Reading
 from parallel_eval.read.source import Source, SourceKey

@@ -13,8 +13,8 @@ from parallel_eval.data.codes import ABSENT, MISSING, UNLABELLED
 from parallel_eval.data.columns import Array
 from parallel_eval.data.layouts import LABELS_WORD, WORD_BYTES, width_for
 from parallel_eval.errors import InputError
+from parallel_eval.kernels.array_sums import exact_integer_sum
 from parallel_eval.kernels.counting import CellCounter, dense_cells
-from parallel_eval.kernels.values import exact_integer_sum
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.store import OVERFULL, BucketKey, Buckets

@@ -255,23 +255,3 @@ def real_numbers(const u8[::1] data, const u64[::1] spans):
                 if stop != numeral + length:
                     out[i] = NAN
     return result
-
-
-def exact_sum(const double[::1] values):
-    """The sum of finite values to within 2^-56 each, with the same bits in any order."""
-    cdef wide total = 0
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(values.shape[0]):
-            total += fixed(values[i])
-    return unfixed(total)
-
-
-def exact_integer_sum(const i64[::1] values):
-    """The sum as a Python int, even where it would overflow 64 bits."""
-    cdef wide total = 0
-    cdef Py_ssize_t i
-    with nogil:
-        for i in range(values.shape[0]):
-            total += values[i]
-    return to_python(total)

@@ -13,8 +13,8 @@ import numpy as np
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.columns import Array
 from parallel_eval.errors import InputError
+from parallel_eval.kernels.array_sums import exact_sum
 from parallel_eval.kernels.sampled import CLASS_BYTES, add_to_classes, class_terms
-from parallel_eval.kernels.values import exact_sum
 from parallel_eval.request.kinds import Unclustered
 from parallel_eval.request.sampling import Design, GoldSample
 from parallel_eval.results.scores import Sampling, Scores, Strict

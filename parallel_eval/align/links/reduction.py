@@ -15,8 +15,8 @@ from parallel_eval.align.links.numbering import Ids
 from parallel_eval.align.links.reading import Scanned, read_both
 from parallel_eval.data.codes import LabelRules
 from parallel_eval.data.columns import Array, Column
+from parallel_eval.kernels.cuts import clusters_of_cut
 from parallel_eval.kernels.forest import single_linkage
-from parallel_eval.kernels.tree import clusters_of_cut
 from parallel_eval.plan.model import Comparison, Panel
 from parallel_eval.read.formats.columnar import MemoryPart
 from parallel_eval.read.parts import ID_AND_LABEL, Schema

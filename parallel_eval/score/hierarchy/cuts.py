@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.columns import Array
-from parallel_eval.kernels.tree import clusters_of_cut, effective_heights, highest_joined, round_heights
+from parallel_eval.kernels.cuts import clusters_of_cut, effective_heights, highest_joined
+from parallel_eval.kernels.tree import round_heights
 from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.score.hierarchy.regroup import Grouping
 

@@ -11,9 +11,9 @@ from parallel_eval.count.matrix import Labels, LocalMatrix, Matrix
 from parallel_eval.data.columns import Array
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
+from parallel_eval.kernels.array_sums import exact_sum
 from parallel_eval.kernels.meetings import mixed_pairs, note_classes
 from parallel_eval.kernels.sweep import Sweep
-from parallel_eval.kernels.values import exact_sum
 from parallel_eval.read.trees.dendrogram import SWEEP_BYTES_PER_LEAF, Dendrogram
 from parallel_eval.request.kinds import CutWeights, TreeRequest, Unclustered
 from parallel_eval.request.outputs import Output

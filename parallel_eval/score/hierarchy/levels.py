@@ -14,8 +14,8 @@ from parallel_eval.data.columns import Array, value_at
 from parallel_eval.data.layouts import PLAIN_WIDTH, Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
+from parallel_eval.kernels.array_sums import exact_sum
 from parallel_eval.kernels.ordering import byte_order
-from parallel_eval.kernels.values import exact_sum
 from parallel_eval.read.source import Source
 from parallel_eval.request.kinds import LevelsRequest, Unclustered
 from parallel_eval.request.outputs import Output

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.columns import Array
+from parallel_eval.kernels.array_sums import weighted_sum
 from parallel_eval.kernels.cophenetic import sums_of_products
-from parallel_eval.kernels.means import weighted_sum
 from parallel_eval.score.tree_pair.line import Line
 
 

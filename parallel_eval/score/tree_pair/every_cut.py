@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.columns import Array
-from parallel_eval.kernels.means import weighted_sum
+from parallel_eval.kernels.array_sums import weighted_sum
 from parallel_eval.kernels.paired_cuts import pairs_in_both
 from parallel_eval.request.kinds import CutWeights, TreePairRequest
 from parallel_eval.request.outputs import Output

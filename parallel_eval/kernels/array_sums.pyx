@@ -1,4 +1,6 @@
-"""Weighted sums for the means over a tree's cuts."""
+"""Sums of arrays that have the same bits on any processor."""
+
+from parallel_eval.kernels.native cimport *
 
 cdef enum:
     LANES = 8  # sums that run side by side
@@ -31,3 +33,23 @@ def weighted_sum(const double[::1] values, const double[::1] weights):
     with nogil:
         total = pairwise(&values[0], &weights[0], values.shape[0])
     return total
+
+
+def exact_sum(const double[::1] values):
+    """The sum of finite values to within 2^-56 each, with the same bits in any order."""
+    cdef wide total = 0
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(values.shape[0]):
+            total += fixed(values[i])
+    return unfixed(total)
+
+
+def exact_integer_sum(const i64[::1] values):
+    """The sum as a Python int, even where it would overflow 64 bits."""
+    cdef wide total = 0
+    cdef Py_ssize_t i
+    with nogil:
+        for i in range(values.shape[0]):
+            total += values[i]
+    return to_python(total)

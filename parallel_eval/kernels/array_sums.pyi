@@ -1,0 +1,9 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+_Array = NDArray[Any]
+
+def exact_sum(values: _Array) -> float: ...
+def exact_integer_sum(values: _Array) -> int: ...
+def weighted_sum(values: _Array, weights: _Array) -> float: ...

@@ -1,0 +1,9 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+_Array = NDArray[Any]
+
+def clusters_of_cut(parent: _Array, nodes_below: int) -> tuple[_Array, int]: ...
+def effective_heights(parent: _Array, height: _Array, leaves: int) -> _Array: ...
+def highest_joined(parent: _Array, joins_parent: _Array, leaves: int) -> _Array: ...
