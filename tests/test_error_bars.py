@@ -331,6 +331,9 @@ def test_warnings():
     assert "are tiny" in warnings(400, 3, "objects") and not warnings(12, 100, "objects")
     assert "only 12 classes" in warnings(12, 100, "classes") and not warnings(400, 3, "classes")
     assert "weight of 0" in warnings(400, 3, "classes", weights=np.arange(1200) // 3)
+    assert "too wide instead" in warnings(12, 100, "classes")
+    for without_remedy in (warnings(12, 3, "classes"), warnings(12, 100, "classes", weights=np.ones(1200, int))):
+        assert "only 12 classes" in without_remedy and "objects" not in without_remedy
 
 
 def test_refusals():

@@ -43,7 +43,7 @@ class Doubts:
             return
         self._has_bars = True
         if self._unit is not Unit.GROUPS:
-            self._note_classes(details.statistics(Measure.COUNT, Unclustered.SINGLETONS).classes, place, scores)
+            self._note_classes(details, place, scores)
         if self._unit is Unit.OBJECTS and scores.segmentation:
             self._say(
                 "voxels",
@@ -61,19 +61,23 @@ class Doubts:
                 "--min-length 1 leaves those out.",
             )
 
-    def _note_classes(self, classes: Margin, place: str, scores: Scores) -> None:
-        if self._unit is Unit.OBJECTS and classes.total < _TINY_CLASS * classes.count:
+    def _note_classes(self, details: Details, place: str, scores: Scores) -> None:
+        """It advises the other unit only where that would give bars, and would not send the user back."""
+        classes = details.statistics(Measure.COUNT, Unclustered.SINGLETONS).classes
+        are_tiny = classes.total < _TINY_CLASS * classes.count
+        if self._unit is Unit.OBJECTS and are_tiny:
+            advice = "" if details.matrix.left_out.classless_unclustered else " Prefer --error-bars classes."
             self._say(
                 "tiny",
                 f"The classes{place} are tiny, with {classes.total / classes.count:.1f} objects on average, so error "
-                "bars by object are likely too narrow. Prefer --error-bars classes.",
+                f"bars by object are likely too narrow.{advice}",
             )
         if self._unit is Unit.CLASSES and (effective := _effective_classes(classes)) < _FEW_EFFECTIVE_CLASSES:
+            advice = "" if are_tiny or scores.weighted or scores.segmentation else _IF_FIXED
             self._say(
                 "few",
                 f"The pairs{place} rest on only {plural(round(effective), 'class')}, in effect. With fewer than "
-                f"{_FEW_EFFECTIVE_CLASSES}, error bars by class can be far too narrow."
-                + ("" if scores.segmentation else _IF_FIXED),  # voxels are no remedy
+                f"{_FEW_EFFECTIVE_CLASSES}, error bars by class can be far too narrow.{advice}",
             )
 
     def _say(self, kind: str, warning: str) -> None:
