@@ -220,6 +220,18 @@ def test_saved_matrices_keep_their_gold_standards_and_take_depths():
     assert "twice" in refusal(**arguments | {"gold_label": ["class", 2]})
 
 
+@pytest.mark.parametrize("layout", [joined, one_table])
+def test_gold_columns_whose_long_names_start_alike(layout):
+    names = ["x" * 120 + "a", "x" * 120 + "b"]
+    frame = cells()
+    frame[names] = frame[["class", "other"]]
+    arguments = layout(frame) | SIDES
+    both = scored(**arguments | {"gold_label": names}, save_matrix="m.parquet").results
+    assert both[0].gold != both[1].gold
+    assert [each.indices for each in both] == [scored(**arguments | {"gold_label": name}).indices for name in names]
+    assert scored(matrix="m.parquet").results == both
+
+
 def test_a_name_belongs_to_the_clustering_before_it():
     one_table(cells())
     joined(cells())

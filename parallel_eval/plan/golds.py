@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
-from parallel_eval.data.wording import quoted
+from parallel_eval.data.wording import printable, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Panel
 from parallel_eval.read.source import Source
+
+_START_OF_NAME = 60  # characters; what follows them must outlast a message's shortening
 
 
 class Gold(NamedTuple):
@@ -32,11 +34,20 @@ class Gold(NamedTuple):
         return replace(source, rules=(replace(classes, depth=self.depth), *others))
 
 
-def golds_of(columns: list[str], depths: tuple[int, ...]) -> list[Gold]:
-    """Every column at every depth, in the order of the options."""
+def gold_columns(source: Source, count: int | None = None) -> list[str]:
+    """Names for the source's first label columns, or for all. Results are told apart by them, so they differ."""
+    columns, names = source.selection.labels[:count], source.label_names[:count]
     for place, column in enumerate(columns):
         if column in columns[:place]:
-            raise InputError(f"--gold-label names the column {quoted(column)} twice. Leave one out.")
+            raise InputError(f"--gold-label names the column {quoted(names[place])} twice. Leave one out.")
+    return [
+        name if names.count(name) == 1 else f"{printable(name, _START_OF_NAME)} (column {column + 1})"
+        for column, name in zip(columns, names, strict=True)
+    ]
+
+
+def golds_of(columns: list[str], depths: tuple[int, ...]) -> list[Gold]:
+    """Every column at every depth, in the order of the options."""
     golds = []
     for place, column in enumerate(columns):
         for depth in depths if len(depths) > 1 else [None]:

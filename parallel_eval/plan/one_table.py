@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import product
 
-from parallel_eval.plan.golds import golds_of
+from parallel_eval.plan.golds import gold_columns, golds_of
 from parallel_eval.plan.ids import IdChooser
 from parallel_eval.plan.model import Comparison, Panel, Plan
 from parallel_eval.plan.opened import open_input, same_data
@@ -50,9 +50,9 @@ def plan_one_table(job: Job, request: ObjectsRequest, *, start_only: bool) -> Pl
         ids = None
     speaks_of_ids = both.ids or pairing.speaks_of_ids or gold.rules.overlaps
     panels = []
-    tables, gold_columns = sources_of(job.ranks, opened, ids), len(gold.labels)
-    for variant, whole in product(golds_of(tables[0].label_names[:gold_columns], request.gold_depths), tables):
-        table = whole.with_labels([variant.column, *range(gold_columns, len(both.labels))])
+    tables, gold_count = sources_of(job.ranks, opened, ids), len(gold.labels)
+    for variant, whole in product(golds_of(gold_columns(tables[0], gold_count), request.gold_depths), tables):
+        table = whole.with_labels([variant.column, *range(gold_count, len(both.labels))])
         panel = variant.applied_to(_panel(replace(table, suspects=()), request))
         if speaks_of_ids and table.has_ids and not pairing.by_row:
             panel = by_id(panel._replace(paired=None), pairing)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from parallel_eval.errors import InputError, NoRows
 from parallel_eval.plan.candidates import Candidate
-from parallel_eval.plan.golds import golds_of
+from parallel_eval.plan.golds import gold_columns, golds_of
 from parallel_eval.plan.ids import IdChooser
 from parallel_eval.plan.model import Comparison, Panel, Plan
 from parallel_eval.plan.opened import OpenedInput, open_input
@@ -55,7 +55,7 @@ def plan_separate_inputs(job: Job, request: ObjectsRequest, *, start_only: bool)
         clusterings = _clusterings(request, chosen)
 
     panels = []
-    for variant, sample in product(golds_of(golds[0].label_names, request.gold_depths), golds):
+    for variant, sample in product(golds_of(gold_columns(golds[0]), request.gold_depths), golds):
         gold = sample.with_labels([variant.column])
         comparisons: list[Comparison] = []
         for position, samples in enumerate(clusterings):
