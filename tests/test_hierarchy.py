@@ -240,3 +240,12 @@ def test_levels_that_are_not_nested():
     assert result.hierarchy["mean"]["ari"] == pytest.approx(
         np.mean([scores.indices["ari"] for scores in result.results])
     )
+
+
+def test_no_two_cuts_have_one_name():
+    tree = np.array([[0, 1, 1.0, 2], [2, 3, 2.0, 2], [4, 5, 3.0, 4]])
+    for other in ({"goldstandard": list("aabb")}, {"gold_tree": tree}):
+        assert "3 twice" in refusal(tree=tree, **other, cuts=[3, 3])
+        assert "twice" in refusal(tree=tree, **other, cut_heights=[1, 1.0])
+        close = evaluate(tree=tree, **other, cut_heights=[1.9999999, 2]).results
+        assert [scores.name for scores in close] == ["cut at height 1.9999999", "cut at height 2"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -77,7 +78,7 @@ def _kind_of_job(options: Options) -> tuple[applicable.JobKind, Callable[[Option
 
 
 def _flat_request(options: Options) -> FlatRequest:
-    thresholds = options.values("thresholds")
+    thresholds = _distinct(options, "thresholds")
     if any(map(math.isnan, thresholds)):
         raise InputError("--thresholds takes numbers, not NaN.")
     request = FlatRequest(
@@ -140,7 +141,7 @@ def _tree_pair_request(options: Options) -> TreePairRequest:
 
 def _tree(options: Options) -> dict[str, Any]:
     """The fields of both kinds of request that have a tree."""
-    cuts, heights = options.values("cuts"), options.values("cut_heights")
+    cuts, heights = _distinct(options, "cuts"), _distinct(options, "cut_heights")
     if any(cut < 1 for cut in cuts):
         raise InputError("--cuts takes numbers of clusters, from 1.")
     if any(map(math.isnan, heights)):
@@ -153,6 +154,15 @@ def _tree(options: Options) -> dict[str, Any]:
         "cut_weights": options.choice("cut_weights", CutWeights),
         "root": options.choice("root", Root) if "root" in options else None,
     }
+
+
+def _distinct(options: Options, keyword: str) -> tuple[Any, ...]:
+    """The values of an option that gives a result for each, named after it."""
+    values = options.values(keyword)
+    for value, times in Counter(values).items():
+        if times > 1:
+            raise InputError(f"--{keyword.replace('_', '-')} names {value} twice. Leave one out.")
+    return values
 
 
 def _matrix_request(options: Options) -> MatrixRequest:

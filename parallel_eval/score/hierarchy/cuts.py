@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parallel_eval.data.columns import Array
+from parallel_eval.data.thresholds import shown_threshold
 from parallel_eval.kernels.cuts import clusters_of_cut, effective_heights, highest_joined
 from parallel_eval.kernels.tree import round_heights
 from parallel_eval.read.trees.dendrogram import Dendrogram
@@ -57,3 +58,11 @@ def in_order(dendrogram: Dendrogram, *, keep_ties: bool) -> OrderedTree:
     old_parents = np.concatenate([parent[:leaves], parent[leaves:][kept[:-1]]])
     new_parents = np.append(new_number[old_parents - leaves], np.int32(-1))
     return OrderedTree(new_parents, effective[kept], leaves, inversions, dendrogram.heights_are_rounded)
+
+
+def cuts_at_heights(heights: tuple[float, ...]) -> list[tuple[str, float]]:
+    """Each with the name of its cut. They get all their digits if six would not tell them apart."""
+    shown = [f"{height:g}" for height in heights]
+    if len(set(shown)) < len(shown):
+        shown = [shown_threshold(float(height)) for height in heights]
+    return [(f"cut at height {text}", height) for text, height in zip(shown, heights, strict=True)]

@@ -21,7 +21,7 @@ from parallel_eval.results.hierarchy import TreeScores
 from parallel_eval.runtime.job import Job
 from parallel_eval.score.flat import Flat
 from parallel_eval.score.hierarchy.curve import Curve, Cuts
-from parallel_eval.score.hierarchy.cuts import OrderedTree, in_order
+from parallel_eval.score.hierarchy.cuts import OrderedTree, cuts_at_heights, in_order
 from parallel_eval.score.hierarchy.regroup import Grouping, NumberedClusters, ScoredHierarchy, regrouped
 from parallel_eval.score.products import TableRows
 from parallel_eval.score.sums import PairCounts, pairs_among
@@ -54,7 +54,7 @@ def score_dendrogram(
     sweeping = Sweeping(request.cut_weights, Output.CURVE in request.outputs, request.keep_ties, request.cuts)
     scores, curve, tree, height_for = yield from sweep_tree(job, dendrogram, matrix, sweeping)
     heights = [(f"cut for {plural(wanted, 'cluster')}", height_for[wanted]) for wanted in request.cuts]
-    heights += [(f"cut at height {height:g}", height) for height in request.cut_heights]
+    heights += cuts_at_heights(request.cut_heights)
     heights = heights or [("best cut", curve.best_height)]
     flats = flat_cuts(job, tree, matrix, heights, request.unclustered_as, _numbered)
     return ScoredHierarchy(scores, curve.outline, flats, len(heights), warnings=list(dendrogram.warnings))

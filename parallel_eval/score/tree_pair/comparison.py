@@ -22,6 +22,7 @@ from parallel_eval.request.kinds import TreePairRequest, Unclustered
 from parallel_eval.results.scores import MergedRows
 from parallel_eval.results.tree_comparison import TreeComparison
 from parallel_eval.runtime.job import Job
+from parallel_eval.score.hierarchy.cuts import cuts_at_heights
 from parallel_eval.score.hierarchy.regroup import NumberedClusters
 from parallel_eval.score.products import TableRows
 from parallel_eval.score.tree_pair.branches import count_branches
@@ -81,8 +82,8 @@ def _chosen_cuts(request: TreePairRequest, line: Line, gold: Line) -> list[_Cut]
     for k in request.cuts:
         step = max(line.leaves - k, 0)
         cuts.append(_Cut(f"cut for {plural(k, 'cluster')}", int(line.done[step]), int(gold.done[step])))
-    for height in request.cut_heights:
-        cuts.append(_Cut(f"cut at height {height:g}", line.merges_up_to(height), gold.merges_up_to(height)))
+    for name, height in cuts_at_heights(request.cut_heights):
+        cuts.append(_Cut(name, line.merges_up_to(height), gold.merges_up_to(height)))
     return cuts
 
 
