@@ -80,9 +80,9 @@ def summed_matrices(
             yield from _matrices_of_lists(own_job, panel, extent, count) if panel.has_match_lists else count(panel)
 
 
-def _is_worth_sharing(job: Job, sample: Panel) -> bool:
+def _is_worth_sharing(job: Job, panel: Panel) -> bool:
     """For a small sample, the ranks' meetings would take far longer than its rows."""
-    sources = sample.sources()
+    sources = panel.sources()
     is_in_files = all(part.file for source in sources for part in source.parts)
     return not is_in_files or sum(source.estimated_rows for source in sources) >= job.tuning.shared_sample_rows
 
@@ -114,16 +114,7 @@ def _matrices_of(
     said: set[str],
     list_objects: ListObjects,
 ) -> Iterator[Summed]:
-    sink = PartialMatrix
-    if panel.gold.by:
-        from parallel_eval.count.groups import GroupedPartial  # only now: start-up is paid on every rank
-
-        sink = GroupedPartial
-    new_partial: NewSink[PartialMatrix] = partial(sink, weighted=panel.weighted, unclustered_as=unclustered_as)
-    if panel.cover:
-        from parallel_eval.count import covers  # only now: start-up is paid on every rank
-
-        new_partial = partial(covers.PartialCover, options=panel.cover)
+    new_partial = _kind_of_partial(panel, unclustered_as)
     joint = None
     if panel.counts_joint_cells:
         from parallel_eval.count.joint import JointCounter
@@ -145,6 +136,19 @@ def _matrices_of(
             del alignment, sides  # so that their memory is free while the next one is counted
             if must_recount:
                 break
+
+
+def _kind_of_partial(panel: Panel, unclustered_as: Unclustered) -> NewSink[PartialMatrix]:
+    """The rarer kinds are imported only here: start-up is paid on every rank."""
+    if panel.cover:
+        from parallel_eval.count import covers
+
+        return partial(covers.PartialCover, options=panel.cover)
+    if panel.gold.by:
+        from parallel_eval.count.groups import GroupedPartial
+
+        return partial(GroupedPartial, weighted=panel.weighted, unclustered_as=unclustered_as)
+    return partial(PartialMatrix, weighted=panel.weighted, unclustered_as=unclustered_as)
 
 
 class _Sides(NamedTuple):
