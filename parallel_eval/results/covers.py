@@ -33,4 +33,4 @@ class CoverScores(Scores):
         }
 
     def to_row(self) -> dict[str, Any]:
-        return {"name": self.name, "sample": self.sample, **self.further_names, **self.counts, **self.overlap}
+        return {**self.identity, **self.counts, **self.overlap}

@@ -240,9 +240,9 @@ class Scores(Measures):
         return title_of(self.name, self.gold, self.sample, self.group and printable(self.group))
 
     @property
-    def further_names(self) -> dict[str, str | None]:
-        """The columns that tell its rows from others', beyond `name` and `sample`. Most runs need none."""
-        names: dict[str, str | None] = {"gold": self.gold} if self.gold else {}
+    def identity(self) -> dict[str, str | None]:
+        """The columns that tell its rows from others'. Most runs need only `name` and `sample`."""
+        names = {"name": self.name, "sample": self.sample} | ({"gold": self.gold} if self.gold else {})
         return names | ({"group": self.group} if self.by else {})
 
     def to_dict(self) -> dict[str, Any]:
@@ -261,7 +261,7 @@ class Scores(Measures):
 
     def to_row(self) -> dict[str, Any]:
         """The same as one flat row of a table."""
-        row = {"name": self.name, "sample": self.sample, **self.further_names, **self.counts, **self.pairs}
+        row = {**self.identity, **self.counts, **self.pairs}
         row |= self.indices
         if self.weighted and self.binning:
             weighted = {**self.weighted.counts, **self.weighted.pairs, **self.weighted.indices}

@@ -137,9 +137,8 @@ class FlatScorer:
     def _object_rows(self, summed: Summed, flat: Flat, scores: Scores, details: Details) -> ObjectRows:
         from parallel_eval.score.legend import legend_of_result
 
-        names = {"name": scores.name, "sample": scores.sample, **scores.further_names}
         # With --by, only the result over all objects is listed.
-        constants = {key: (name or "").encode() for key, name in names.items() if key != "group"}
+        constants = {key: (name or "").encode() for key, name in scores.identity.items() if key != "group"}
         has_weights = any(panel.weighted for panel in self._plan.panels)
         legend = legend_of_result(details, flat.cluster_of, constants, has_weights=has_weights)
         assert isinstance(summed.matrix, DistributedMatrix)

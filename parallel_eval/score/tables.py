@@ -31,10 +31,7 @@ def _table(
     scores: Scores,
     details: Details,
 ) -> Iterator[Columns]:
-    order = labels.largest_first(sizes)
-    # A table without rows still gets one batch, for its header.
-    for start in range(0, max(len(order), 1), _BATCH_ROWS):
-        codes = order[start : start + _BATCH_ROWS]
+    for codes in batches_of_rows(labels, sizes):
         columns = {title: labels.text[codes], **describe(details, details.matches(Measure.COUNT), codes)}
         if details.matrix.weighted:
             weighted = describe(details, details.matches(Measure.WEIGHT), codes)
@@ -42,10 +39,16 @@ def _table(
         yield columns | naming_columns(scores, len(codes))
 
 
+def batches_of_rows(labels: Labels, sizes: Array) -> Iterator[Array]:
+    """Their codes, largest first. A table without rows still gets one batch, for its header."""
+    order = labels.largest_first(sizes)
+    for start in range(0, max(len(order), 1), _BATCH_ROWS):
+        yield order[start : start + _BATCH_ROWS]
+
+
 def naming_columns(scores: Scores, rows: int) -> Columns:
     """The last ones of a table, which say which result the rows belong to."""
-    names = {"name": scores.name, "sample": scores.sample, **scores.further_names}
-    return {key: Text.repeated((name or "").encode(), rows) for key, name in names.items()}
+    return {key: Text.repeated((name or "").encode(), rows) for key, name in scores.identity.items()}
 
 
 def _cluster_columns(details: Details, matches: Matches, codes: Array) -> Columns:

@@ -26,9 +26,7 @@ from parallel_eval.score.overview import (
     places_among,
     size_curve,
 )
-from parallel_eval.score.tables import naming_columns
-
-_BATCH_ROWS = 1 << 13
+from parallel_eval.score.tables import batches_of_rows, naming_columns
 
 
 class ScoredCover:
@@ -95,10 +93,7 @@ class ScoredCover:
         title, _, own_share, own, own_labels = own_side
         other_title, other_plural, other_share, other, other_labels = other_side
         assert own.matches is not None
-        order = own_labels.largest_first(own.sizes)
-        # A table without rows still gets one batch, for its header.
-        for start in range(0, max(len(order), 1), _BATCH_ROWS):
-            codes = order[start : start + _BATCH_ROWS]
+        for codes in batches_of_rows(own_labels, own.sizes):
             size, (best, shared, parts) = own.sizes[codes], (column[codes] for column in own.matches)
             best_label, best_size = Text.repeated(b"", len(codes)), np.zeros_like(size)
             if other.labels:
