@@ -20,9 +20,8 @@ from parallel_eval.data.columns import Array, BadValue, Column, Text, as_text, j
 from parallel_eval.data.convert import to_column
 from parallel_eval.data.wording import printable
 from parallel_eval.kernels import values
+from parallel_eval.read.parts import ID_SEPARATOR
 
-# Between the parts of a tuple or a MultiIndex, as between the columns of an id.
-_KEY_SEPARATOR = b"\x1f"
 # Types by name, since their modules need not be loaded.
 _MISSING_TYPES = ("NoneType", "NAType", "NaTType", "MaskedConstant")
 _TYPES_WITH_FAITHFUL_TEXT = (("uuid", "UUID"), ("pandas", "Interval"), ("pandas", "Period"))
@@ -48,8 +47,8 @@ def from_items(items: Sequence[Any] | Array, *, are_keys: bool = False) -> Any:
 
 
 def joined_key(parts: Iterable[Any]) -> Text:
-    """One id from several columns."""
-    return joined([to_column(part) for part in parts], _KEY_SEPARATOR)
+    """One id from the parts of a tuple or a MultiIndex, as from the columns of a table."""
+    return joined([to_column(part) for part in parts], ID_SEPARATOR)
 
 
 def _by_group(items: Sequence[Any] | Array, groups: Iterable[int], convert: Callable[[Array], Any]) -> Text:

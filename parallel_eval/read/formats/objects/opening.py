@@ -19,7 +19,7 @@ from parallel_eval.read.formats.objects.frames import Frame, indexed, open_frame
 from parallel_eval.read.formats.objects.graphs import is_dask
 from parallel_eval.read.formats.objects.lazy import LazyColumn
 from parallel_eval.read.formats.objects.values import is_from
-from parallel_eval.read.parts import SETS_OF_IDS, Schema, Selection
+from parallel_eval.read.parts import ID_AND_LABEL, SETS_OF_IDS, Schema, Selection
 from parallel_eval.request.inputs import InMemory, Side
 
 _FORMAT = "memory"
@@ -133,7 +133,7 @@ def _check_columns(name: str, columns: list[LazyColumn], side: Side) -> None:
 def _from_clusters(name: str, clusters: Clusters, side: Side) -> MemoryPart:
     if not side.labels:
         raise InputError(f"{name} lists sets, which are clusters. Give a number for each object.")
-    schema = Schema(_FORMAT, details=(SETS_OF_IDS,), fixed=Selection(id=0, labels=(1,)))
+    schema = Schema(_FORMAT, details=(SETS_OF_IDS,), fixed=ID_AND_LABEL)
     return MemoryPart(name, ids_and_labels(name, clusters), schema)
 
 
