@@ -1,4 +1,4 @@
-"""What the formats of rows and fields share: plain tables, bioboxes and .uc."""
+"""What the formats of rows and fields share: plain tables, bioboxes, .uc and .fai."""
 
 from __future__ import annotations
 

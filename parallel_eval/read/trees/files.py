@@ -78,13 +78,9 @@ def _column(name: str, values: Array) -> Column:
     import pyarrow as pa
 
     try:
-        return _arrow_as_text(name, pa.array(values, from_pandas=True))
+        return as_text(to_column(_as_strings(name, pa.array(values, from_pandas=True))))
     except pa.ArrowException:
         raise InputError(f"{name} has a column that is neither all text nor all numbers.") from None
-
-
-def _arrow_as_text(name: str, array: Any) -> Text:
-    return as_text(to_column(_as_strings(name, array)))
 
 
 def _as_strings(name: str, array: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from parallel_eval.data.columns import Array
 from parallel_eval.errors import InputError
-from parallel_eval.read.formats.objects.arrays import to_numpy
+from parallel_eval.read.formats.objects.arrays import to_numpy, wrong_block_size
 from parallel_eval.read.formats.objects.graphs import is_dask
 
 Shape: TypeAlias = tuple[int, ...]
@@ -100,7 +100,5 @@ class ArrayVolume(Volume):
         piece = self._array[box]
         voxels = to_numpy(self.name, piece.compute() if is_dask(piece) else piece)
         if voxels.shape != shape_of(box):
-            raise InputError(
-                f"{self.name} has a block of another size than its chunks declare. Mend them, or compute it first."
-            )
+            raise wrong_block_size(self.name)
         return voxels

@@ -106,8 +106,12 @@ def _fetch(name: str, array: Any, axis: int, cuts: list[int], number: int) -> Ar
     block = array[(*before, slice(cuts[piece], cuts[piece + 1]))]
     elements = to_numpy(name, block.compute() if is_dask(block) else block).reshape(-1)
     if len(elements) != (cuts[piece + 1] - cuts[piece]) * math.prod(array.shape[axis + 1 :]):
-        raise InputError(f"{name} has a block of another size than its chunks declare. Mend them, or compute it first.")
+        raise wrong_block_size(name)
     return elements
+
+
+def wrong_block_size(name: str) -> InputError:
+    return InputError(f"{name} has a block of another size than its chunks declare. Mend them, or compute it first.")
 
 
 def _joined(pieces: list[Array]) -> Array:

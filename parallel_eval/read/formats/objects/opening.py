@@ -73,7 +73,7 @@ def _open(name: str, value: Any, side: Side) -> MemoryPart:
     # The order of a set means nothing, and whatever has keys would give those.
     if isinstance(value, Iterable) and not (isinstance(value, (set, frozenset, bytes)) or hasattr(value, "keys")):
         return _by_row(name, value if isinstance(value, (list, tuple, range)) else list(value), side)
-    raise InputError(f"{_described(name, value)}. Give a path, a sequence, an array, a mapping or a table.")
+    raise InputError(f"{_what_it_is(name, value)}. Give a path, a sequence, an array, a mapping or a table.")
 
 
 def _collected(name: str, query: Any) -> Any:
@@ -87,7 +87,7 @@ def _collected(name: str, query: Any) -> Any:
     return table
 
 
-def _described(name: str, value: Any) -> str:
+def _what_it_is(name: str, value: Any) -> str:
     kind = printable(type(value).__name__)
     return f"{name} is {'an' if kind[0].lower() in 'aeiou' else 'a'} {kind}"
 
@@ -102,7 +102,7 @@ def _refuse_look_alikes(name: str, value: Any) -> None:
             "--matrix; for several labels a row, give the pairs that nonzero() finds as a table, with --overlap."
         )
     if hasattr(value, "iloc"):
-        raise InputError(f"{_described(name, value)}, whose index cannot be read. Convert it to pandas.")
+        raise InputError(f"{_what_it_is(name, value)}, whose index cannot be read. Convert it to pandas.")
 
 
 def _with_values(selection: Selection, column: int, side: Side) -> Selection:
@@ -161,7 +161,7 @@ def _from_dask(name: str, value: Any, side: Side) -> MemoryPart:
         return _by_row(name, open_frame(name, value.to_series()).rows, side)
     if is_from(value, "dask.array", "Array"):
         return _from_array(name, elements_of(name, value), side)
-    raise InputError(f"{_described(name, value)}. Give a Dask array, Series or frame, or compute it first.")
+    raise InputError(f"{_what_it_is(name, value)}. Give a Dask array, Series or frame, or compute it first.")
 
 
 def _from_arrow(name: str, value: Any, side: Side) -> MemoryPart:
