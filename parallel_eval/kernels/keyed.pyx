@@ -8,7 +8,7 @@ from parallel_eval.kernels.native cimport *
 
 cdef enum:
     AHEAD = 32  # records between a prefetch and its use
-    SHORT_RUN = 32
+    SHORT_RUN = 32  # up to here, insertion alone sorts a run
 
 
 cdef struct Record:
@@ -21,13 +21,14 @@ cdef inline u64 in_order(u64 bits) noexcept nogil:
 
 
 cdef inline u64 as_bits(u64 word) noexcept nogil:
-    """The reverse."""
+    """Undoes in_order."""
     return word ^ (<u64>(<i64>~word >> 63) | <u64>1 << 63)
 
 
 def sort_into(const u64[:, ::1] records, u64[:, ::1] out, bint are_doubles):
-    """numpy sorts plain words with vector instructions, so each record's place takes the room of its key's last bits.
+    """Writes the records to `out` in the order of their keys, which are unsigned unless they `are_doubles`.
 
+    numpy sorts plain words with vector instructions, so each record's place takes the room of its key's last bits.
     The keys that differ only in those are put right afterwards.
     """
     cdef Py_ssize_t i, start = 0, count = records.shape[0]
