@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from parallel_eval.align.listing import OrderedObjects
 
 
-class Labels(Protocol):
+class LabelLookup(Protocol):
     """The text behind one side's codes."""
 
     def text_of(self, code: int) -> bytes: ...
@@ -80,7 +80,7 @@ class _OfBlocks(ABC):
 class LocalMatrix(_OfBlocks):
     """One that the master regrouped from a finer matrix, whose classes it keeps."""
 
-    def __init__(self, blocks: SummedBlocks, clusters: Labels, fine: HasClasses, left_out: LeftOut) -> None:
+    def __init__(self, blocks: SummedBlocks, clusters: LabelLookup, fine: HasClasses, left_out: LeftOut) -> None:
         super().__init__(blocks, left_out)
         self._clusters = clusters
         self._fine = fine
@@ -120,8 +120,8 @@ class DistributedMatrix(_OfBlocks):
         self,
         ranks: Ranks,
         blocks: SummedBlocks,
-        clusters: Labels,
-        classes: Labels,
+        clusters: LabelLookup,
+        classes: LabelLookup,
         left_out: LeftOut,
         objects: OrderedObjects | None,
     ) -> None:

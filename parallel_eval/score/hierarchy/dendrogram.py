@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parallel_eval.count.matrix import Labels, LocalMatrix, Matrix
+from parallel_eval.count.matrix import LabelLookup, LocalMatrix, Matrix
 from parallel_eval.data.columns import Array
 from parallel_eval.data.wording import plural
 from parallel_eval.errors import InputError
@@ -142,7 +142,7 @@ def _cut_weights(clusters: Array, clusters_before: int, objects: int, kind: CutW
     return np.asarray(steps / (objects - 2))
 
 
-def _numbered(grouping: Grouping) -> Labels:
+def _numbered(grouping: Grouping) -> LabelLookup:
     return NumberedClusters(grouping.cluster_limit)
 
 
@@ -152,7 +152,7 @@ def flat_cuts(
     leaves: Matrix,
     named_heights: list[tuple[str, float]],
     unclustered_as: Unclustered,
-    labels_of: Callable[[Grouping], Labels],
+    labels_of: Callable[[Grouping], LabelLookup],
 ) -> Iterator[Flat]:
     for name, height in named_heights:
         grouping = tree.cut_at(height)
