@@ -173,3 +173,9 @@ def test_a_wide_table_goes_on_below():
     values = [f"{at:.9f}" for at in range(20)]
     text = as_text([Section([["Title", *values], ["row\x1b", *values]], notes=False)])
     assert re.findall(r"[\d.]{11,}", " ".join(re.findall(r"row\\x1b.*", text))) == values
+
+
+def test_short_objects_are_said_to_include_those_that_not_in_gold_leaves_out():
+    result = evaluate(clustered=[1, 1, 1, -1], goldstandard=list("aabb"), weights=[9, 9, 1, 1], min_length=5)
+    text = " ".join(str(result).split())
+    assert "not in gold 1 no label in the gold standard, clustered or not: 2 under --min-length" in text

@@ -50,7 +50,9 @@ def object_notes(scores: Scores) -> ObjectNotes:
     unclustered = _one_sided("the clustering", account.missing_in_clustering, account.unclustered_examples)
     if counts["unclustered"] and account.unclustered_as in _UNCLUSTERED_AS:
         unclustered.insert(0, _UNCLUSTERED_AS[account.unclustered_as])
-    not_in_gold = _one_sided("the gold standard", account.missing_in_gold, account.not_in_gold_examples)
+    # The count `not_in_gold` has only the clustered ones among these, so it may be the smaller number.
+    in_gold = "the gold standard, clustered or not"
+    not_in_gold = _one_sided(in_gold, account.missing_in_gold, account.not_in_gold_examples)
     if counts["not_in_gold"] and scores.overlap and scores.overlap["universe"] == "union":
         not_in_gold.insert(0, "scored")
     return ObjectNotes("; ".join(scored), "; ".join(unclustered), "; ".join(not_in_gold))
