@@ -25,12 +25,17 @@ class OrderedTree(NamedTuple):
 
     def cut_at(self, height: float) -> Grouping:
         """Each leaf's cluster, numbered from 0 in the order of the nodes."""
-        leaves, threshold = self.leaves, np.array([height], np.float64)
-        if self.heights_are_rounded:
-            round_heights(threshold)  # or a cut at a node's exact height could pass below it
-        merges = 0 if height == -np.inf else int(np.searchsorted(self.height, threshold[0], "right"))
-        cluster_of_node, clusters = clusters_of_cut(self.parent, leaves + merges)
-        return Grouping(cluster_of_node[:leaves], clusters)
+        merges = count_merges(self.height, height, are_rounded=self.heights_are_rounded)
+        cluster_of_node, clusters = clusters_of_cut(self.parent, self.leaves + merges)
+        return Grouping(cluster_of_node[: self.leaves], clusters)
+
+
+def count_merges(heights: Array, cut_height: float, *, are_rounded: bool) -> int:
+    """How many of the merges, whose `heights` are in order, a cut at that height makes."""
+    threshold = np.array([cut_height], np.float64)
+    if are_rounded:
+        round_heights(threshold)  # or a cut at a node's exact height could pass below it
+    return 0 if cut_height == -np.inf else int(np.searchsorted(heights, threshold[0], "right"))
 
 
 def in_order(dendrogram: Dendrogram, *, keep_ties: bool) -> OrderedTree:

@@ -8,9 +8,8 @@ import numpy as np
 
 from parallel_eval.data.columns import Array
 from parallel_eval.kernels.lines import close_gaps, line_up
-from parallel_eval.kernels.tree import round_heights
 from parallel_eval.read.trees.dendrogram import Dendrogram
-from parallel_eval.score.hierarchy.cuts import in_order
+from parallel_eval.score.hierarchy.cuts import count_merges, in_order
 
 _GAP_BITS = 32
 
@@ -32,10 +31,7 @@ class Line(NamedTuple):
         return len(self.node_of_gap)
 
     def merges_up_to(self, height: float) -> int:
-        threshold = np.array([height], np.float64)
-        if self.heights_are_rounded:
-            round_heights(threshold)  # or a cut at a node's exact height could pass below it
-        return 0 if height == -np.inf else int(np.searchsorted(self.heights, threshold[0], "right"))
+        return count_merges(self.heights, height, are_rounded=self.heights_are_rounded)
 
 
 def lined_up(dendrogram: Dendrogram, shared: Array, *, keep_ties: bool) -> tuple[Line, Array]:
