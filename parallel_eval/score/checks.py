@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from parallel_eval.count.summed import Summed
 from parallel_eval.data.wording import plural, printable, quoted
@@ -13,17 +12,9 @@ from parallel_eval.plan.copies import check_is_no_copied_column
 from parallel_eval.plan.model import Comparison, Plan
 from parallel_eval.read.source import Source
 from parallel_eval.request.inputs import Role
-from parallel_eval.request.kinds import (
-    FlatRequest,
-    MatrixRequest,
-    Request,
-    TreePairRequest,
-)
+from parallel_eval.request.kinds import FlatRequest, MatrixRequest, Request, TreePairRequest
 from parallel_eval.results.scores import Scores, title_of
 from parallel_eval.score.collected import Collected
-
-if TYPE_CHECKING:
-    pass
 
 _MOST_GUESSED_SINGLETONS = 10
 

@@ -36,8 +36,8 @@ class Doubts:
 
     def note(self, jackknife: Jackknife, details: Details) -> None:
         scores = jackknife.scores
-        details_of_title = [printable(each) for each in (scores.gold, scores.sample, scores.group) if each]
-        place = f" in {', '.join(details_of_title)}" if details_of_title else ""
+        scope = [printable(each) for each in (scores.gold, scores.sample, scores.group) if each]
+        place = f" in {', '.join(scope)}" if scope else ""
         if jackknife.units < 2:
             self._say("units", f"Error bars need at least two {self._unit}, but the gold standard has fewer{place}.")
             return

@@ -44,7 +44,7 @@ def as_page(result: Result) -> str:
     ranked, unranked = answering_rankings(result)
     filters = [section.at_most(_MOST_PLOTTED_RESULTS) for section in filter_sections(pooled)]
     trees = result.tree_comparison
-    segmented = [scores for scores in result.pooled[:_MOST_LISTED_RESULTS] if scores.segmentation]
+    segmented = [scores for scores in pooled[:_MOST_LISTED_RESULTS] if scores.segmentation]
     compared = [name for name in _PLOTTED_INDICES if name in result.shown_indices()]
     comparisons = comparison_sections(result) if len(pooled) > 1 else []
     with figures.drawing():
@@ -68,7 +68,7 @@ def as_page(result: Result) -> str:
             tree_comparison=tree_comparison_sections(trees) if trees else None,
             paired_curve=figures.paired_cut_curve(result.curve_outlines[0]) if trees else None,
             comparisons=[table.at_most(_MOST_LISTED_RESULTS) for table in comparisons],
-            side_by_side=figures.side_by_side(plotted, list(compared)) if comparisons and compared else None,
+            side_by_side=figures.side_by_side(plotted, compared) if comparisons and compared else None,
             segmentation=segmentation_sections(segmented) if segmented else [],
             matches=figures.matches_against_iou(segmented) if segmented else None,
             recovered=figures.recovered_genomes(plotted) if plotted and plotted[0].binning else None,
