@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -34,7 +35,12 @@ def main(epilogue: Callable[[Result], str] | None = None) -> NoReturn:
 
     gc.freeze()
     gc.enable()
-    sys.exit(run_command(sys.argv[1:], epilogue))
+    status = run_command(sys.argv[1:], epilogue)
+    if status == 0:
+        atexit._run_exitfuncs()
+        # All is written and closed, and taking the modules apart would be a tenth of a small job's time.
+        os._exit(status)
+    sys.exit(status)
 
 
 if __name__ == "__main__":
