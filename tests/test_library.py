@@ -156,7 +156,7 @@ def test_as_the_reduce_step_of_a_dask_job():
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64])
-def test_counts_by_value_go_past_sixteen_bits(dtype):
+def test_counts_by_value_carry_over(dtype):
     # One count wraps round to exactly 0, and the window widens after the first wrap.
     sizes = {(5, 7): 1 << 16, (5, 8): 3 * (1 << 16) + 5, (900, 2): 10, (6, 7): (1 << 16) - 1}
     found, gold = np.repeat(np.array(list(sizes), dtype), list(sizes.values()), axis=0).T.copy()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,8 +12,7 @@ from parallel_eval.kernels.by_value import count_values, counted_values
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.tuning import worthwhile_dense_cells
 
-_BYTES_PER_CELL = 2
-_WRAPS_AT = 1 << 16
+_BYTES_PER_CELL = 9
 _INT64 = np.iinfo(np.int64)
 
 
@@ -33,8 +31,9 @@ class ValuePairs:
         quarter_of_budget = job.workspace.usable // (4 * _BYTES_PER_CELL)
         self._most_cells = min(2 * job.tuning.dense_cells, worthwhile, quarter_of_budget)
         self._clusters = self._classes = range(0)
-        self._table = np.zeros((0, 0), np.uint16)
-        self._wraps: Counter[tuple[int, int]] = Counter()  # how often each pair's count has wrapped round
+        # A count is low + 256 × high.
+        self._low = np.zeros((0, 0), np.uint8)
+        self._high = np.zeros((0, 0), np.uint64)
 
     def add(self, clusters: Array, classes: Array) -> int:
         """Returns how many rows it took; the rest lie too far apart."""
@@ -44,42 +43,37 @@ class ValuePairs:
         return taken
 
     def _count(self, clusters: Array, classes: Array) -> int:
-        wrapped = np.empty(len(clusters), np.uint32)
-        taken, wraps = count_values(clusters, classes, self._table, self._clusters.start, self._classes.start, wrapped)
-        for offset in wrapped[:wraps].tolist():
-            row, column = divmod(offset, len(self._classes))
-            self._wraps[self._clusters[row], self._classes[column]] += 1
-        return taken
+        return count_values(clusters, classes, self._low, self._high, self._clusters.start, self._classes.start)
 
     def _widen(self, clusters: range, classes: range) -> bool:
         """Moves the counts into a table for these windows, if they are new and not too wide."""
         shape = (clusters.stop - clusters.start, classes.stop - classes.start)  # len() overflows at 2^63
-        if shape[0] * shape[1] > self._most_cells or shape == self._table.shape:
+        if shape[0] * shape[1] > self._most_cells or shape == self._low.shape:
             return False
-        table = self._job.workspace.zeros(shape, self._table.dtype, "the matrix")
-        if self._table.size:
+        low = self._job.workspace.zeros(shape, self._low.dtype, "the matrix")
+        high = self._job.workspace.zeros(shape, self._high.dtype, "the matrix")
+        if self._low.size:
             top, left = self._clusters.start - clusters.start, self._classes.start - classes.start
-            table[top : top + len(self._clusters), left : left + len(self._classes)] = self._table
-        self._table = table
+            old = np.s_[top : top + len(self._clusters), left : left + len(self._classes)]
+            low[old] = self._low
+            high[old] = self._high
+        self._low, self._high = low, high
         self._clusters, self._classes = clusters, classes
         return True
 
     def pairs(self) -> Iterator[CountedPairs]:
-        """The pairs that occurred, in batches. A pair may come twice."""
-        if not self._table.size:
+        """The pairs that occurred, in batches."""
+        if not self._low.size:
             return
         batch_rows, table_rows = self._job.tuning.batch_rows, len(self._clusters)
         step = max(1, batch_rows // len(self._classes))
         for start in range(0, table_rows, step):
-            rows, columns, counts = counted_values(self._table, start, min(start + step, table_rows))
+            rows, columns, counts = counted_values(self._low, self._high, start, min(start + step, table_rows))
             for first in range(0, len(rows), batch_rows):
                 batch = slice(first, first + batch_rows)
                 yield CountedPairs(
                     rows[batch] + self._clusters.start, columns[batch] + self._classes.start, counts[batch]
                 )
-        wrapped = [(*pair, wraps * _WRAPS_AT) for pair, wraps in self._wraps.items()]
-        for first in range(0, len(wrapped), batch_rows):
-            yield CountedPairs(*np.array(wrapped[first : first + batch_rows], np.int64).T.copy())
 
 
 def _widened(window: range, values: Array) -> range:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from libc.stdint cimport uint16_t as u16
 from libc.string cimport memset
 
 from parallel_eval.kernels.native cimport *
@@ -14,27 +13,27 @@ ctypedef fused other_integer:
 
 cdef enum:
     BATCH = 512  # pairs whose places are worked out, and checked, before any is counted
+    LOW_BITS = 8  # of a count, in count_values' `low`
 
 cdef extern from "by_value.h" nogil:
     bint add_axis_32 "pe_add_axis_32"(u32* offsets, const i32* values, Py_ssize_t count, i32 first, u32 size)
     bint add_axis_64 "pe_add_axis_64"(u32* offsets, const i64* values, Py_ssize_t count, i64 first, u32 size)
 
 
-def count_values(const integer[::1] clusters, const other_integer[::1] classes, u16[:, ::1] table,
-                 i64 first_cluster, i64 first_class, u32[::1] wrapped):
-    """Counts pairs in a window whose corner is (first_cluster, first_class), until a batch falls outside it.
+def count_values(const integer[::1] clusters, const other_integer[::1] classes, u8[:, ::1] low, u64[:, ::1] high,
+                 i64 first_cluster, i64 first_class):
+    """Counts pairs of small integers by their values. Returns how many it took before a batch fell outside.
 
-    The counts have 16 bits, so that the table fits the cache. Each time that one wraps round, its offset is listed
-    in `wrapped`, which needs room for one a pair. Returns the number of pairs taken, and that of those offsets.
+    The tables are a window whose corner is (first_cluster, first_class). A count is low + (high << 8): the part that
+    is always touched then fits the cache.
     """
     cdef u32 offsets[BATCH]
-    cdef u32 rows = table.shape[0], columns = table.shape[1]
-    cdef u32* next_wrapped = &wrapped[0]
+    cdef u32 rows = low.shape[0], columns = low.shape[1]
     cdef Py_ssize_t done = 0, length
     cdef integer top = <integer>first_cluster
     cdef other_integer left = <other_integer>first_class
     if rows == 0 or not window_fits(top, first_cluster, rows) or not window_fits(left, first_class, columns):
-        return 0, 0
+        return 0
     with nogil:
         while done < clusters.shape[0]:
             length = min(<Py_ssize_t>BATCH, clusters.shape[0] - done)
@@ -44,8 +43,8 @@ def count_values(const integer[::1] clusters, const other_integer[::1] classes, 
             if add_axis(offsets, &classes[done], length, left, columns):
                 break
             done += length
-            next_wrapped = increment_all(&table[0, 0], offsets, length, next_wrapped, &clusters[done], &classes[done])
-    return done, next_wrapped - &wrapped[0]
+            increment_all(&low[0, 0], &high[0, 0], offsets, length, &clusters[done], &classes[done])
+    return done
 
 
 cdef inline bint add_axis(u32* offsets, const integer* values, Py_ssize_t count, integer first,
@@ -62,7 +61,7 @@ cdef inline bint window_fits(integer narrowed, i64 first, i64 length) noexcept:
     return narrowed == first and <integer>last == last
 
 
-cdef inline u32* increment_all(u16* counts, const u32* offsets, Py_ssize_t length, u32* wrapped,
+cdef inline void increment_all(u8* counts, u64* carries, const u32* offsets, Py_ssize_t length,
                                const integer* next_clusters, const other_integer* next_classes) noexcept nogil:
     """Meanwhile, it fetches the next batch."""
     cdef u32 group[GROUP]
@@ -74,23 +73,20 @@ cdef inline u32* increment_all(u16* counts, const u32* offsets, Py_ssize_t lengt
             group[k] = offsets[i * GROUP + k]
             load_now(group[k])
         for k in range(GROUP):
-            wrapped = increment(counts, group[k], wrapped)
+            increment(counts, carries, group[k])
     for i in range(length - length % GROUP, length):
-        wrapped = increment(counts, offsets[i], wrapped)
-    return wrapped
+        increment(counts, carries, offsets[i])
 
 
-cdef inline u32* increment(u16* counts, u32 at, u32* wrapped) noexcept nogil:
+cdef inline void increment(u8* counts, u64* carries, u32 at) noexcept nogil:
     counts[at] += 1
     if unlikely(counts[at] == 0):
-        wrapped[0] = at
-        return wrapped + 1
-    return wrapped
+        carries[at] += 1
 
 
-def counted_values(const u16[:, ::1] table, Py_ssize_t first_row, Py_ssize_t stop_row):
-    """The (row, column, count) arrays of the cells that are not zero, in a range of rows of count_values' table."""
-    result = np.empty((3, (stop_row - first_row) * table.shape[1] + 1), np.int64)
+def counted_values(const u8[:, ::1] low, const u64[:, ::1] high, Py_ssize_t first_row, Py_ssize_t stop_row):
+    """The (row, column, count) arrays of the cells that are not zero, in a range of rows of count_values' tables."""
+    result = np.empty((3, (stop_row - first_row) * low.shape[1] + 1), np.int64)
     cdef i64[:, ::1] out = result
     cdef i64* rows = &out[0, 0]
     cdef i64* columns = &out[1, 0]
@@ -99,8 +95,8 @@ def counted_values(const u16[:, ::1] table, Py_ssize_t first_row, Py_ssize_t sto
     cdef i64 count
     with nogil:
         for row in range(first_row, stop_row):
-            for column in range(table.shape[1]):
-                count = table[row, column]
+            for column in range(low.shape[1]):
+                count = low[row, column] + (<i64>high[row, column] << LOW_BITS)
                 # Written always and kept only if not zero: empty and filled cells are too mixed to branch on.
                 rows[found] = row
                 columns[found] = column
