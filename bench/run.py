@@ -405,9 +405,7 @@ class Bench:
 
 
 SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "samples", "gil", "scaling", "ranks", "billion")
-SUITES += ("links", "tree_pairs", "objects", "error_bars")
-SUITES += ("volumes", "voxels")
-SUITES += ("overlap", "overlap_growth")
+SUITES += ("links", "tree_pairs", "objects", "error_bars", "volumes", "voxels", "overlap", "overlap_growth")
 
 
 def check(answer, expected):

@@ -20,7 +20,8 @@ class Forest:
     def __init__(self, job: Job, expected_links: int) -> None:
         """`expected_links` must be affordable."""
         self._job = job
-        self._buffer, self._spare = np.empty(expected_links, LINK), np.empty(0, LINK)
+        # With room for another rank's forest, which costs nothing until it is touched.
+        self._buffer, self._spare = np.empty(2 * expected_links, LINK), np.empty(0, LINK)
         self._held = 0
 
     def add(self, left: Array, right: Array, heights: Array | float, id_limit: int) -> None:
