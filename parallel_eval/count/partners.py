@@ -9,7 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -116,7 +116,7 @@ def pair_sums(job: Job, room: Room, index: Index) -> PairSums | None:
 
 
 def shared_index(job: Job, room: Room, signatures: Signatures, code_limit: int) -> Index:
-    """Of all ranks' signatures. All call it and get it; the threads of a lone process share one copy."""
+    """Of all ranks' signatures. All call it and get it; the threads of a process share one copy."""
     ranks, label_limit = job.ranks, 2 * code_limit
     job.activity.begin("gathering the objects' sets of labels")
     words = signatures.words[: signatures.used]
@@ -130,23 +130,11 @@ def shared_index(job: Job, room: Room, signatures: Signatures, code_limit: int) 
     if ranks.is_master:
         room.require(_ORDERING_BYTES_PER_LABEL * label_limit)
         index = Index(*signatures.index(label_limit))
-    if ranks.size == ranks.threads:
-        return cast(Index, ranks.broadcast(index))
-    return Index._make(_sent_round(job, room, array) for array in index or [None] * len(Index._fields))
 
+    def allocate(length: int) -> Array:
+        return room.zeros((length,), np.uint8)
 
-def _sent_round(job: Job, room: Room, array: Array | None) -> Array:
-    """The master's array, sent in pieces into memory that is on each process's ledger."""
-    ranks = job.ranks
-    length, dtype = ranks.broadcast((0, "") if array is None else (len(array), array.dtype.str))
-    if array is None:
-        array = room.zeros((length,), dtype)
-    step = max(1, job.tuning.message_bytes // array.itemsize)
-    for start in range(0, length, step):
-        piece = ranks.broadcast(array[start : start + step])
-        if not ranks.is_master:
-            array[start : start + step] = piece
-    return array
+    return Index._make(ranks.broadcast_array(array, allocate) for array in index or [None] * len(Index._fields))
 
 
 def _arena_bytes(room: Room, index: Index) -> int:

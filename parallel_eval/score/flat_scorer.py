@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from parallel_eval.align.remarks import Remarks
 from parallel_eval.count.matrix import DistributedMatrix, Matrix
@@ -24,9 +23,6 @@ from parallel_eval.score.matches import Details
 from parallel_eval.score.overview import overview
 from parallel_eval.score.products import ObjectRows, Product, ScoredMatrix, TableRows
 from parallel_eval.score.tables import class_table, cluster_table
-
-if TYPE_CHECKING:
-    pass
 
 _RESULT_BYTES, _WEIGHTED_RESULT_BYTES = 20_000, 50_000  # as measured, while the JSON is being made
 
