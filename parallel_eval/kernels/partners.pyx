@@ -148,6 +148,7 @@ cdef class PartnerSums:
             classes = count_classes(given.labels, given.length)
             self.add(&place, given.length - classes, classes, given, given.weight)
             return 0
+        self.count_steps(count * (given.length + 1))
         cdef u32* merged_into = <u32*>self.take(count * sizeof(u32))
         cdef Group group = self.merged(given, count, place, merged_into)
         cdef double scanning = 0, recursing = 0
@@ -296,6 +297,7 @@ cdef class PartnerSums:
                 label = member.labels[k]
                 step = <u64>1 << (32 * (label & 1))
                 mentions = group.index + group.starts[label >> 1]
+                self.count_steps(group.sizes[label >> 1])
                 for at in range(group.sizes[label >> 1]):
                     partner = mentions[at].member
                     known = shared[partner]
@@ -310,11 +312,15 @@ cdef class PartnerSums:
                 self.add(&group.place, <u32>known, known >> 32, member, group.members[partner].weight)
                 strangers -= group.members[partner].weight
             self.add(&group.place, 0, 0, member, strangers)
-            self.steps += met_count
-            if self.steps > STEPS_BETWEEN_SIGNALS:
-                self.steps = 0
-                with gil:
-                    PyErr_CheckSignals()
+        return 0
+
+    cdef inline int count_steps(self, Py_ssize_t steps) except -1 nogil:
+        """Lets a signal end the run, now and then."""
+        self.steps += steps
+        if self.steps > STEPS_BETWEEN_SIGNALS:
+            self.steps = 0
+            with gil:
+                PyErr_CheckSignals()
         return 0
 
     cdef inline void add(self, const Place* place, i64 x, i64 y, const Member* member, i64 partners) noexcept nogil:
