@@ -98,3 +98,10 @@ def test_waiting_ranks_leave_the_cpu_alone():
 
     # Two ranks that spun through the master's pause would add three seconds.
     assert cpu_seconds("pause") < cpu_seconds("none") + 1.2
+
+
+def test_ranks_take_the_full_exit_that_their_library_needs():
+    write_example()
+    code = "from parallel_eval.__main__ import main\ntry:\n    main()\nfinally:\n    print('a full exit')"
+    done = execute([*launcher(2), sys.executable, "-c", code, *KEYED])
+    assert (done.returncode, done.stdout.count("a full exit")) == (0, 2)
