@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import random
 import sys
 import threading
 
@@ -65,6 +66,14 @@ def test_bgzf_and_gzip_in_any_mixture(cuts, chunk_bytes):
     pieces = [(bgzf if is_bgzf else gzip.compress)(TEXT[a:b]) for (a, is_bgzf), b in zip(starts, stops, strict=True)]
     with tuned(chunk_bytes=chunk_bytes, least_chunk_bytes=1):
         assert numbers(evaluate(clustered=write("c.gz", b"".join(pieces)), goldstandard=GOLD)) == EXPECTED
+
+
+@pytest.mark.parametrize("kind", ["gzip", "xz"])
+def test_the_head_tells_the_length_of_even_text(kind):
+    rng = random.Random(0)
+    text = "".join(f"contig_{rng.randrange(10**7)},bin_{rng.randrange(1000)}\n" for _ in range(30_000)).encode()
+    _, length = File.open(write("c", PACKERS[kind](text))).head_and_length(1 << 16)
+    assert length == pytest.approx(len(text), rel=0.2)
 
 
 def test_zstd_with_the_longest_window():

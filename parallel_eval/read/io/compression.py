@@ -14,7 +14,6 @@ _MAGIC.update({b"%c\x2a\x4d\x18" % first: "zstd" for first in range(0x50, 0x60)}
 # The second is how a stream that holds nothing starts.
 _MAGIC.update({b"BZh%d%b" % (level, mark): "bzip2" for level in range(1, 10) for mark in (b"1AY&SY", b"\x17rE8P\x90")})
 HEADER_BYTES = 64
-_READ_BYTES = 1 << 16
 _LARGEST_ZSTD_WINDOW_LOG = 31
 _ZSTD_BLOCK_BYTES = 128 << 10  # the most text in one
 _GREATEST_XZ_EXPANSION = 7000
@@ -24,14 +23,14 @@ def compression_of(header: bytes) -> str | None:
     return next((name for magic, name in _MAGIC.items() if header.startswith(magic)), None)
 
 
-def decompressed(raw: IO[bytes], compression: str) -> Any:
-    """A stream with `readinto`."""
+def decompressed(raw: IO[bytes], compression: str, read_bytes: int) -> Any:
+    """A stream with `readinto`, which takes `read_bytes` from the file at a time."""
     if compression in ("gzip", "BGZF"):
         from isal import isal_zlib
 
         # The reader under isal's IGzipFile. It inflates straight into the caller's buffer, where that class copies.
-        return isal_zlib._GzipReader(raw, _READ_BYTES)  # type: ignore[arg-type]
-    return _Streams(raw, {"xz": _xz_decoder, "bzip2": _bzip2_decoder, "zstd": _zstd_decoder}[compression])
+        return isal_zlib._GzipReader(raw, read_bytes)  # type: ignore[arg-type]
+    return _Streams(raw, {"xz": _xz_decoder, "bzip2": _bzip2_decoder, "zstd": _zstd_decoder}[compression], read_bytes)
 
 
 def _xz_decoder() -> Any:
@@ -58,8 +57,9 @@ def _zstd_decoder() -> Any:
 class _Streams(io.RawIOBase):
     """One stream after another. The standard library's files stop in silence where a later one does not decode."""
 
-    def __init__(self, raw: IO[bytes], new_decoder: Callable[[], Any]) -> None:
+    def __init__(self, raw: IO[bytes], new_decoder: Callable[[], Any], read_bytes: int) -> None:
         self._raw = raw
+        self._read_bytes = read_bytes
         self._new_decoder = new_decoder
         self._decoder = new_decoder()
 
@@ -74,7 +74,7 @@ class _Streams(io.RawIOBase):
                 if not (packed := self._after_padding()):
                     return 0
                 self._decoder = self._new_decoder()
-            elif self._decoder.needs_input and not (packed := self._raw.read(_READ_BYTES)):
+            elif self._decoder.needs_input and not (packed := self._raw.read(self._read_bytes)):
                 raise EOFError("it ends in the middle of a compressed stream")
             text = self._decoder.decompress(packed, len(buffer))
         memoryview(buffer).cast("B")[: len(text)] = text
@@ -83,7 +83,7 @@ class _Streams(io.RawIOBase):
     def _after_padding(self) -> bytes:
         """The start of the next stream, if there is one."""
         packed: bytes = self._decoder.unused_data.lstrip(b"\0")
-        while not packed and (more := self._raw.read(_READ_BYTES)):
+        while not packed and (more := self._raw.read(self._read_bytes)):
             packed = more.lstrip(b"\0")
         return packed
 

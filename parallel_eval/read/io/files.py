@@ -18,6 +18,9 @@ from parallel_eval.read.io import bgzf, compression
 from parallel_eval.read.io.pipes import SpooledPath
 
 _USUAL_HISTORY_BYTES = 8 << 20  # the buffers of a round have room for it
+_READ_BYTES = 1 << 16
+# What a decoder has read ahead counts against the head, and makes the whole text seem shorter than it is.
+_HEAD_READ_BYTES = 1 << 10
 _MOST_PARKED_STREAMS = 3
 _PARKING = threading.Lock()
 HEAD_BYTES = 1 << 20
@@ -27,14 +30,14 @@ UTF8_BOM = b"\xef\xbb\xbf"
 class Stream:
     """A file's text from some offset on, decompressed and in UTF-8."""
 
-    def __init__(self, file: File, raw_offset: int = 0, *, may_be_binary: bool = False) -> None:
+    def __init__(self, file: File, raw_offset: int = 0, *, is_head: bool = False) -> None:
         self.file = file
         self.offset = 0 if file.is_encoded else raw_offset
-        self._may_be_binary = may_be_binary
+        self._may_be_binary = is_head
         with file.reading():
             self._raw: IO[bytes] = Path(file.location).open("rb", buffering=0)  # noqa: SIM115
             self._raw.seek(raw_offset)
-            self._text = _decoded(self._raw, file)
+            self._text = _decoded(self._raw, file, _HEAD_READ_BYTES if is_head else _READ_BYTES)
 
     def readinto(self, buffer: memoryview) -> int:
         with self.file.reading():
@@ -63,8 +66,8 @@ class Stream:
         self._raw.close()
 
 
-def _decoded(raw: IO[bytes], file: File) -> Any:
-    stream = compression.decompressed(raw, file.compression) if file.compression else raw
+def _decoded(raw: IO[bytes], file: File, read_bytes: int) -> Any:
+    stream = compression.decompressed(raw, file.compression, read_bytes) if file.compression else raw
     if file.utf16:
         import pyarrow as pa
 
@@ -149,7 +152,7 @@ class File:
 
     def head_and_length(self, count: int = HEAD_BYTES) -> tuple[bytes, int]:
         """The start of the text, and an estimate of its whole length."""
-        stream = Stream(self, may_be_binary=True)
+        stream = Stream(self, is_head=True)
         try:
             head = stream.read(count if self.is_encoded else min(count, self.size))
             if len(head) < count:
