@@ -26,7 +26,7 @@ from parallel_eval.align.partition import Partitioned, ToPartition, partition
 from parallel_eval.data.codes import ABSENT, MISSING
 from parallel_eval.data.columns import Array, Text, write_fingerprints
 from parallel_eval.data.layouts import FINGERPRINT_WORD, PLAIN_WIDTH, WEIGHTED_WIDTH
-from parallel_eval.kernels.records import Join
+from parallel_eval.kernels.join import Join
 from parallel_eval.plan.model import Comparison, Panel
 from parallel_eval.plan.rows import unequal_lengths
 from parallel_eval.read.passes import Reading
@@ -39,7 +39,7 @@ _BUCKETS_BETWEEN_CHECKS = 256
 
 
 class _Side(IntEnum):
-    """As kernels.records.Join numbers its inputs."""
+    """As kernels.join.Join numbers its inputs."""
 
     GOLD = 0
     CLUSTERING = 1

@@ -8,8 +8,8 @@ from parallel_eval.align.objects import LabelSets
 from parallel_eval.data.codes import ABSENT, reason_of
 from parallel_eval.data.columns import Array
 from parallel_eval.data.layouts import PLAIN_WIDTH
+from parallel_eval.kernels.join import Join
 from parallel_eval.kernels.label_sets import gather_sets
-from parallel_eval.kernels.records import Join
 from parallel_eval.runtime.memory.workspace import Workspace
 
 _BYTES_PER_RECORD = 64

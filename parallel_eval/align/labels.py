@@ -20,7 +20,7 @@ from parallel_eval.data.signs import TRAITS
 from parallel_eval.data.wording import shown_size
 from parallel_eval.errors import InputError
 from parallel_eval.kernels.dictionary import KeyTable, LabelCache
-from parallel_eval.kernels.records import route
+from parallel_eval.kernels.routing import route
 from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.memory.allocation import MIB
 

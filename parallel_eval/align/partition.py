@@ -15,7 +15,7 @@ from parallel_eval.data.codes import MISSING
 from parallel_eval.data.columns import Array, Text, write_fingerprints
 from parallel_eval.data.layouts import CODE_WORD, ROW_WORD, WEIGHT_WORD, record_codes, width_for
 from parallel_eval.errors import Failure
-from parallel_eval.kernels.records import route
+from parallel_eval.kernels.routing import route
 from parallel_eval.read.parts import Batch
 from parallel_eval.read.passes import Reading, can_read_together, read, read_together
 from parallel_eval.read.source import Source

@@ -12,7 +12,7 @@ from parallel_eval.data.columns import Array, Column, Text, as_text, canonical, 
 from parallel_eval.data.layouts import CODE_WORD, FINGERPRINT_WORD, PLAIN_WIDTH, record_codes
 from parallel_eval.kernels.dictionary import KeyTable
 from parallel_eval.kernels.keyed import sort_into
-from parallel_eval.kernels.records import route
+from parallel_eval.kernels.routing import route
 from parallel_eval.runtime.job import Job
 
 IN_FIRST, IN_SECOND = 1, 2  # the bits that say which of the two inputs have an id

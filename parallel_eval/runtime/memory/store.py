@@ -12,7 +12,7 @@ import numpy as np
 
 from parallel_eval.data.columns import Array
 from parallel_eval.data.layouts import WORD_BYTES, as_rows
-from parallel_eval.kernels.records import scatter
+from parallel_eval.kernels.routing import scatter
 from parallel_eval.runtime.memory.workspace import Workspace
 
 _LARGEST_SLAB = 16 << 20

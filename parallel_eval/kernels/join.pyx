@@ -1,4 +1,4 @@
-"""Fixed-width records (see native.pxd): partitioning by hash, and the join of one bucket."""
+"""The join of one bucket of records (see native.pxd)."""
 
 import numpy as np
 
@@ -8,7 +8,6 @@ from parallel_eval.kernels.native cimport *
 
 cdef enum:
     AHEAD = 16  # records between a prefetch and its use
-    CACHE_LINE_WORDS = 8
     SLOTS_PER_ID = 4
 
 # The inputs of a join.
@@ -18,140 +17,6 @@ cdef enum:
     WEIGHTS_SIDE = 2
     SIDES = 3
     SIDE_SHIFT = 62  # in a place; parallel_eval.data.layouts mirrors it
-
-
-cdef inline Py_ssize_t part_of(u32 hashed, u64 parts) noexcept nogil:
-    """Maps a uniform 32-bit value onto 0..parts-1."""
-    return <u64>hashed * parts >> 32
-
-
-cdef inline Py_ssize_t owner_of(const u64* record, Py_ssize_t ranks) noexcept nogil:
-    return part_of(<u32>record[RECORD_LOW_AND_CODE], ranks)
-
-
-cdef inline Py_ssize_t bucket_of(const u64* record, Py_ssize_t key_word, u32 multiplier,
-                                 Py_ssize_t buckets) noexcept nogil:
-    return part_of(<u32>record[key_word] * multiplier, buckets)
-
-
-cdef inline void copy_records(u64** targets, const u64* source, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
-    cdef Py_ssize_t k
-    for k in range(count):
-        (<Key*>targets[k])[0] = (<const Key*>(source + k * width))[0]
-        if has_weight(width):
-            targets[k][RECORD_WEIGHT] = source[k * width + RECORD_WEIGHT]
-            targets[k][width - 1] = source[k * width + width - 1]  # its place, where it has one
-
-
-cdef inline void tally_group(const u64* source, Py_ssize_t count, Py_ssize_t width, i64* tallies,
-                             Py_ssize_t ranks) noexcept nogil:
-    """Counts up to GROUP records by their owner."""
-    cdef Py_ssize_t k
-    cdef Py_ssize_t owners[GROUP]
-    for k in range(count):
-        owners[k] = owner_of(source + k * width, ranks)
-    for k in range(count):
-        tallies[GROUP * owners[k] + k] += 1
-
-
-cdef inline void route_group(const u64* source, Py_ssize_t count, Py_ssize_t width, u64** next_place,
-                             Py_ssize_t ranks, const u32* code_of) noexcept nogil:
-    """Copies up to GROUP records, each to its owner's next place."""
-    cdef Py_ssize_t k
-    cdef Py_ssize_t owners[GROUP]
-    cdef u32 codes[GROUP]
-    cdef u64* targets[GROUP]
-    for k in range(count):
-        owners[k] = owner_of(source + k * width, ranks)
-        codes[k] = source[k * width + RECORD_LOW_AND_CODE] >> 32
-        if code_of != NULL:
-            codes[k] = code_of[codes[k]]
-    for k in range(count):
-        targets[k] = next_place[GROUP * owners[k] + k]
-    for k in range(count):
-        next_place[GROUP * owners[k] + k] = targets[k] + width
-    copy_records(targets, source, count, width)
-    for k in range(count):
-        (<Key*>targets[k]).code = codes[k]
-
-
-def route(const u64[:, ::1] records, const u32[::1] codes, u64[:, ::1] outbox, Py_ssize_t ranks):
-    """Copies records to `outbox`, grouped by the rank that owns their fingerprint, and returns how many each gets.
-
-    Where `codes` is given, it replaces each record's local label number on the way.
-    """
-    cdef Py_ssize_t i, rows = records.shape[0], width = records.shape[1]
-    cdef Py_ssize_t left_over = rows % GROUP
-    cdef const u64* source = &records[0, 0]
-    cdef const u64* last_group = source + (rows - left_over) * width
-    cdef const u32* code_of = &codes[0] if codes is not None else NULL
-    # A rank has a stretch of the outbox for each place in a group, so that no record waits for the one before it.
-    cdef i64[::1] tallies = np.zeros(ranks * GROUP, np.int64)
-    with nogil:
-        for i in range(rows // GROUP):
-            tally_group(source + i * GROUP * width, GROUP, width, &tallies[0], ranks)
-        tally_group(last_group, left_over, width, &tallies[0], ranks)
-    counts = np.asarray(tallies)
-    first_rows = np.cumsum(counts) - counts
-    cdef i64[::1] addresses = first_rows * (width * <Py_ssize_t>sizeof(u64)) + <i64>&outbox[0, 0]
-    cdef u64** next_place = <u64**>&addresses[0]
-    with nogil:
-        for i in range(rows // GROUP):
-            route_group(source + i * GROUP * width, GROUP, width, next_place, ranks, code_of)
-        route_group(last_group, left_over, width, next_place, ranks, code_of)
-    return counts.reshape(ranks, GROUP).sum(axis=1)
-
-
-# The arguments of `scatter`.
-cdef struct Buckets:
-    u64* area
-    i64* filled
-    Py_ssize_t count, capacity, key_word
-    u32 multiplier
-
-
-cdef inline bint scatter_group(const u64* source, Py_ssize_t count, Py_ssize_t width, Buckets buckets) noexcept nogil:
-    """Copies up to GROUP records to their buckets. Returns whether all of those have room for another group."""
-    cdef Py_ssize_t k, place
-    cdef Py_ssize_t chosen[GROUP]
-    cdef u64* targets[GROUP]
-    cdef bint has_room = True
-    for k in range(count):
-        chosen[k] = bucket_of(source + k * width, buckets.key_word, buckets.multiplier, buckets.count)
-    for k in range(count):
-        place = buckets.filled[chosen[k]]
-        buckets.filled[chosen[k]] = place + 1
-        targets[k] = buckets.area + (chosen[k] * buckets.capacity + place) * width
-        prefetch(targets[k] + CACHE_LINE_WORDS)
-        if place + GROUP >= buckets.capacity:
-            has_room = False
-    copy_records(targets, source, count, width)
-    return has_room
-
-
-def scatter(const u64[:, ::1] records, u64[:, :, ::1] area, i64[::1] filled, Py_ssize_t key_word, u32 multiplier):
-    """Appends records to their buckets until some have under 8 places left. Returns (records taken, those buckets).
-
-    Bucket b is area[b, :filled[b]]. A record's bucket follows from the low half of its word `key_word` times
-    `multiplier`, modulo 2^32.
-    """
-    cdef Buckets buckets = Buckets(area=&area[0, 0, 0], filled=&filled[0], count=area.shape[0],
-                                   capacity=area.shape[1], key_word=key_word, multiplier=multiplier)
-    cdef Py_ssize_t i, taken = 0, rows = records.shape[0], width = records.shape[1]
-    cdef const u64* source = &records[0, 0]
-    cdef bint has_room = True
-    with nogil:
-        while has_room and taken + GROUP <= rows:
-            has_room = scatter_group(source + taken * width, GROUP, width, buckets)
-            taken += GROUP
-        if has_room:
-            scatter_group(source + taken * width, rows - taken, width, buckets)
-            taken = rows
-    # Only the last group can have filled a bucket.
-    touched = set()
-    for i in range(max(taken - GROUP, 0), taken):
-        touched.add(bucket_of(source + i * width, key_word, multiplier, buckets.count))
-    return taken, [i for i in touched if filled[i] + GROUP > buckets.capacity]
 
 
 cdef class Join:
