@@ -7,7 +7,7 @@
 /* The most bytes marked at a time, so that text and marks stay in the first-level cache. */
 #define PE_STRETCH 8192
 /* Marks are written before it is known whether they count, so a few may land past the last real one. */
-#define PE_SPARE_MARKS 8
+#define PE_SPARE_MARKS 32
 
 /* Marks data[from..length) a byte at a time, and returns the number of marks. */
 static inline int pe_marks_from(const uint8_t *data, int from, int length, const uint8_t *chosen, uint16_t *marks) {
@@ -84,7 +84,7 @@ static inline int pe_has_vectors(void) { return 1; }
 
 #ifdef PE_VECTORS
 /* As pe_marks_portable: first a word of match bits for each 64 bytes, then the offsets of the bits that are set. */
-PE_VECTORS static inline int pe_marks_vector(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
+PE_VECTORS static inline int pe_marks_by_bits(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
     uint64_t found[PE_STRETCH / 64];
     int count = 0, i = 0;
     pe_match_words(data, length / 64, chosen, found);
@@ -104,8 +104,43 @@ PE_VECTORS static inline int pe_marks_vector(const uint8_t *data, int length, co
     return count + pe_marks_from(data, i, length, chosen, marks + count);
 }
 #else
-#define pe_marks_vector pe_marks_portable
+#define pe_marks_by_bits pe_marks_portable
 static inline int pe_has_vectors(void) { return 0; }
 #endif
+
+#if defined(__x86_64__)
+/* The same with AVX-512, which packs the offsets of 64 bytes' matches in one instruction. */
+__attribute__((target("avx512bw,avx512vbmi2,popcnt"))) static inline int pe_marks_by_packing(
+    const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
+    const __m512i a = _mm512_set1_epi8(chosen[0]), b = _mm512_set1_epi8(chosen[1]), c = _mm512_set1_epi8(chosen[2]);
+    const __m512i lf = _mm512_set1_epi8('\n'), cr = _mm512_set1_epi8('\r');
+    uint8_t places[64];
+    for (int k = 0; k < 64; k++) places[k] = k;
+    const __m512i all_places = _mm512_loadu_si512(places);
+    int count = 0, i = 0;
+    for (; i + 64 <= length; i += 64) {
+        __m512i bytes = _mm512_loadu_si512(data + i), start = _mm512_set1_epi16(i);
+        uint64_t bits = _mm512_cmpeq_epi8_mask(bytes, lf) | _mm512_cmpeq_epi8_mask(bytes, cr) |
+                        _mm512_cmpeq_epi8_mask(bytes, a) | _mm512_cmpeq_epi8_mask(bytes, b) |
+                        _mm512_cmpeq_epi8_mask(bytes, c);
+        __m512i packed = _mm512_maskz_compress_epi8(bits, all_places);
+        int found = __builtin_popcountll(bits);
+        _mm512_storeu_si512(marks + count, _mm512_cvtepu8_epi16(_mm512_castsi512_si256(packed)) | start);
+        if (found > 32)
+            _mm512_storeu_si512(marks + count + 32, _mm512_cvtepu8_epi16(_mm512_extracti64x4_epi64(packed, 1)) | start);
+        count += found;
+    }
+    return count + pe_marks_from(data, i, length, chosen, marks + count);
+}
+#endif
+
+/* The fastest way that this processor has. */
+static inline int pe_marks_vector(const uint8_t *data, int length, const uint8_t *chosen, uint16_t *marks) {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi2"))
+        return pe_marks_by_packing(data, length, chosen, marks);
+#endif
+    return pe_marks_by_bits(data, length, chosen, marks);
+}
 
 #endif

@@ -246,7 +246,8 @@ cdef class TableScanner(Scanner):
         cdef Py_ssize_t header_length = self.header_length
         cdef u64 base_span = make_span(self.mark_base, self.mark_base, False)  # adding it moves a span by mark_base
         cdef u8 separator = self.chosen[SEPARATOR]
-        cdef Py_ssize_t taken = 0, middle, stop, row
+        cdef i64* lines = self.line_out + self.rows
+        cdef Py_ssize_t first_line = self.line, taken = 0, middle, stop, row
         while taken < most and start <= limit:
             middle = marks[2 * taken]
             stop = marks[2 * taken + 1]
@@ -261,7 +262,7 @@ cdef class TableScanner(Scanner):
             taken += 1
             start = stop + 1
         for row in range(taken):
-            self.line_out[self.rows + row] = self.line + row
+            lines[row] = first_line + row
         self.position = self.mark_base + start
         self.next_mark += 2 * taken
         self.rows += taken

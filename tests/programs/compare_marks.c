@@ -1,4 +1,4 @@
-/* Compares the vector path of marks.h with the portable one. Prints the number of cases, or the first that differs. */
+/* Compares the vector paths of marks.h with the portable one. Prints the number of cases, or the first that differs. */
 #include <stdio.h>
 #include <string.h>
 
@@ -24,12 +24,14 @@ static int paths_agree(int length, int alignment, unsigned density) {
         data[i] = next_random() % 64 < density ? marked[next_random() % sizeof marked] : next_random();
     memset(data + length, '\n', GUARD); /* would be marked, if they were read */
     uint16_t *guard = found + length + PE_SPARE_MARKS;
-    for (uint16_t *mark = found; mark < guard + GUARD; mark++) *mark = UNTOUCHED;
-
-    int count = pe_marks_portable(data, length, marked, expected);
-    int agree = pe_marks_vector(data, length, marked, found) == count;
-    agree &= !memcmp(found, expected, count * sizeof *found);
-    for (int i = 0; i < GUARD; i++) agree &= guard[i] == UNTOUCHED;
+    int count = pe_marks_portable(data, length, marked, expected), agree = 1;
+    /* The two differ where the processor has AVX-512. */
+    for (int is_fastest = 0; is_fastest < 2; is_fastest++) {
+        for (uint16_t *mark = found; mark < guard + GUARD; mark++) *mark = UNTOUCHED;
+        agree &= (is_fastest ? pe_marks_vector : pe_marks_by_bits)(data, length, marked, found) == count;
+        agree &= !memcmp(found, expected, count * sizeof *found);
+        for (int i = 0; i < GUARD; i++) agree &= guard[i] == UNTOUCHED;
+    }
     if (!agree) printf("length %d, alignment %d, density %u\n", length, alignment, density);
     cases++;
     return agree;
