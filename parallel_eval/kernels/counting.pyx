@@ -30,6 +30,7 @@ cdef struct Tables:
     u64 cache_size
     u64* evicted
     Py_ssize_t evicted_count
+    i64 objects, one_sided
 
 
 cdef inline u64 dense_offset(const Tables* tables, u64 row, u32 column) noexcept nogil:
@@ -62,30 +63,33 @@ cdef inline void count_densely(Tables* tables, u32 cluster, u32 gold, u64 count,
         planes[WEIGHT_PLANE] += weight
 
 
-cdef inline void count_plain_pairs(u64* dense, u32 columns, const u32* clusters, const u32* classes,
-                                   Py_ssize_t pairs) noexcept nogil:
-    """Adds 1 to a dense table without weights for each pair that has both labels, and passes over the others."""
+cdef inline Py_ssize_t count_plain_pairs(u64* dense, u32 columns, const u32* clusters, const u32* classes,
+                                         Py_ssize_t pairs, u32* others) noexcept nogil:
+    """Adds 1 to a dense table without weights for each of up to BATCH pairs that has both labels.
+
+    Lists the others, and returns how many they are.
+    """
     cdef u32 offsets[BATCH]
     cdef u32 amounts[BATCH]
     cdef u32 group[GROUP]
-    cdef Py_ssize_t done = 0, length, i, k
-    while done < pairs:
-        length = min(<Py_ssize_t>BATCH, pairs - done)
-        # The others add 0 to the first cell. Without a branch, this loop vectorises.
-        for i in range(length):
-            amounts[i] = both_labelled(clusters[done + i], classes[done + i])
-            offsets[i] = ((clusters[done + i] + 1) * columns + classes[done + i] + 1) & (0 - amounts[i])
-        for i in range(length):
-            prefetch(dense + offsets[i])
-        for i in range(length // GROUP):
-            for k in range(GROUP):
-                group[k] = offsets[i * GROUP + k]
-                load_now(group[k])
-            for k in range(GROUP):
-                dense[group[k]] += amounts[i * GROUP + k]
-        for i in range(length - length % GROUP, length):
-            dense[offsets[i]] += amounts[i]
-        done += length
+    cdef Py_ssize_t i, k, other_count = 0
+    # The others add 0 to the first cell. Without a branch, this loop vectorises.
+    for i in range(pairs):
+        amounts[i] = both_labelled(clusters[i], classes[i])
+        offsets[i] = ((clusters[i] + 1) * columns + classes[i] + 1) & (0 - amounts[i])
+    for i in range(pairs):
+        prefetch(dense + offsets[i])
+        others[other_count] = i
+        other_count += 1 - amounts[i]
+    for i in range(pairs // GROUP):
+        for k in range(GROUP):
+            group[k] = offsets[i * GROUP + k]
+            load_now(group[k])
+        for k in range(GROUP):
+            dense[group[k]] += amounts[i * GROUP + k]
+    for i in range(pairs - pairs % GROUP, pairs):
+        dense[offsets[i]] += amounts[i]
+    return other_count
 
 
 cdef inline void count_in_cache(Tables* tables, u64 key, u64 count, u64 weight) noexcept nogil:
@@ -145,55 +149,61 @@ cdef class CellCounter:
         """
         cdef Tables tables = self.tables(&evicted[0, 0])
         cdef Py_ssize_t i, pairs = clusters.shape[0]
-        cdef u32 cluster, gold
-        cdef u64 count = 1, weight = 0
         cdef bint has_counts = counts is not None
-        cdef bint is_plain = self.is_dense and not has_counts and not has_weight(tables.width)
-        cdef i64 objects = 0, one_sided = 0
         with nogil:
-            if is_plain:
-                count_plain_pairs(tables.dense, tables.dense_columns, &clusters[0], &classes[0], pairs)
-            for i in range(pairs):
-                cluster = clusters[i]
-                gold = classes[i]
-                if is_plain:
-                    if both_labelled(cluster, gold):
-                        objects += 1
-                        continue
-                elif i + AHEAD < pairs:
-                    prefetch_cell(&tables, clusters[i + AHEAD], classes[i + AHEAD])
-                if has_counts:
-                    count = counts[i]
-                    if count == 0:
-                        continue
-                if has_weight(tables.width):
-                    weight = weights[i]
-                objects += count
-                if not both_labelled(cluster, gold):
-                    # Multiplied and not branched on: absent objects and missing labels come mixed.
-                    one_sided += count * ((cluster == ABSENT) | (gold == ABSENT))
-                    self.note_unlabelled(cluster, gold, count)
-                    if gold >= UNLABELLED:
-                        if cluster >= UNLABELLED:
-                            continue
-                        gold = UNLABELLED
-                        weight = 0
-                    elif self.lone_step:
-                        self.add_lone_row(&tables, gold, count, weight)
-                        continue
-                    else:
-                        cluster = UNLABELLED
-                if tables.dense != NULL:
-                    count_densely(&tables, cluster, gold, count, weight)
-                else:
-                    count_in_cache(&tables, cell_key(cluster, gold), count, weight)
-        self.objects += objects
-        self.in_both += objects - one_sided
+            if self.is_dense and not has_counts and not has_weight(tables.width):
+                self.add_plain(&tables, &clusters[0], &classes[0], pairs)
+            else:
+                for i in range(pairs):
+                    if i + AHEAD < pairs:
+                        prefetch_cell(&tables, clusters[i + AHEAD], classes[i + AHEAD])
+                    if not has_counts or counts[i]:
+                        self.add_pair(&tables, clusters[i], classes[i], counts[i] if has_counts else 1,
+                                      weights[i] if has_weight(tables.width) else 0)
+        self.objects += tables.objects
+        self.in_both += tables.objects - tables.one_sided
         return tables.evicted_count
+
+    cdef inline void add_plain(self, Tables* tables, const u32* clusters, const u32* classes,
+                               Py_ssize_t pairs) noexcept nogil:
+        """For a dense table, where no pair has a count or a weight."""
+        cdef u32 others[BATCH]
+        cdef Py_ssize_t i, length, other_count
+        while pairs:
+            length = min(<Py_ssize_t>BATCH, pairs)
+            other_count = count_plain_pairs(tables.dense, tables.dense_columns, clusters, classes, length, others)
+            tables.objects += length - other_count
+            for i in range(other_count):
+                self.add_pair(tables, clusters[others[i]], classes[others[i]], 1, 0)
+            clusters += length
+            classes += length
+            pairs -= length
+
+    cdef inline void add_pair(self, Tables* tables, u32 cluster, u32 gold, u64 count, u64 weight) noexcept nogil:
+        tables.objects += count
+        if not both_labelled(cluster, gold):
+            # Multiplied and not branched on: absent objects and missing labels come mixed.
+            tables.one_sided += count * ((cluster == ABSENT) | (gold == ABSENT))
+            self.note_unlabelled(cluster, gold, count)
+            if gold >= UNLABELLED:
+                if cluster >= UNLABELLED:
+                    return
+                gold = UNLABELLED
+                weight = 0
+            elif self.lone_step:
+                self.add_lone_row(tables, gold, count, weight)
+                return
+            else:
+                cluster = UNLABELLED
+        if tables.dense != NULL:
+            count_densely(tables, cluster, gold, count, weight)
+        else:
+            count_in_cache(tables, cell_key(cluster, gold), count, weight)
 
     cdef inline Tables tables(self, u64* evicted) noexcept nogil:
         cdef Tables tables = Tables(width=self.width, dense=NULL, dense_columns=0, cache=&self.cache[0, 0],
-                                    cache_size=self.cache.shape[0], evicted=evicted, evicted_count=0)
+                                    cache_size=self.cache.shape[0], evicted=evicted, evicted_count=0,
+                                    objects=0, one_sided=0)
         if self.is_dense:
             tables.dense = &self.dense[0, 0, 0]
             tables.dense_columns = self.dense.shape[1]
