@@ -4,6 +4,7 @@
 
 #include "native.h"
 
+#define PE_SPANS_AHEAD 24
 /* Digits have bit 4 set and letters bit 6. A point, a plus and a minus have neither. */
 #define PE_BIT_4_OF_THREE_BYTES 0x101010u
 /* Two bytes as a little-endian word. */
@@ -27,6 +28,8 @@ static inline int pe_may_be_float(const uint8_t *text, size_t length) {
 __attribute__((flatten, noinline, unused)) static ptrdiff_t pe_fingerprint_until_float(
     const uint8_t *data, const uint64_t *spans, ptrdiff_t count, uint64_t *out, ptrdiff_t stride) {
     for (ptrdiff_t i = 0; i < count; i++, out += stride) {
+        /* Text that was put in another order than it is stored in, as a match list's ids are, would miss the cache. */
+        if (i + PE_SPANS_AHEAD < count) __builtin_prefetch(data + (spans[i + PE_SPANS_AHEAD] >> PE_SPAN_START_SHIFT));
         const uint8_t *text = data + (spans[i] >> PE_SPAN_START_SHIFT);
         size_t length = spans[i] & PE_SPAN_LENGTH_MASK;
         if (length && text[0] <= '9' && pe_may_be_float(text, length)) return i;
