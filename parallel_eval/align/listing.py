@@ -131,7 +131,7 @@ class OrderedObjects:
             self._own_starts.append(rows_of_rank[stretch.rank])
             rows_of_rank[stretch.rank] += stretch.rows
         most_windows = 1 << (Buckets.most(job.workspace, width).bit_length() - 1)
-        self._window_bits = _bits_for(max(math.ceil(max(rows_of_rank) / most_windows), 2 * job.tuning.bucket_rows))
+        self._window_bits = _bits_for(max(math.ceil(max(rows_of_rank) / most_windows), job.tuning.bucket_rows))
         # With a power of two, and at least two, a multiplier makes each window's number that of its bucket.
         count_bits = max(_bits_for(math.ceil(rows_of_rank[job.ranks.rank] / (1 << self._window_bits))), 1)
         key = BucketKey(_PLACE_WORD, 1 << (_KEY_BITS - count_bits))

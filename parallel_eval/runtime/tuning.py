@@ -23,7 +23,7 @@ class Tuning:
     round_rows: int = 1 << 18  # records that a rank reads between exchanges
     box_voxels: int = 1 << 18  # read at a time from a volume, if its chunks allow
     message_bytes: int = 16 << 20  # the most that a rank receives in one step
-    bucket_rows: int = 20 << 10  # ids joined at a time
+    bucket_rows: int = 80 << 10  # ids joined at a time
     block_cells: int = 3 << 14  # cells summed at a time
     dense_cells: int = 1 << 22  # the largest matrix that is counted densely
     cache_cells: int = 1 << 14
@@ -45,6 +45,7 @@ class Tuning:
             block_bytes=min(self.block_bytes, working_bytes // 48),
             batch_rows=min(self.batch_rows, rows // 2),
             message_bytes=min(max(self.message_bytes, 64 * rows), working_bytes // 6),
+            bucket_rows=min(self.bucket_rows, working_bytes // 1024),
             cached_labels=min(self.cached_labels, working_bytes // 512),
             foreseen_labels=usable_bytes // 64,
             dense_cells=min(self.dense_cells, working_bytes // 16),
