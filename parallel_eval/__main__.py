@@ -24,6 +24,9 @@ ENVIRONMENT = {
     # Arrow's own allocator keeps hundreds of megabytes after they are freed.
     "ARROW_DEFAULT_MEMORY_POOL": "system",
 }
+if os.uname().machine == "x86_64":
+    # An upper limit. With AVX-512, Arrow unpacks Parquet's dictionary codes several times more slowly.
+    ENVIRONMENT["ARROW_USER_SIMD_LEVEL"] = "AVX2"
 
 
 def main(epilogue: Callable[[Result], str] | None = None) -> NoReturn:
