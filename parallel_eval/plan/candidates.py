@@ -53,6 +53,7 @@ class Candidate(NamedTuple):
     name: str  # as names.plain gives it; empty without a header
     proposal: Proposal
     fingerprints: Array  # of the first rows
+    values: Array  # those without repeats, in order
     uniqueness: float  # distinct values over distinct rows
     is_integer: bool
     counts_from: int | None  # 0 or 1, where it counts the rows in order
@@ -208,7 +209,7 @@ def _eligible_with_repeats(found: list[Candidate], rows: _FirstRows) -> list[Can
 
 def _names_representatives(first: Candidate, second: Candidate) -> bool:
     """Whether the first column names each cluster by one of its members, as MMseqs2 does."""
-    names, members = distinct(first.fingerprints), distinct(second.fingerprints)
+    names, members = first.values, second.values
     return not first.is_integer and len(names) < len(members) and np.isin(names, members).mean() > NEARLY_UNIQUE
 
 
@@ -224,21 +225,18 @@ class _FirstRows:
         values = start.of(columns)
         rows = min(map(len, values))
         self._values = {column: own[:rows] for column, own in zip(columns, values, strict=True)}
-        self._fingerprints = {column: short_fingerprints(own) for column, own in self._values.items()}
         whole_rows = np.zeros(rows, np.uint64)
-        for fingerprints in self._fingerprints.values():
-            whole_rows = whole_rows * np.uint64(3) + fingerprints
+        for own in self._values.values():
+            whole_rows = whole_rows * np.uint64(3) + short_fingerprints(own)
         # A row that is repeated exactly counts once. But where most rows are, they are just labels that go together.
         self._distinct_rows = max(max(len(distinct(whole_rows)), 1), rows // 2)
 
     def candidate(self, columns: tuple[int, ...], proposal: Proposal) -> Candidate:
         ids = as_one_id([self._values[column] for column in columns])
-        fingerprints = self._fingerprints[columns[0]] if len(columns) == 1 else short_fingerprints(ids)
-        uniqueness = min(max(len(distinct(fingerprints)), 1) / self._distinct_rows, 1.0)
         name = " ".join(self._names[column] for column in columns)
-        return candidate_from(
-            ids, columns, name, proposal, self._trim_at, is_index=columns[0] in self._indexes
-        )._replace(uniqueness=uniqueness)
+        found = candidate_from(ids, columns, name, proposal, self._trim_at, is_index=columns[0] in self._indexes)
+        untrimmed = distinct(short_fingerprints(ids)) if self._trim_at else found.values
+        return found._replace(uniqueness=min(max(len(untrimmed), 1) / self._distinct_rows, 1.0))
 
     def holds_weights_or_fractions(self, candidate: Candidate) -> bool:
         values = self._values[candidate.columns[0]][:_LOOKED_AT_VALUES]
@@ -260,8 +258,9 @@ def candidate_from(
     counts_from = None if numbers is None else _counts_from(numbers)
     are_numbered = all(has_digit(value_at(ids, row)) for row in range(min(len(ids) - 1, _LOOKED_AT_IDS)))
     fingerprints = short_fingerprints(trimmed)
+    values = distinct(fingerprints)
     return Candidate(
-        columns, name, proposal, fingerprints, 1.0, is_integer, counts_from, is_index, are_numbered, numbers
+        columns, name, proposal, fingerprints, values, 1.0, is_integer, counts_from, is_index, are_numbered, numbers
     )
 
 

@@ -65,7 +65,7 @@ def best_match(own: Sequence[Candidate], gold: Sequence[Candidate], probe: Probe
     # Labels agree too, so both sides are turned round only if nothing else is free of repeats.
     may_reverse = all(each.is_reversal == (each.uniqueness == 1) for each in (*own, *gold))
     pairs = [pair for pair in product(own, gold) if may_reverse or not all(each.is_reversal for each in pair)]
-    matches = [Match(first, second, _common(first.fingerprints, second.fingerprints)) for first, second in pairs]
+    matches = [Match(first, second, _common(first.values, second.values)) for first, second in pairs]
     if all(any(map(_looks_like_ids, side)) for side in (own, gold)):
         # If those are spelled differently, that must be reported, and no numbers joined in their place.
         matches = [match for match in matches if not match.may_be_chance]
@@ -87,7 +87,7 @@ def _looks_like_ids(candidate: Candidate) -> bool:
 
 
 def _common(first: Array, second: Array) -> int:
-    return len(distinct(first)) + len(distinct(second)) - len(distinct(np.concatenate([first, second])))
+    return len(first) + len(second) - len(distinct(np.concatenate([first, second])))
 
 
 def _with_probed(matches: list[Match], probe: Probe) -> list[Match]:
@@ -106,7 +106,7 @@ def _probed(matches: list[Match], probe: Probe) -> list[Match]:
     by_standing = sorted(matches, key=lambda match: match.standing, reverse=True)
     for columns in dict.fromkeys(match.gold.columns for match in by_standing):
         with_it = [match for match in matches if match.gold.columns == columns]
-        samples = [distinct(match.own.fingerprints) for match in with_it]
+        samples = [match.own.values for match in with_it]
         is_found = np.split(probe(with_it[0].gold, np.concatenate(samples)), np.cumsum(list(map(len, samples)))[:-1])
         probed = [
             match._replace(common=int(found.sum()), is_probed=True)

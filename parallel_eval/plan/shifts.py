@@ -37,7 +37,7 @@ def _fit_only_if_shifted(own: Array, gold: Array, shift: int) -> bool:
 
 def _has_misses_in_the_whole(match: Match, probe: Probe) -> bool:
     """Files that are sorted by label have gaps in their first rows that later rows fill."""
-    is_found = probe(match.gold, distinct(match.own.fingerprints))
+    is_found = probe(match.gold, match.own.values)
     return int(np.count_nonzero(~is_found)) >= _LEAST_MISSES
 
 
