@@ -6,7 +6,7 @@ import os
 import stat
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -30,14 +30,14 @@ UTF8_BOM = b"\xef\xbb\xbf"
 class Stream:
     """A file's text from some offset on, decompressed and in UTF-8."""
 
-    def __init__(self, file: File, raw_offset: int = 0, *, is_head: bool = False) -> None:
+    def __init__(self, file: File, raw_offset: int = 0, *, is_head: bool = False, step: int = _READ_BYTES) -> None:
         self.file = file
         self.offset = 0 if file.is_encoded else raw_offset
         self._may_be_binary = is_head
         with file.reading():
             self._raw: IO[bytes] = Path(file.location).open("rb", buffering=0)  # noqa: SIM115
             self._raw.seek(raw_offset)
-            self._text = _decoded(self._raw, file, _HEAD_READ_BYTES if is_head else _READ_BYTES)
+            self._text = _decoded(self._raw, file, step)
 
     def readinto(self, buffer: memoryview) -> int:
         with self.file.reading():
@@ -148,18 +148,17 @@ class File:
         return path.stem if path.suffix.lower() in (".gz", ".bgz", ".bz2", ".xz", ".zst") else path.name
 
     def head(self, count: int = HEAD_BYTES) -> bytes:
-        return self.head_and_length(count)[0]
+        return self._head(count, _READ_BYTES)[0]
 
     def head_and_length(self, count: int = HEAD_BYTES) -> tuple[bytes, int]:
         """The start of the text, and an estimate of its whole length."""
-        stream = Stream(self, is_head=True)
-        try:
-            head = stream.read(count if self.is_encoded else min(count, self.size))
-            if len(head) < count:
-                return head, len(head)
-            return head, self.size * count // max(stream.raw_offset(), 1)
-        finally:
-            stream.close()
+        head, stored_bytes = self._head(count, _HEAD_READ_BYTES)
+        return head, len(head) if len(head) < count else self.size * count // max(stored_bytes, 1)
+
+    def _head(self, count: int, step: int) -> tuple[bytes, int]:
+        """With the bytes of the file that were read for it."""
+        with closing(Stream(self, is_head=True, step=step)) as stream:
+            return stream.read(count if self.is_encoded else min(count, self.size)), stream.raw_offset()
 
     def decoder_bytes(self) -> int:
         """The memory that its decompression takes, where that is unusually much."""
