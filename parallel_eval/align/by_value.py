@@ -13,6 +13,7 @@ from parallel_eval.runtime.job import Job
 from parallel_eval.runtime.tuning import worthwhile_dense_cells
 
 _BYTES_PER_CELL = 9
+_PAIRS_AT_A_TIME = 1 << 16  # so that their copies stay in the cache, and reuse its memory
 _INT64 = np.iinfo(np.int64)
 
 
@@ -65,7 +66,7 @@ class ValuePairs:
         """The pairs that occurred, in batches."""
         if not self._low.size:
             return
-        batch_rows, table_rows = self._job.tuning.batch_rows, len(self._clusters)
+        batch_rows, table_rows = min(self._job.tuning.batch_rows, _PAIRS_AT_A_TIME), len(self._clusters)
         step = max(1, batch_rows // len(self._classes))
         for start in range(0, table_rows, step):
             rows, columns, counts = counted_values(self._low, self._high, start, min(start + step, table_rows))
