@@ -34,10 +34,11 @@ def sort_into(const u64[:, ::1] records, u64[:, ::1] out, bint are_doubles):
     cdef Py_ssize_t i, start = 0, count = records.shape[0]
     cdef const Record* source = <const Record*>&records[0, 0]
     cdef Record* target = <Record*>&out[0, 0]
-    cdef u64 place_mask = 0
+    cdef u64 word, place_mask = 0
     while place_mask < <u64>count:
         place_mask = 2 * place_mask + 1
-    word_array = np.empty(count, np.uint64)
+    # The words lie in the second half of `out`, where each is read before a record takes its place.
+    word_array = np.asarray(out).reshape(-1)[count:2 * count]
     cdef u64[::1] words = word_array
     with nogil:
         for i in range(count):
@@ -47,8 +48,9 @@ def sort_into(const u64[:, ::1] records, u64[:, ::1] out, bint are_doubles):
         for i in range(count):
             if i + AHEAD < count:
                 prefetch(source + (words[i + AHEAD] & place_mask))
-            target[i] = source[words[i] & place_mask]
-            if i + 1 == count or (words[i] ^ words[i + 1]) > place_mask:
+            word = words[i]
+            target[i] = source[word & place_mask]
+            if i + 1 == count or (word ^ words[i + 1]) > place_mask:
                 if i > start:
                     sort_run(target + start, i + 1 - start, are_doubles)
                 start = i + 1

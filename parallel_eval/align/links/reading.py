@@ -52,8 +52,8 @@ def read_both(job: Job, first: Source, second: Source | None) -> tuple[Ids, list
         passes.append(read(job, _for_its_ids(second), second_consumer))
     job.activity.begin("merging the links")
     with job.meter.stage("exchange"):
-        scanned = [consumer.finish(reading) for reading, consumer in passes]
-        return numbers.to_master(), scanned
+        ids = numbers.to_master()  # first, since that frees more memory than it takes
+        return ids, [consumer.finish(reading) for reading, consumer in passes]
 
 
 def _for_its_ids(source: Source) -> Source:
