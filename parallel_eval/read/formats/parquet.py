@@ -24,6 +24,7 @@ _SAMPLE_BYTES = 1 << 20
 _SAMPLE_STEP_ROWS = 1024
 _USUAL_PAGE_BYTES = 4 << 20  # the budget for pyarrow has room for it
 _GROUPS_LOOKED_AT = 3
+_RUNS_IN_A_CHUNK = 16
 _COPIES_OF_A_PAGE = 4  # as stored, decompressed, and decoded into an array that grows by doubling
 _ASSUMED_VALUE_BYTES = 2048  # where a page does not show how long its values are
 
@@ -206,7 +207,7 @@ class ParquetPart(StoredPart):
         chunks: list[Chunk] = []
         for group, rows in self._group_rows.items():
             group_bytes = rows * self.size // max(self.estimated_rows, 1)
-            if chunks and chunks[-1].size + group_bytes <= size // 4:
+            if chunks and chunks[-1].size + group_bytes <= size // _RUNS_IN_A_CHUNK:
                 run = chunks.pop()
                 chunks.append(Chunk(run.start, group + 1, run.size + group_bytes, (run.rows or 0) + rows))
             else:
