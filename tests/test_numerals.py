@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from parallel_eval import evaluate
-from parallel_eval.data.columns import Text, all_values, canonical, canonical_values, short_fingerprints
+from parallel_eval.data.columns import Text, all_values, as_text, canonical, canonical_values, short_fingerprints
+from parallel_eval.data.convert import to_column
 
 SAME = {
     "7": ["7.0", "7.00", "7.000000", "7.000000000000000000e+00", "7e+00", "7.0E+00"],
@@ -30,6 +31,16 @@ def test_spellings_of_one_number(plain):
     spellings = [spelling.encode() for spelling in SAME[plain]]
     assert set(canonical_values(spellings)) == {plain.encode()}
     assert set(short_fingerprints(Text.of(spellings))) == set(short_fingerprints(np.array([int(plain)])))
+
+
+def test_integers_are_written_as_python_writes_them():
+    around_powers = [10**power + step for power in range(19) for step in (-1, 0, 1)]
+    in_every_half = [four * 10_001 for four in range(10_000)]
+    numbers = [*around_powers, *in_every_half, *range(10_000), 2**63 - 1]
+    numbers += [-(2**63), *(-number for number in numbers)]
+    assert all_values(as_text(np.array(numbers))) == [b"%d" % number for number in numbers]
+    unsigned = [2**63, 10**19 - 1, 10**19, 2**64 - 1]
+    assert all_values(to_column(np.array(unsigned, np.uint64))) == [b"%d" % number for number in unsigned]
 
 
 def test_other_text_stays():
