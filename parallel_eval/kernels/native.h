@@ -2,8 +2,10 @@
 #ifndef PARALLEL_EVAL_NATIVE_H
 #define PARALLEL_EVAL_NATIVE_H
 
+#include <locale.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -70,6 +72,16 @@ static inline double pe_to_double(pe_wide value) {
 }
 
 static inline double pe_unfixed(pe_wide value) { return pe_to_double(value) / PE_FIXED_ONE; }
+
+/* strtod with a decimal point, even where the calling program has set a locale with a comma, as Qt and R may. */
+static inline double pe_read_real(const char *text, char **stop) {
+    static locale_t plain;
+    if (!plain) plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    locale_t before = uselocale(plain);
+    double value = strtod(text, stop);
+    uselocale(before);
+    return value;
+}
 
 /* Short steps, or a file with only CRs would be searched to its end for every line. */
 #define PE_LINE_SEARCH_STEP 512

@@ -26,6 +26,7 @@ cdef extern from "native.h" nogil:
     wide fixed "pe_fixed"(double value)
     double unfixed "pe_unfixed"(wide value)
     double to_double "pe_to_double"(wide value)
+    double read_real "pe_read_real"(const char* text, char** stop)
     Py_ssize_t line_end "pe_line_end"(const u8* data, Py_ssize_t start, Py_ssize_t end)
 
 cdef extern from *:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from libc.math cimport NAN, fabs
-from libc.stdlib cimport strtod
 from libc.string cimport memchr
 
 from parallel_eval.kernels.native cimport *
@@ -186,7 +185,7 @@ cdef inline int read_length(Parser* parser) except -1:
     skip_blanks_and_comments(parser)
     cdef char* numeral = <char*>parser.text + parser.at
     cdef char* stop
-    cdef double length = strtod(numeral, &stop)
+    cdef double length = read_real(numeral, &stop)
     if stop == numeral or not fabs(length) <= LONGEST_BRANCH:
         fail(parser.at, "this branch length is not a finite number (NaN counts as none)")
     parser.length[parser.current] = length

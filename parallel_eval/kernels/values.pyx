@@ -3,7 +3,6 @@
 import numpy as np
 
 from libc.math cimport NAN
-from libc.stdlib cimport strtod
 from libc.string cimport memchr, memcmp, memcpy
 
 from parallel_eval.kernels.native cimport *
@@ -251,7 +250,7 @@ def real_numbers(const u8[::1] data, const u64[::1] spans):
             if 0 < length < NUMERAL_BUFFER:
                 memcpy(numeral, &data[0] + span_start(spans[i]), length)
                 numeral[length] = 0
-                out[i] = strtod(numeral, &stop)
+                out[i] = read_real(numeral, &stop)
                 if stop != numeral + length:
                     out[i] = NAN
     return result
