@@ -181,6 +181,33 @@ def test_volumes_that_do_not_lie_alike_are_refused():
     assert "same box" in refusal(clustered=precomputed("f", FOUND), goldstandard=precomputed("g", GOLD, (0, 0, 0)))
 
 
+def placed(kind, name, offset):
+    array = GOLD if name == "gold" else FOUND
+    if kind == "hdf5":
+        with h5py.File(path := in_hdf5(name, array), "a") as file:
+            file["volumes/labels"].attrs["offset"] = np.array(offset, np.float32)
+    elif kind == "n5":
+        attributes = Path(path := in_n5(name, array), "labels/s0/attributes.json")
+        attributes.write_text(json.dumps(json.loads(attributes.read_text()) | {"offset": offset[::-1]}))
+    elif kind == "ome":
+        group = zarr.open_group(path := in_ome_zarr(name, array))["labels/cells"]
+        (pyramid,) = group.attrs["ome"]["multiscales"]
+        steps = [{"type": "scale", "scale": [1, 1, 1, 1]}, {"type": "translation", "translation": [0, *offset]}]
+        pyramid["datasets"][0]["coordinateTransformations"] = steps
+        group.attrs["ome"] = {"multiscales": [pyramid]}
+    else:
+        path = in_zarr(name, array, attributes={"offset": offset})
+    return path
+
+
+@pytest.mark.parametrize(("kind", "gold_kind"), [("hdf5", "zarr"), ("n5", "hdf5"), ("zarr", "n5"), ("ome", "ome")])
+def test_stated_offsets_must_agree(expected, kind, gold_kind):
+    gold = placed(gold_kind, "gold", [1520.1, 3644, 0])
+    assert numbers(evaluate(clustered=placed(kind, "same", [1520.1, 3644, 0]), goldstandard=gold)) == expected
+    assert numbers(evaluate(clustered=in_zarr("unplaced", FOUND), goldstandard=gold)) == expected
+    assert "3648, 0), and" in refusal(clustered=placed(kind, "moved", [1520.1, 3648, 0]), goldstandard=gold)
+
+
 def test_chunks_that_would_pass_for_absent_are_refused():
     for chunk in list(Path(precomputed("c", FOUND)).glob("*/*")):
         chunk.rename(f"{chunk}.gz")

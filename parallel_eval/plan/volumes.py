@@ -146,8 +146,8 @@ def _check_lie_alike(gold: Volume, other: Volume) -> None:
             f"The numbers of the slices in {other.name} and {gold.name} do not have the same gaps. "
             "Slices are paired by position, so add the missing ones, or number both sides alike."
         )
-    if gold.origin and other.origin and gold.origin != other.origin:
+    if gold.origin and other.origin and gold.origin.contradicts(other.origin):
         raise InputError(
-            f"{other.name} starts at the voxel {other.origin}, and {gold.name} at {gold.origin}. "
-            "Voxels are paired by position, so cut both to the same box."
+            f"{other.name} has the {other.origin}, and {gold.name} the {gold.origin}. "
+            "Voxels are paired by position, so cut both to the same box, or correct that attribute if it is wrong."
         )

@@ -40,10 +40,13 @@ def open_hdf5(files: Sequence[File], opening: Opening) -> Opened:
 class Hdf5Volume(Volume):
     reader_bytes = WORKER_BYTES
 
-    def __init__(self, file: File, path: str, shape: Shape, chunks: Shape | None, dtype: np.dtype[Any]) -> None:
+    def __init__(
+        self, file: File, path: str, shape: Shape, chunks: Shape | None, dtype: np.dtype[Any], offset: Any
+    ) -> None:
         super().__init__(file.name, shape, chunks or along_rows(shape, in_fortran_order=False), dtype)
         self.is_cut_freely = not chunks
         self._file, self._path = file, path
+        self.note_origin("offset", offset)
 
     def _stored_reader(self) -> AbstractContextManager[Reader]:
         worker = worker_for(self._file)

@@ -91,7 +91,7 @@ class StoreVolume(Volume):
         super().__init__(name, store.shape, chunks, np.dtype(store.dtype.numpy_dtype))
         self.name_axes(store.domain.labels)
         if driver == _PRECOMPUTED:
-            self.origin = tuple(store.origin)
+            self.note_origin("voxel_offset", list(store.origin[:0:-1]))  # as `info` has it, without the channel
 
     def _open(self, context: Any = None) -> Any:
         import tensorstore
@@ -184,13 +184,18 @@ def _zarr_volume(name: str, root: Path, path: str) -> Volume | None:
     for folder in (root / path, root / "labels" / path):
         if driver := _zarr_driver(folder):
             volume = _zarr_array(name, driver, folder)
-            volume.name_axes(_attributes(folder).get("_ARRAY_DIMENSIONS", ()))  # as xarray names them in Zarr 2
+            attributes = _attributes(folder)
+            volume.name_axes(attributes.get("_ARRAY_DIMENSIONS", ()))  # as xarray names them in Zarr 2
+            volume.note_origin("offset", attributes.get("offset"))
             return volume
         if pyramids := _attributes(folder).get("multiscales"):
-            finest = folder / pyramids[0]["datasets"][0]["path"]  # the format puts it first
+            level = pyramids[0]["datasets"][0]  # the format puts the finest first
+            finest = folder / level["path"]
             volume = _zarr_array(name, _zarr_driver(finest) or "zarr", finest)
             axes = [axis if isinstance(axis, str) else axis["name"] for axis in pyramids[0].get("axes", ())]
             volume.name_axes(axes)
+            for step in level.get("coordinateTransformations", ()):
+                volume.note_origin("translation", step.get("translation"))
             return volume
     return None
 
@@ -216,7 +221,12 @@ def _n5_paths(root: Path) -> list[str]:
 
 
 def _n5_volume(name: str, root: Path, path: str) -> Volume | None:
-    return StoreVolume(name, "n5", root / path) if _is_n5_array(root / path) else None
+    if not _is_n5_array(root / path):
+        return None
+    volume = StoreVolume(name, "n5", root / path)
+    offset = _metadata(root / path / "attributes.json").get("offset")
+    volume.note_origin("offset", offset[::-1] if isinstance(offset, list) else None)
+    return volume
 
 
 def _precomputed_volume(name: str, root: Path, path: str) -> Volume | None:

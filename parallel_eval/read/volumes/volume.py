@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.util import find_spec
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from parallel_eval.read.formats.objects.graphs import is_dask
 Shape: TypeAlias = tuple[int, ...]
 Box: TypeAlias = tuple[slice, ...]  # each with a start and a stop
 Reader: TypeAlias = Callable[[Box], Array]  # what it returns is valid until its next call
+
+_SINGLE_PRECISION = 2.0**-23  # one side may have stored its numbers so
 
 
 def shape_of(box: Box) -> Shape:
@@ -33,6 +35,20 @@ def require_library(module: str, file_name: str) -> None:
         )
 
 
+class Origin(NamedTuple):
+    """Where a volume's first voxel lies. Each attribute has its own unit, so only like can be compared."""
+
+    attribute: str
+    place: tuple[float, ...]
+
+    def contradicts(self, other: Origin) -> bool:
+        is_comparable = self.attribute == other.attribute and len(self.place) == len(other.place)
+        return is_comparable and not np.allclose(self.place, other.place, rtol=_SINGLE_PRECISION, atol=0)
+
+    def __str__(self) -> str:
+        return f"{self.attribute} ({', '.join(f'{number:.10g}' for number in self.place)})"
+
+
 class Volume(ABC):
     """Axes of length 1 do not count: only `stored_shape` and `_stored_reader` know of them."""
 
@@ -41,7 +57,7 @@ class Volume(ABC):
     is_cut_freely = False  # its chunks are only the shape that is quickest to read
     suits_threads = True  # whether several may read it at once
     axes: tuple[str, ...] = ()  # the names of those that count, where the format has them
-    origin: Shape = ()  # the first voxel's place, likewise
+    origin: Origin | None = None  # likewise
     slice_numbers: tuple[int, ...] = ()  # in the names of the files that it is stacked from
 
     def __init__(self, name: str, shape: Sequence[int], chunks: Sequence[int], dtype: np.dtype[Any]) -> None:
@@ -58,6 +74,11 @@ class Volume(ABC):
     def name_axes(self, stored_names: Sequence[str]) -> None:
         if len(stored_names) == len(self.stored_shape):
             self.axes = tuple(str(stored_names[axis]) for axis in self.counted_axes)
+
+    def note_origin(self, attribute: str, stated: Any) -> None:
+        """From an attribute's value. Anything but a list of numbers belongs to some other convention."""
+        if isinstance(stated, list) and stated and all(isinstance(number, int | float) for number in stated):
+            self.origin = Origin(attribute, tuple(stated))
 
     @abstractmethod
     def _stored_reader(self) -> AbstractContextManager[Reader]: ...
