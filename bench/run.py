@@ -24,6 +24,7 @@ import match_lists
 import numpy as np
 import peers
 import per_object
+import strict
 import tree_pairs
 import volumes
 import workloads
@@ -351,6 +352,10 @@ class Bench:
                 )
         return rows
 
+    def strict(self):
+        """With objects outside the gold standard, which only the strict scores count"""
+        return strict.suite(self)
+
     def error_bars(self):
         """With error bars"""
         return error_bars.suite(self, CSV)
@@ -405,7 +410,7 @@ class Bench:
 
 
 SUITES = ("peers", "library", "shapes", "growth", "memory", "extras", "samples", "gil", "scaling", "ranks", "billion")
-SUITES += ("links", "tree_pairs", "objects", "error_bars", "volumes", "voxels", "overlap", "overlap_growth")
+SUITES += ("links", "tree_pairs", "objects", "strict", "error_bars", "volumes", "voxels", "overlap", "overlap_growth")
 
 
 def check(answer, expected):

@@ -45,11 +45,16 @@ def write_csv(path, ids, labels, label_prefix, id_prefix="contig_", digits=11, q
             pyarrow.csv.write_csv(table, file, options)
 
 
-def keyed(folder, count=40_000_000, *, labels=noisy_labels, shuffle=True, **style):
+def keyed_labels(count=40_000_000, labels=noisy_labels):
+    """(clusters, classes, the objects that the clustering lists)"""
     rng = np.random.default_rng(1)
     found, gold = labels(rng, count)
+    return found, gold, rng.permutation(count)[: count * 95 // 100]
+
+
+def keyed(folder, count=40_000_000, *, labels=noisy_labels, shuffle=True, **style):
+    found, gold, kept = keyed_labels(count, labels)
     ids = np.arange(count) * 7 + 123_456_789
-    kept = rng.permutation(count)[: count * 95 // 100]
     kept = kept if shuffle else np.sort(kept)
     write_csv(folder / "gold.csv", ids, gold, "genome_", **style)
     write_csv(folder / "clustered.csv", ids[kept], found[kept], "bin_", **style)
