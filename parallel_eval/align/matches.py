@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,10 @@ from parallel_eval.read.search import rows_with_ids, search
 from parallel_eval.read.sniff.likeness import shape
 from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
+
+_LONG_UNIPROT_ID = re.compile(rb"(sp|tr)\|.+")
+_ACCESSION = re.compile(rb"[A-Z]\d[A-Z\d]{3}\d([A-Z][A-Z\d]{2}\d)?(-\d+)?")
+SHORTENED_IDS = "MMseqs2 and BLAST may shorten UniProt's ids to their accessions; --trim-ids uniprot does so for all."
 
 
 class Examples(NamedTuple):
@@ -67,6 +71,9 @@ def check_matches(
         share = trail.weights.matched / trail.weights.gold
         explanation = _explanation(job, clustering, gold, examples)
         warnings.append(f"{matched}, but they hold only {share:.0%} of its weight. {explanation}")
+    elif pair := _long_id_and_accession(examples):
+        long_id, accession = map(quoted, pair)
+        warnings.append(f"{matched}. Of the rest, one has {long_id}, the other {accession}. {SHORTENED_IDS}")
     return warnings + _look_alikes(examples) + _padded_ids(examples)
 
 
@@ -205,6 +212,14 @@ def _padded_ids(examples: Examples) -> list[str]:
     return []
 
 
+def _long_id_and_accession(examples: Examples) -> tuple[bytes, bytes] | None:
+    """One from each side."""
+    for own, others in permutations(examples):
+        for pair in product(filter(_LONG_UNIPROT_ID.fullmatch, own), filter(_ACCESSION.fullmatch, others)):
+            return pair
+    return None
+
+
 def _explanation(job: Job, clustering: Reading, gold: Reading, examples: Examples) -> str:
     own = examples.not_in_gold[0] if examples.not_in_gold else _first_id(job, clustering)
     other = examples.unclustered[0] if examples.unclustered else _first_id(job, gold)
@@ -219,6 +234,8 @@ def _first_id(job: Job, reading: Reading) -> bytes:
 
 def _likely_reason(clustering: Source, gold: Source, own: bytes, other: bytes) -> str:
     """Why two ids, one from each side, may be written differently."""
+    if _long_id_and_accession(Examples([own], [other])):
+        return SHORTENED_IDS
     for source, name, rival in ((clustering, own, other), (gold, other, own)):
         if hint := source.hint_about_id(name):
             return hint

@@ -153,7 +153,7 @@ def evaluate(
     shift_ids
         Is added to the clustering's whole-number ids. 0 confirms ids from 0 against ids from 1.
     trim_ids
-        Cuts all ids at the first such character; "space" drops FASTA descriptions.
+        Cuts all ids at the first such character; "space" drops FASTA descriptions, and "uniprot" keeps the accession.
     duplicates
         What becomes of an id with two labels: an "error", or "drop" to leave it without a label.
     unclustered

@@ -32,7 +32,8 @@ _PHRASES = {
 }
 _VERBS = {"repeat ": "give a list as ", "Repeat ": "Give a list as "}
 _TRUTHS = {"yes": "True", "no": "False"}
-_WORDS = (*LABEL_FORMATS, *CutWeights, *Design, *Duplicates, *Root, *Unclustered, "none", "tab", "space", "all")
+_KEYWORD_VALUES = ("none", "tab", "space", "uniprot", "all")
+_WORDS = (*LABEL_FORMATS, *CutWeights, *Design, *Duplicates, *Root, *Unclustered, *_KEYWORD_VALUES)
 
 _START, _END = r"(?<![^\s(])", r"(?![\w-]|\.\w)"
 _QUOTED = r"'.*?'(?!\w)"

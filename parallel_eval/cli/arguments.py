@@ -142,7 +142,11 @@ def _reading(add: _Add) -> None:
         add(f"--{role}-lineage-separator", metavar="CHAR", help="what stands between those parts; default: ;")
     add("--by-row", nargs=0, help="pair objects by row order, and ignore ids")
     add("--shift-ids", type=int, metavar="N", help="add N to the clustering's ids, such as ids from 0")
-    add("--trim-ids", metavar="CHAR", help="cut all ids at the first such character; space drops FASTA descriptions")
+    add(
+        "--trim-ids",
+        metavar="CHAR",
+        help="cut all ids at the first such character; space drops FASTA descriptions; uniprot keeps the accession",
+    )
     add("--duplicates", choices=_values(Duplicates), metavar="error|drop",
         help="for an id with two labels: stop (the default), or leave it without a label")
 

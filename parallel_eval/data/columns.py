@@ -17,6 +17,7 @@ Array: TypeAlias = NDArray[Any]
 MAX_FIELD = 1 << 20
 _START_SHIFT = 24
 _LENGTH_MASK = (1 << 23) - 1
+UNIPROT = b"uniprot"  # a value of --trim-ids
 # By the numbers that kernels/native.pxd gives these reasons.
 _WHY_NOT_WHOLE = {
     -1: "is missing",
@@ -89,6 +90,22 @@ class Text:
 
     def cut_at(self, stops: bytes) -> Text:
         return Text(self.data, values.cut_text(self.data, self.spans, stops))
+
+    def trimmed(self, rule: bytes) -> Text:
+        """As --trim-ids asks: cut at any of these bytes, or for UNIPROT, with P12345 for sp|P12345|NAME."""
+        if rule != UNIPROT:
+            return self.cut_at(rule)
+        is_long = self.starts_with(b"sp|") | self.starts_with(b"tr|")
+        accessions = self.without_first(3 * is_long).cut_at(b"|")
+        return Text(self.data, np.where(is_long, accessions.spans, self.spans))
+
+    def starts_with(self, start: bytes) -> Array:
+        rows = np.flatnonzero(self.lengths() >= len(start))
+        for offset, byte in enumerate(start):
+            rows = rows[self.data[self[rows].starts() + offset] == byte]
+        found = np.zeros(len(self), bool)
+        found[rows] = True
+        return found
 
 
 Column: TypeAlias = Text | Array

@@ -252,7 +252,7 @@ def candidate_from(
     ids: Column, columns: tuple[int, ...], name: str, proposal: Proposal, trim_at: bytes, *, is_index: bool
 ) -> Candidate:
     """A candidate from its first values, taken to be free of repeats."""
-    trimmed = as_text(ids).cut_at(trim_at) if trim_at else ids
+    trimmed = as_text(ids).trimmed(trim_at) if trim_at else ids
     is_integer = bool(len(ids)) and bool((whole_numbers(ids[:_LOOKED_AT_VALUES]) >= 0).all())
     numbers = whole_numbers(ids) if is_integer else None
     counts_from = None if numbers is None else _counts_from(numbers)

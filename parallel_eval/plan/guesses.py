@@ -9,7 +9,7 @@ from parallel_eval.errors import InputError
 from parallel_eval.plan.candidates import NEARLY_UNIQUE, NamedColumns, index_columns
 from parallel_eval.plan.first_columns import FirstColumns
 from parallel_eval.read.sniff.columns import list_columns
-from parallel_eval.read.sniff.ends import BLAST_COLUMNS
+from parallel_eval.read.sniff.hits import USUAL_COLUMNS
 from parallel_eval.read.sniff.names import (
     LABELS,
     TWO_COLUMN_ID,
@@ -36,7 +36,7 @@ def guess_values(start: FirstColumns, side: Side, named: NamedColumns, ids: tupl
         left = [column for column in left if column not in indexes and not _is_spare_id(start, column, names[column])]
     found = left if len(left) == 1 else best_named(names, LABELS if side.labels else WEIGHTS, left)
     if len(found) != 1 or (side.labels and _is_doubtful_label(start, side, found[0], left)):
-        may_be_hits = side.labels and not part.schema.names and part.schema.width == BLAST_COLUMNS
+        may_be_hits = side.labels and not part.schema.names and part.schema.width == len(USUAL_COLUMNS)
         raise InputError(
             f"{part.name}: cannot tell which column holds the {'labels' if side.labels else 'weights'}. "
             f"{list_columns(part.schema)}. Choose one with {option}."

@@ -8,8 +8,9 @@ from parallel_eval.data.wording import listed, printable, quoted
 from parallel_eval.errors import InputError
 from parallel_eval.read.formats.links import NO_WORDS, YES_WORDS, LinkColumns, LinksPart
 from parallel_eval.read.parts import Part
+from parallel_eval.read.sniff import hits
 from parallel_eval.read.sniff.columns import find_column, list_columns
-from parallel_eval.read.sniff.ends import BLAST_COLUMNS, SPLINK_DATASETS, ends_among, in_snake_case
+from parallel_eval.read.sniff.ends import SPLINK_DATASETS, ends_among, in_snake_case
 from parallel_eval.read.sniff.names import ROW_NAMES, plain
 from parallel_eval.request.inputs import Role, Side
 
@@ -18,9 +19,11 @@ _SCORES = (
     *("matchprobability", "matchweight", "bitscore", "bits", "score", "matchscore", "probability", "prob"),
     *("proba", "similarity", "sim", "confidence", "weight"),
 )
-_DISTANCES = ("distance", "dist", "evalue")
+_DISTANCES = ("distance", "dist", "evalue", "expectedvalue")
 _VERDICTS = ("label", "match", "ismatch", "isduplicate", "clericalmatchscore", "gold", "truth")
 _SHOWN_COLUMNS = 4
+_OPTIONS = "--clustered-score or --clustered-distance"
+_E_VALUE, _BITS = map(hits.USUAL_COLUMNS.index, ("evalue", "bitscore"))
 
 
 class LinkColumnChooser:
@@ -71,10 +74,11 @@ class LinkColumnChooser:
             return recognised[:1], recognised[1:]
         score, _ = self._score(table, ()) if schema.names else (None, False)
         others = _other_columns(table, () if score is None else (score,))
-        if len(others) not in ((2, 3) if schema.names else (2, 3, BLAST_COLUMNS)):
+        if len(others) not in (2, 3) and not _has_usual_hits(table):
+            and_score = "" if self._side.role is Role.GOLD or self._side.score else f", and any score with {_OPTIONS}"
             raise InputError(
                 f"{table.name}: cannot tell which columns hold the two ids. {list_columns(schema)}. "
-                f"Name them with {option}."
+                f"Name them with {option}{and_score}."
             )
         return (others[0],), (others[1],)
 
@@ -87,8 +91,7 @@ class LinkColumnChooser:
         if side.role is Role.GOLD:
             return None, False
         if not schema.names:
-            is_usual = schema.width in (3, BLAST_COLUMNS) and set(ends) == {0, 1}
-            return schema.width - 1 if is_usual else None, False
+            return _unnamed_score(table) if set(ends) == {0, 1} else None, False
         score = _first_named(table, _SCORES, ends)
         return (_first_named(table, _DISTANCES, ends), True) if score is None else (score, False)
 
@@ -113,14 +116,17 @@ class LinkColumnChooser:
                     f"Every row of {table.name} counts as a match. If {listed(verdicts, _SHOWN_COLUMNS)} marks some "
                     "as none, remove those."
                 )
-        if side.role is Role.GOLD or side.score:
+        if side.score and columns.score is not None:
+            return doubts + _direction_doubts(table, columns.score, is_distance=side.score_is_distance)
+        if side.role is Role.GOLD:
             return doubts
-        options = "--clustered-score or --clustered-distance"
-        if columns.scale and not table.schema.names and table.schema.width != BLAST_COLUMNS:
-            doubts.append(f"Column 3 of {table.name} was taken for a score, with high for alike. Say which: {options}.")
+        if columns.scale and not table.schema.names and columns.score != _BITS:
+            doubts.append(
+                f"Column 3 of {table.name} was taken for a score, with high for alike. Say which: {_OPTIONS}."
+            )
         if columns.score is None and unread:
             names = listed([quoted(table.schema.column_name(column)) for column in unread], _SHOWN_COLUMNS)
-            doubts.append(f"Every link of {table.name} counts. If a score is among {names}, name it with {options}.")
+            doubts.append(f"Every link of {table.name} counts. If a score is among {names}, name it with {_OPTIONS}.")
         return doubts
 
     def _hint(self, table: Part, columns: LinkColumns) -> str | None:
@@ -133,6 +139,40 @@ class LinkColumnChooser:
                 f"or, if the ids are unique without it, give {option} {ends}."
             )
         return None
+
+
+def _has_usual_hits(table: Part) -> bool:
+    """Whether it starts with the twelve columns of a search, by their values."""
+    if table.schema.names or table.schema.width <= _BITS:
+        return False
+    return hits.are_usual(table.first_columns(list(range(2, _BITS + 1))))
+
+
+def _unnamed_score(table: Part) -> int | None:
+    """Where the first two columns are the ends."""
+    if table.schema.width == 3:
+        return 2
+    if not _has_usual_hits(table):
+        return None
+    e_values, scores = table.first_columns([_E_VALUE, _BITS])
+    if not hits.are_bits(scores, e_values):
+        raise InputError(
+            f"{table.name} seems to list the hits of a search, but column 12 does not follow the E-values of column 11 "
+            "as bit scores do. Give --clustered-distance 11, or name a score with --clustered-score."
+        )
+    return _BITS
+
+
+def _direction_doubts(table: Part, column: int, *, is_distance: bool) -> list[str]:
+    """For a column that an option calls a distance and its name a score, or the other way round."""
+    names = dict(enumerate(hits.USUAL_COLUMNS if _has_usual_hits(table) else table.schema.names or ()))
+    if plain(names.get(column, "")) not in (_SCORES if is_distance else _DISTANCES):
+        return []
+    taken, meant, option = ("low", "high", "score") if is_distance else ("high", "low", "distance")
+    return [
+        f"In {quoted(names[column])} of {table.name}, {taken} values were taken for alike. "
+        f"If {meant} ones are, name it with --clustered-{option}."
+    ]
 
 
 def _other_columns(table: Part, taken: tuple[int, ...]) -> list[int]:

@@ -62,7 +62,7 @@ def _names(tree: Dendrogram) -> Text:
 
 
 def _trimmed(tree: Dendrogram, trim_at: bytes) -> Dendrogram:
-    return tree._replace(ids=_names(tree).cut_at(trim_at)) if trim_at and _has_names(tree) else tree
+    return tree._replace(ids=_names(tree).trimmed(trim_at)) if trim_at and _has_names(tree) else tree
 
 
 def _leaves_by_number(tree: Dendrogram) -> Array | None:

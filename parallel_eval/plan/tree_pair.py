@@ -103,6 +103,6 @@ def _first_dropped_leaf(tree: Dendrogram, other: Dendrogram, trim_at: bytes) -> 
     """The line of a row that was taken for a header or a comment, but starts with a leaf of the other tree."""
     if not tree.dropped_rows or not isinstance(other.ids, Text):
         return None
-    names = Text.of([row.fields[0] for row in tree.dropped_rows]).cut_at(trim_at)
-    is_leaf = are_among(fingerprints_of(names), other.ids.cut_at(trim_at)) & (names.lengths() > 0)
+    names = Text.of([row.fields[0] for row in tree.dropped_rows]).trimmed(trim_at)
+    is_leaf = are_among(fingerprints_of(names), other.ids.trimmed(trim_at)) & (names.lengths() > 0)
     return tree.dropped_rows[int(is_leaf.argmax())].line if is_leaf.any() else None

@@ -83,7 +83,7 @@ def first_dropped_leaf(job: Job, request: TreeRequest, tree: Dendrogram | None, 
     if not rows or not gold.has_ids or request.pairing.by_row:
         return None
     trim_at = request.pairing.trim_at
-    names = Text.of([row.fields[0] for row in rows]).cut_at(trim_at)
+    names = Text.of([row.fields[0] for row in rows]).trimmed(trim_at)
     is_id = ids_found(job, replace(gold, trim_at=trim_at), fingerprints_of(names))
     return rows[int(is_id.argmax())].line if is_id.any() else None
 
@@ -123,7 +123,7 @@ def _ids_of(tree: Dendrogram | None, leaves: Array | None, gold: Source) -> Text
     if tree is None or leaves is None:
         return Text.of([])
     assert isinstance(tree.ids, Text)
-    return tree.ids[leaves].cut_at(gold.trim_at) if gold.trim_at else tree.ids[leaves]
+    return tree.ids[leaves].trimmed(gold.trim_at) if gold.trim_at else tree.ids[leaves]
 
 
 def _with_blanks(job: Job, tree: Dendrogram | None, gold: Source) -> Dendrogram | None:

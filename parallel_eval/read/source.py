@@ -154,7 +154,7 @@ class Source:
         for batch in part.batches(chunk, selection, progress, tuning):
             ids, labels = batch.ids, batch.labels
             if self.trim_at and ids is not None:
-                ids = as_text(ids).cut_at(self.trim_at)
+                ids = as_text(ids).trimmed(self.trim_at)
             if self.shift and ids is not None:
                 ids = _shifted(ids, self.shift, batch, progress)
             if part.has_numbered_labels and len(self.shards) > 1:

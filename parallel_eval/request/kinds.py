@@ -66,7 +66,7 @@ class Pairing(NamedTuple):
     share_index: bool = False  # all inputs are pandas objects on equal indexes
     indexes_differ: bool = False  # some inputs are pandas objects on unequal indexes
     shift: int | None = None  # added to the clustering's ids; 0 confirms that they need none
-    trim_at: bytes = b""  # ids end at the first of these bytes
+    trim_at: bytes = b""  # see Text.trimmed
     duplicates: Duplicates = Duplicates.ERROR
     two_sources: bool = False  # in match lists, an id on the left is never one on the right
 
@@ -182,7 +182,7 @@ class TreePairRequest(Request):
     keep_ties: bool
     cut_weights: CutWeights
     root: Root | None
-    trim_at: bytes  # the leaves' names end at the first of these bytes
+    trim_at: bytes  # for the leaves' names
     shift: int | None  # added to the names of the first tree; 0 confirms that they need none
 
     def inputs(self) -> list[Input]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from parallel_eval.data.columns import UNIPROT
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.request import applicable
@@ -233,4 +234,7 @@ def _not_negative(options: Options, keyword: str) -> int:
 
 
 def _trim_at(options: Options) -> bytes:
-    return one_byte_or_blanks(options.value("trim_ids"), "--trim-ids") if "trim_ids" in options else b""
+    if "trim_ids" not in options:
+        return b""
+    rule = options.value("trim_ids")
+    return UNIPROT if rule.lower() == UNIPROT.decode() else one_byte_or_blanks(rule, "--trim-ids")

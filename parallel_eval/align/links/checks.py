@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from parallel_eval.align.links.numbering import IN_FIRST, IN_SECOND, Ids
-from parallel_eval.align.matches import Examples, check_matches, ids_to_watch
+from parallel_eval.align.matches import SHORTENED_IDS, Examples, check_matches, ids_to_watch
 from parallel_eval.align.objects import Joined, MatchedWeights, Whereabouts
 from parallel_eval.data.census import Census
 from parallel_eval.data.codes import ABSENT, MISSING_WORDS, reason_of
-from parallel_eval.data.columns import Array, all_values, value_at
+from parallel_eval.data.columns import UNIPROT, Array, all_values, value_at
 from parallel_eval.data.wording import quoted
 from parallel_eval.errors import InputError
 from parallel_eval.plan.model import Comparison, Panel
@@ -22,6 +22,7 @@ from parallel_eval.read.source import Source
 from parallel_eval.runtime.job import Job
 
 _EXAMPLES = 3
+_SAMPLED_IDS = 1 << 16
 _NO_PARTNER = (*MISSING_WORDS, b"*")  # the last is DIAMOND's, for a query without hits
 
 
@@ -30,6 +31,7 @@ def check_ids(job: Job, panel: Panel, comparison: Comparison, ids: Ids, readings
     for reading in readings:
         _check_header_is_no_link(reading.source, ids)
     _check_no_placeholder(ids, readings)
+    _check_no_id_is_shortened(ids, readings)
     if len(readings) == 1:
         return []
     first, second = readings
@@ -84,6 +86,24 @@ def _check_no_placeholder(ids: Ids, readings: list[Reading]) -> None:
                     f"{holders[0].name} has the id {quoted(word)}, which seems to stand for no partner, but would "
                     "join all the objects that are linked to it. Remove those rows; or, if it is an id, rename it."
                 )
+
+
+def _check_no_id_is_shortened(ids: Ids, readings: list[Reading]) -> None:
+    """A search may write a protein's id whole in one column and shortened in the other, or in neither."""
+    sample = ids.text[:_SAMPLED_IDS]  # a fair one, since they are in the order of their hashes
+    shortened = sample.trimmed(UNIPROT)
+    rows = np.flatnonzero(shortened.lengths() < sample.lengths())
+    with_short = ids.inputs_with_each(shortened[rows])
+    with_both = with_short & ids.inputs[rows]
+    is_doubled = with_short > 0
+    for bit, reading in zip((IN_FIRST, IN_SECOND), readings, strict=False):
+        if not reading.source.is_match_list:  # a table of objects that has both vouches that they are two
+            is_doubled &= with_both & bit == 0
+    for row in rows[is_doubled]:
+        raise InputError(
+            f"{quoted(value_at(sample, row))} and {quoted(value_at(shortened, row))} both occur, and would count as "
+            f"two objects of {readings[0].source.name}. {SHORTENED_IDS}"
+        )
 
 
 def _check_header_is_no_link(source: Source, ids: Ids) -> None:

@@ -31,10 +31,18 @@ class Ids(NamedTuple):
     place_of_code: Array
 
     def inputs_with(self, name: bytes) -> int:
-        record = np.empty((1, PLAIN_WIDTH), np.uint64)
-        write_fingerprints(Text.of([name]), record)
-        (key,) = _keys(record)
-        return int(self.inputs[np.searchsorted(self.keys, key) : np.searchsorted(self.keys, key, "right")].sum())
+        return int(self.inputs_with_each(Text.of([name]))[0])
+
+    def inputs_with_each(self, names: Column) -> Array:
+        """0 for those that are no ids."""
+        records = np.empty((len(names), PLAIN_WIDTH), np.uint64)
+        write_fingerprints(names, records)
+        keys = _keys(records)
+        places = np.searchsorted(self.keys, keys)
+        is_id = places < np.searchsorted(self.keys, keys, "right")
+        inputs = np.zeros(len(names), np.uint8)
+        inputs[is_id] = self.inputs[places[is_id]]
+        return inputs
 
 
 def _keys(records: Array) -> Array:

@@ -34,8 +34,7 @@ class DelimitedPart(TextPart):
             selection.columns(),
             max(1, min(tuning.batch_rows, most_rows_in_block)),
             id_column=_NO_COLUMN if selection.id is None else selection.ids[-1],
-            # Shards joined by `cat` repeat their header.
-            header=layout.header if layout.width > 1 else b"",
+            header=layout.skipped_line if layout.width > 1 else b"",
             quoting=self.is_free_form,
             hash_is_data=self.is_free_form,
             watch_limit=chunk.in_quotes is None,

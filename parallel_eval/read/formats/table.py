@@ -146,7 +146,7 @@ class TablePart(DelimitedPart):
         most_rows = int(np.count_nonzero(data == ord("\n"))) + 1
         if b"\n" not in text[:4096]:
             most_rows += text.count(b"\r")
-        scanner = TableScanner(layout.separator, layout.width, columns, most_rows, header=layout.header)
+        scanner = TableScanner(layout.separator, layout.width, columns, most_rows, header=layout.skipped_line)
         rows = scanner.scan(data, 0, len(text), len(text), is_whole)
         if scanner.fault:
             fault = self.fault(scanner, text[scanner.position : scanner.position + SHOWN_BYTES])

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 
 from parallel_eval.read.sniff.names import IDS, LABELS, ROW_NAMES, merit, plain
 
-BLAST_COLUMNS = 12  # without a header; MMseqs2 and DIAMOND write the same
 SPLINK_DATASETS = ("source_dataset_l", "source_dataset_r")
 SPLINK_SCORE = "match_probability"
 TWO_TABLES = ("ltableid", "rtableid")
-_FIRST_TWO = {("source", "target"), ("query", "target"), ("qseqid", "sseqid"), ("qaccver", "saccver")}
+_FIRST_TWO = {("source", "target"), ("query", "target")}
 # A left name, and the right one that goes with it.
-_TWINS = ((r"(.*id_?|node_?)1", r"\g<1>2"), (r"(.*id)_left", r"\1_right"), (r"left(_?id)", r"right\1"))
+_TWINS = (
+    *((r"(.*id_?|node_?)1", r"\g<1>2"), (r"(.*id)_left", r"\1_right"), (r"left(_?id)", r"right\1")),
+    *((r"q(seqid|acc|accver)", r"s\1"), (r"query(_id|_acc_|_acc_ver)", r"subject\1")),
+)
 
 
 def in_snake_case(names: Sequence[str] | None) -> list[str]:

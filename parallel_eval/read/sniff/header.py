@@ -20,6 +20,7 @@ from parallel_eval.data.codes import LabelRules
 from parallel_eval.data.columns import Text
 from parallel_eval.data.meaning import lacks_label
 from parallel_eval.read.sniff.ends import ends_among
+from parallel_eval.read.sniff.hits import names_in_comment
 from parallel_eval.read.sniff.likeness import Likeness, is_numeral, likeness, shape, stands_apart
 from parallel_eval.read.sniff.names import is_id_name, is_usual
 
@@ -242,7 +243,11 @@ class FirstRows:
             return header, header.fields[: self.width]
         if start == len(self.rows):
             return None, []
-        above = next((row for row in reversed(self._all_rows) if row.start < self.rows[start].start), None)
+        all_above = [row for row in self._all_rows if row.start < self.rows[start].start]
+        for row in all_above:
+            if len(listed := names_in_comment(row.fields[0])) == self.width > 1:
+                return row, listed
+        above = all_above[-1] if all_above else None
         names = self._names_in(above) if above else None
         # A header that was declared is rather the first row itself, unless that cannot be.
         if names and (not self._hints.header or self._is_asked(names) or self._verdict(start) is _Verdict.DATA):

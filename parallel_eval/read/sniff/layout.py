@@ -12,6 +12,7 @@ from typing import NamedTuple
 from parallel_eval.data.codes import USUAL_WORDS
 from parallel_eval.kernels.table import split_rows
 from parallel_eval.read.sniff.header import FirstRows, Hints, Row
+from parallel_eval.read.sniff.hits import CONVERGED
 
 SEPARATORS = {b"\t": "tab", b",": "comma", b";": "semicolon", b"|": "|", b" ": "blank"}
 MAX_COLUMNS = 100_000
@@ -32,9 +33,15 @@ class Layout(NamedTuple):
     header_is_comment: bool = False
     header_is_short: bool = False
     titles: int = 0
+    interjection: bytes = b""  # a line that a tool writes among the rows
     has_quoted_newlines: bool = False
     dropped: tuple[Row, ...] = ()  # as in header.Preamble
     doubtful: tuple[Row, ...] = ()
+
+    @property
+    def skipped_line(self) -> bytes:
+        """One that is no row, wherever it stands. Shards joined by `cat` repeat their header."""
+        return self.interjection or self.header
 
 
 def find_layout(text: bytes, at_end: bool, hints: Hints) -> Layout | None:
@@ -142,6 +149,7 @@ class _Sample:
             start,
             line,
             titles=sum(row.start < start and row is not header for row in self._all_rows),
+            interjection=CONVERGED if b"\n" + CONVERGED in self._text else b"",
             has_quoted_newlines=any(b"\n" in field or b"\r" in field for row in self.top.rows for field in row.fields),
             dropped=tuple(dropped),
             doubtful=tuple(doubtful),

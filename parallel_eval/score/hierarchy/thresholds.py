@@ -23,6 +23,7 @@ from parallel_eval.score.hierarchy.regroup import Grouping, ScoredHierarchy
 from parallel_eval.score.products import TableRows
 
 _STEPS_A_DOUBLING, _STEPS_OF_RECALL = 24, 200
+_USUAL_LARGEST_E_VALUE = 10
 
 
 def score_thresholds(
@@ -51,11 +52,16 @@ def _beyond_range(request: FlatRequest, dendrogram: Dendrogram, scale: Scale) ->
         if scale.height_of(value) < strongest
     ]
     weakest = scale.threshold_of(float(dendrogram.height[-1]))
+    if scale.is_distance:
+        misfits = [value for value in request.thresholds if weakest <= _USUAL_LARGEST_E_VALUE < value]
+        kind, advice = "distance", "For bit scores, give --clustered-score."
+    else:
+        misfits = [value for value in request.thresholds if 0 < value < 1 < weakest]
+        kind, advice = "score", "For E-values, give --clustered-distance."
     return too_strict + [
         f"The threshold {shown_threshold(value)} splits nothing in {dendrogram.name}: column {scale.column} is a "
-        f"score, and {shown_threshold(weakest)} gives the same clusters. For E-values, give --clustered-distance."
-        for value in request.thresholds
-        if not scale.is_distance and 0 < value < 1 < weakest
+        f"{kind}, and {shown_threshold(weakest)} gives the same clusters. {advice}"
+        for value in misfits
     ]
 
 

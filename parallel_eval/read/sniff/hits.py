@@ -1,0 +1,45 @@
+"""What marks a table of search hits, as BLAST, DIAMOND and MMseqs2 write it. Users may choose other columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from parallel_eval.data.columns import Array, Column, real_numbers
+
+# Those that come without a header, unless others are asked for.
+USUAL_COLUMNS = (
+    *("qseqid", "sseqid", "pident", "length", "mismatch", "gapopen"),
+    *("qstart", "qend", "sstart", "send", "evalue", "bitscore"),
+)
+CONVERGED = b"Search has CONVERGED!"  # PSI-BLAST writes this line among the rows
+_FIELDS_COMMENT = b"# Fields: "
+_FAR_APART_BITS = 50  # much more than the lengths of two queries can explain
+_LEAST_SLOPE = 0.2  # it is about 1
+
+
+def names_in_comment(line: bytes) -> list[bytes]:
+    """Those that BLAST's -outfmt 7 and DIAMOND's --header list, or none."""
+    return line.removeprefix(_FIELDS_COMMENT).split(b", ") if line.startswith(_FIELDS_COMMENT) else []
+
+
+def are_usual(columns: Sequence[Column]) -> bool:
+    """Whether the first values of the third to the twelfth column are of the usual kinds."""
+    numbers = np.array([real_numbers(column) for column in columns])
+    _, *counts_and_places, e_values, _ = numbers
+    return bool(np.isfinite(numbers).all() and not np.any(np.mod(counts_and_places, 1)) and (e_values < 1).any())
+
+
+def are_bits(scores: Column, e_values: Column) -> bool:
+    """Each further bit halves the E-value. Where those hardly differ, nothing speaks against it."""
+    numbers = real_numbers(e_values)
+    is_known = numbers > 0
+    expected, found = _far_differences(-np.log2(numbers[is_known])), _far_differences(real_numbers(scores)[is_known])
+    is_telling = np.abs(expected) > _FAR_APART_BITS
+    return not is_telling.any() or bool(np.median(found[is_telling] / expected[is_telling]) > _LEAST_SLOPE)
+
+
+def _far_differences(values: Array) -> Array:
+    """Between each row and one from the other end, since neighbours are sorted to be alike."""
+    return np.asarray(values - values[::-1])
