@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import os
+import signal
 import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn
@@ -30,6 +31,7 @@ if os.uname().machine == "x86_64":
 
 
 def main(epilogue: Callable[[Result], str] | None = None) -> NoReturn:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # until the command has its own handler: no traceback from an import
     streams.prepare()
     os.environ.update(ENVIRONMENT)
     # Start-up is paid on every rank, and imports make no garbage worth looking for.
