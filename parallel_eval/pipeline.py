@@ -20,6 +20,7 @@ from parallel_eval.request.kinds import Request
 from parallel_eval.results.provenance import describe_run
 from parallel_eval.results.result import Result
 from parallel_eval.runtime.job import Job, planning_job, start_job
+from parallel_eval.runtime.memory.allocation import PlanningLimits, planning_limits
 from parallel_eval.runtime.meter import Activity, Meter
 from parallel_eval.runtime.ranks.base import Ranks
 from parallel_eval.runtime.team import Workload, run_on_threads
@@ -39,7 +40,7 @@ def run(
 
         def work(own: Job) -> Result | None:
             # The calling thread has its readers from planning.
-            with nullcontext() if own.ranks.rank % own.ranks.threads == 0 else readers_within(request.resources.memory):
+            with nullcontext() if own.ranks.rank % own.ranks.threads == 0 else readers_within(PlanningLimits()):
                 return _count_and_score(own, request, plan, outputs, announce)
 
         return run_on_threads(job, workload, request.resources.threads, work)
@@ -93,7 +94,7 @@ def prepared(ranks: Ranks, request: Request, activity: Activity, *, start_only: 
             memory, scratch, _ = request.resources
             planning = planning_job(ranks, meter, activity)
             request = stack.enter_context(with_pipes_spooled(planning, request))
-            stack.enter_context(readers_within(memory))
+            stack.enter_context(readers_within(planning_limits(memory, ranks.on_this_host)))
             plan = make_plan(planning, request, start_only=start_only)
             for file in plan.files():
                 stack.callback(file.close)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.feather as feather
 import pyarrow.parquet as pq
 import pytest
-from helpers import TINY, command, example, numbers, refusal, scored, tuned, write
+from helpers import TINY, command, example, numbers, program, refusal, scored, tuned, write
 from hypothesis import given
 from hypothesis import strategies as st
 from test_compression import zstd_stream
@@ -27,6 +27,7 @@ from parallel_eval.read.io.keeping import readers_within
 from parallel_eval.read.opening import Opening
 from parallel_eval.read.registry import LABEL_FORMATS, recognise
 from parallel_eval.request.inputs import Role, Side
+from parallel_eval.runtime.memory.allocation import PlanningLimits
 from parallel_eval.runtime.ranks.base import Ranks
 
 MIB = 2**20
@@ -217,7 +218,7 @@ def test_odd_h5ad_columns():
         obs["words/values"], obs["words/mask"] = ["a", "b"], [False, True]
         obs["numbers/values"], obs["numbers/mask"] = [7, 8], [True, False]
         obs.attrs["column-order"] = ["floats", "grid", "complex", "awkward", "words", "numbers"]
-    with readers_within(None):
+    with readers_within(PlanningLimits()):
         (part,) = opened("c.h5ad")
         assert texts(part.first_values(1)) == ["0.5", "0.5"]  # as for a plain column of floats
         assert [texts(part.first_values(at)) for at in range(2, 7)] == [["", ""]] * 3 + [["a", ""], ["", "8"]]
@@ -333,6 +334,10 @@ def test_a_footer_of_many_columns_and_row_groups():
     pq.write_table(pa.table([np.arange(2000) % 7] * 2000, names=names), "t", row_group_size=10)
     counts, budget = holds_or_advises(*one_table("t"))
     assert counts["objects"] == 2000 and 300 < budget < 800
+    by_default = program("peak_of.py", "parallel-eval", *one_table("t"), env={"SLURM_MEM_PER_NODE": "300"})
+    assert "budget of 240M a rank cannot hold the footer" in by_default.stderr and int(by_default.stdout) < 300 * MIB
+    advised = scored(*one_table("t"), "--check")["estimate"]["memory_bytes"]
+    assert scored(*one_table("t"), "--memory", f"{advised // MIB}M")["run"]["peak_memory_bytes"] <= advised
 
 
 @pytest.mark.slow

@@ -397,3 +397,14 @@ def test_memory_follows_the_ids(links, ids, fits):
         number, unit = re.search(r"needs --memory ([\d.]+)([MG])", done.stderr).groups()
         mebibytes = float(number) * (1024 if unit == "G" else 1)
     assert scored(*arguments, f"{mebibytes}M")["run"]["peak_memory_bytes"] <= mebibytes * 2**20
+
+
+@pytest.mark.slow
+def test_threads_that_nobody_asked_for_leave_room_for_the_ids():
+    rng, ids = np.random.default_rng(0), 1_000_000
+    left, right = rng.integers(0, ids, (2, 4 * ids))
+    pd.DataFrame({"id1": left, "id2": right, "score": rng.random(len(left))}).to_parquet("c.parquet")
+    pd.DataFrame({"id": range(ids), "class": np.arange(ids) // 3}).to_parquet("g.parquet")
+    for threads in ([], ["--threads", 1]):
+        run = scored("-c", "c.parquet", "-g", "g.parquet", "--memory", "470M", *threads)["run"]
+        assert run["peak_memory_bytes"] <= 470 * 2**20

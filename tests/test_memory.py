@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from helpers import command, scored, write
 
-from parallel_eval.runtime.memory.allocation import default_budget
+from parallel_eval.runtime.memory import allocation
+from parallel_eval.runtime.memory.allocation import default_budget, planning_limits
 
 MIB = 2**20
 ARRAYS = ["-c", "c.npy", "-g", "g.npy"]
@@ -100,3 +101,12 @@ def test_a_file_that_compresses_better_towards_its_end(columns):
     found = scored("-c", "t.csv.gz", "-g", "t.csv.gz" if columns else "copy.csv.gz", *named, "--memory", "150M")
     assert found["results"][0]["counts"]["objects"] == rows + 200
     assert found["run"]["peak_memory_bytes"] <= 150 * MIB
+
+
+def test_the_master_may_take_what_idle_ranks_leave(monkeypatch):
+    monkeypatch.setenv("SLURM_MEM_PER_NODE", "4000")
+    monkeypatch.setattr(allocation, "resident_bytes", lambda: 50 * MIB)
+    monkeypatch.setattr(allocation, "_available", lambda: 8000 * MIB)
+    assert planning_limits(None, 4) == (800 * MIB, 3050 * MIB)
+    assert planning_limits(300 * MIB, 4) == (300 * MIB, 300 * MIB)
+    assert planning_limits(None, 64) == (178 * MIB, 178 * MIB)  # a small job still runs

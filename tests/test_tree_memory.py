@@ -96,3 +96,13 @@ def test_the_budget_holds(tree):
         advice.append(figure)
         megabytes += megabytes // 5
     assert attempt(tree, gold, min(advice)) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tree", ["linkage.npy", "parents.csv"])
+def test_the_default_budget_holds_too(tree):
+    WRITERS[tree](tree)
+    arguments = ["parallel-eval", "--tree", tree, "--gold-tree", tree]
+    done = program("peak_of.py", *arguments, env={"SLURM_MEM_PER_NODE": "220"})
+    assert done.returncode == 2 and f"holds the whole of {tree}" in done.stderr
+    assert int(done.stdout) <= 220 * MIB

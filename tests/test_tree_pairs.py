@@ -315,7 +315,7 @@ def test_the_memory_that_a_refusal_names_is_enough():
     save_caterpillars(10**6)
     arguments = [*NPY, "--cuts", "900000", "--curve", "k.parquet", "--memory"]
     for too_little in ("90M", "300M"):
-        megabytes = int(re.search(r"needs --memory (\d+)M", command(*arguments, too_little).stderr)[1])
+        megabytes = int(re.search(r"--memory (\d+)M", command(*arguments, too_little).stderr)[1])
         assert scored(*arguments, f"{megabytes}M")["run"]["peak_memory_bytes"] <= megabytes << 20
 
 

@@ -44,9 +44,9 @@ class Preview(NamedTuple):
 
 def preview(ranks: Ranks, request: Request) -> Preview:
     """All ranks plan the job from the starts of its inputs, and stop there."""
-    with prepared(ranks, request, Activity(), start_only=True) as (_, plan, _, _):
+    with prepared(ranks, request, Activity(), start_only=True) as (_, plan, _, workload):
         inputs = []
         for sources in sources_by_input(plan):
             rows_by_sample = {source.sample: source.estimated_rows for source in sources}
             inputs.append((describe_input(sources, rows_read={}), sum(rows_by_sample.values())))
-        return Preview(inputs, advise(plan, request.resources), list(plan.warnings))
+        return Preview(inputs, advise(plan, request.resources, workload.reader_bytes), list(plan.warnings))

@@ -19,6 +19,7 @@ from parallel_eval.runtime.team import Workload
 # What libraries take once they are loaded and at work, as measured.
 _ARROW_LOADED_BYTES, _PLOTTING_BYTES = 50 * MIB, 70 * MIB
 _LABEL_CACHE_BYTES = 2 * MIB  # for each of the columns that are counted side by side
+_FOREST_BYTES_PER_ID = 85  # that each rank may take for the links of a match list
 _CLEAR_SHORTFALL = 1.25  # row counts are estimates, so a smaller one is not refused in advance
 
 
@@ -44,7 +45,18 @@ def workload_of(plan: Plan, reader_bytes: int) -> Workload:
     columns = max(len(panel.comparisons) if panel.paired else 1 for panel in plan.panels)
     all_use_arrow = _reads_with_arrow(plan) or plan.panels[0].lists_objects
     for_arrow = ARROW_WORKING_BYTES if all_use_arrow else 0
-    return Workload(rows, reader_bytes + for_arrow + (columns - 1) * _LABEL_CACHE_BYTES)
+    for_reading = reader_bytes + for_arrow + (columns - 1) * _LABEL_CACHE_BYTES
+    return Workload(rows, for_reading, _FOREST_BYTES_PER_ID * linked_ids(plan))
+
+
+def linked_ids(plan: Plan) -> int:
+    """Of the largest match list. A guess: the ids of the other side, or else as many as there are links."""
+
+    def of_panel(panel: Panel) -> int:
+        tables = [source for source in panel.sources() if not source.is_match_list]
+        return max(source.estimated_rows for source in tables or panel.sources())
+
+    return max((of_panel(panel) for panel in plan.panels if panel.has_match_lists), default=0)
 
 
 def record_bytes(plan: Plan) -> int:

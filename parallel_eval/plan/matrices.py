@@ -8,6 +8,7 @@ from parallel_eval.data.census import LeftOut
 from parallel_eval.errors import InputError
 from parallel_eval.plan.golds import golds_of
 from parallel_eval.plan.model import Comparison, Panel, Plan
+from parallel_eval.read.io.keeping import master_budget
 from parallel_eval.read.io.listing import input_name, open_files
 from parallel_eval.read.matrices.cells import MatrixPart
 from parallel_eval.read.matrices.objects import checksum, from_object
@@ -15,7 +16,6 @@ from parallel_eval.read.registry import MATRIX_FORMATS, recognise
 from parallel_eval.read.source import Source
 from parallel_eval.request.inputs import InMemory, Paths, Role
 from parallel_eval.request.kinds import MatrixRequest, Unclustered
-from parallel_eval.runtime.memory.allocation import MasterBudget
 from parallel_eval.runtime.ranks.base import Ranks
 
 
@@ -24,7 +24,7 @@ def plan_matrices(ranks: Ranks, request: MatrixRequest) -> Plan:
     if isinstance(data, InMemory):
         name, matrices = data.name, [_held_by_all(ranks, data)]
     else:
-        name, matrices = input_name(data.paths), ranks.from_master(lambda: _open(data, request.resources.memory))
+        name, matrices = input_name(data.paths), ranks.from_master(lambda: _open(data))
     to_sum = _terms_of_each_sum(matrices)
     if request.unclustered_count and len(to_sum) > 1:
         raise InputError("--unclustered-count goes with a single matrix, but these files hold several.")
@@ -66,12 +66,12 @@ def _held_by_all(ranks: Ranks, data: InMemory) -> MatrixPart:
     return ranks.from_master(lambda: matrix)
 
 
-def _open(data: Paths, memory: int | None) -> list[MatrixPart]:
+def _open(data: Paths) -> list[MatrixPart]:
     matrices = []
     for file in open_files(data.paths):
         open_matrices = recognise(file, MATRIX_FORMATS).open_matrices
         assert open_matrices is not None
-        matrices += open_matrices(file, MasterBudget(file.name, memory))
+        matrices += open_matrices(file, master_budget(file.name))
     return matrices
 
 

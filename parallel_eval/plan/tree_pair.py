@@ -14,6 +14,7 @@ from parallel_eval.plan.model import Plan
 from parallel_eval.plan.shared_leaves import pair_leaves
 from parallel_eval.plan.trees import read_dendrogram
 from parallel_eval.read.io.files import File
+from parallel_eval.read.io.keeping import master_budget
 from parallel_eval.read.trees.dendrogram import Dendrogram
 from parallel_eval.read.trees.names import are_among, fingerprints_of
 from parallel_eval.read.trees.pair import comparison_bytes
@@ -45,14 +46,14 @@ def plan_tree_pair(job: Job, request: TreePairRequest) -> Plan:
 
 def _plan_on_master(job: Job, request: TreePairRequest) -> Plan:
     job.activity.begin("reading the trees")
-    first, second = _open(request.tree, request), _open(request.gold_tree, request)
+    first, second = _open(request.tree), _open(request.gold_tree)
     if line := _first_dropped_leaf(first.tree, second.tree, request.trim_at):
-        first = _open(request.tree, request, line, first)
+        first = _open(request.tree, line, first)
     if line := _first_dropped_leaf(second.tree, first.tree, request.trim_at):
-        second = _open(request.gold_tree, request, line, second)
+        second = _open(request.gold_tree, line, second)
     if request.root and not first.tree.branches and not second.tree.branches:
         raise InputError("--root does not apply to these trees, since neither is Newick or NEXUS. Leave it out.")
-    budget = MasterBudget(f"{first.tree.name} and {second.tree.name}", request.resources.memory)
+    budget = master_budget(f"{first.tree.name} and {second.tree.name}")
     budget.require(comparison_bytes(first.tree, second.tree))
     pair = pair_leaves(first.tree, second.tree, request.trim_at, request.shift)
     pair = pair._replace(
@@ -91,12 +92,10 @@ def _settled(tree: Dendrogram, shared: Array, root: Root | None) -> Dendrogram:
     return settled._replace(height=summed_heights(tree.parent, length, tree.leaves))
 
 
-def _open(
-    given: Input, request: TreePairRequest, object_line: int | None = None, earlier: _Opened | None = None
-) -> _Opened:
+def _open(given: Input, object_line: int | None = None, earlier: _Opened | None = None) -> _Opened:
     if earlier and earlier.file:
         earlier.file.close()
-    return _Opened(*read_dendrogram(given, request.resources.memory, object_line, _BudgetForTwo))
+    return _Opened(*read_dendrogram(given, object_line, lambda name: _BudgetForTwo(*master_budget(name))))
 
 
 def _first_dropped_leaf(tree: Dendrogram, other: Dendrogram, trim_at: bytes) -> int | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from parallel_eval.kernels.newick import blank_underscores
 from parallel_eval.plan.probe import ids_found
 from parallel_eval.read.formats.columnar import SAMPLE_ROWS, MemoryPart
 from parallel_eval.read.io.files import File
+from parallel_eval.read.io.keeping import master_budget
 from parallel_eval.read.registry import TREE_FORMATS, recognise
 from parallel_eval.read.source import RowNumbers, Shard, Source, Suspect
 from parallel_eval.read.trees.budget import require_room_to_score
@@ -33,10 +35,9 @@ def read_tree(job: Job, request: TreeRequest, object_line: int | None = None) ->
     """The tree on the master, and on all ranks its leaves as the file writes them."""
     tree = leaves = None
     if job.ranks.is_master:
-        memory = request.resources.memory
-        tree, file = read_dendrogram(request.tree, memory, object_line)
+        tree, file = read_dendrogram(request.tree, object_line)
         tree = rooted(tree, request.root)
-        require_room_to_score(MasterBudget(tree.name, memory), tree)
+        require_room_to_score(master_budget(tree.name), tree)
         # Only for the choice of the gold standard's rows: `first_dropped_leaf` settles them before the join.
         dropped = tuple(Suspect(row.fields[0], tree.name, True, "", row.line) for row in tree.dropped_rows)
         leaves = replace(tree.leaf_source(file), suspects=dropped)
@@ -46,20 +47,20 @@ def read_tree(job: Job, request: TreeRequest, object_line: int | None = None) ->
 
 
 def read_dendrogram(
-    given: Input, memory: int | None, object_line: int | None, budget: type[MasterBudget] = MasterBudget
+    given: Input, object_line: int | None, budget: Callable[[str], MasterBudget] = master_budget
 ) -> tuple[Dendrogram, File | None]:
     """On the master. `object_line` is that of a row which is known to be a node's, whatever it looks like."""
     data = given.data
     if isinstance(data, InMemory):
-        return from_object(data.name, data.value, budget(data.name, memory)), None
+        return from_object(data.name, data.value, budget(data.name)), None
     if len(data.paths) > 1:
         raise InputError(f"{flag(given.side.role)} takes one file.")
     file = File.open(data.paths[0])
     if object_line:
-        return from_text(file, budget(file.name, memory), object_line), file
+        return from_text(file, budget(file.name), object_line), file
     read_file = recognise(file, TREE_FORMATS).read_tree
     assert read_file is not None
-    return read_file(file, budget(file.name, memory)), file
+    return read_file(file, budget(file.name)), file
 
 
 def spellings(job: Job, tree: Dendrogram | None, leaves: Source) -> list[Source]:
@@ -105,7 +106,7 @@ def match_leaves(
         tree = _with_strays_told(job, tree, gold)
     if tree is not None:
         leaves = tree.leaf_source(leaves.files[0] if leaves.files else None)
-        require_room_to_score(MasterBudget(tree.name, request.resources.memory), tree)  # looking has left buffers
+        require_room_to_score(master_budget(tree.name), tree)  # looking has left buffers
     return tree, job.ranks.broadcast(leaves)
 
 

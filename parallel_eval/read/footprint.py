@@ -13,7 +13,7 @@ ARROW_WORKING_BYTES = 40 * MIB  # on top of the loaded library, as measured
 
 
 def reader_bytes(sources: Sequence[Source], library_bytes: int) -> int:
-    """The most that one part takes, since a rank reads one at a time. It is refused if --memory cannot hold that."""
+    """The most that one part takes, since a rank reads one at a time. It is refused if the budget is too small."""
     size, purpose = max(_needs(sources), default=(0, ""))
     if size:
         forget(PARQUET_FOOTER)  # or it would count twice

@@ -10,7 +10,7 @@ from parallel_eval.kernels.keyed import sort_into
 from parallel_eval.runtime.job import Job
 
 LINKS_PER_ID = 2  # that a rank may hold before it reduces them
-BYTES_PER_LINK = 44  # while they are sorted
+BYTES_PER_LINK = 36  # while they are sorted
 _LEAST_BATCHES = 2  # between two reductions
 
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from parallel_eval.data.wording import shown_size
 from parallel_eval.errors import InputError
-from parallel_eval.runtime.memory.allocation import MIB, resident_bytes
+from parallel_eval.runtime.memory.allocation import MIB, MasterBudget, PlanningLimits, resident_bytes
 
 T = TypeVar("T")
 PARQUET_FOOTER = "Parquet footer"  # a kind of thing that is kept
@@ -23,7 +23,7 @@ _ADVISED_ROOM = 192 * MIB
 
 
 class _Run(NamedTuple):
-    memory: int | None
+    limits: PlanningLimits
     kept: dict[str, tuple[Hashable, Any]]  # by kind: a key, and what was made for it
 
 
@@ -31,9 +31,9 @@ _run: ContextVar[_Run] = ContextVar("run")
 
 
 @contextmanager
-def readers_within(memory: int | None) -> Iterator[None]:
-    """The span of one run, with its --memory."""
-    token = _run.set(_Run(memory, {}))
+def readers_within(limits: PlanningLimits) -> Iterator[None]:
+    """The span of one run, on one thread."""
+    token = _run.set(_Run(limits, {}))
     try:
         yield
     finally:
@@ -41,9 +41,13 @@ def readers_within(memory: int | None) -> Iterator[None]:
         _run.reset(token)
 
 
+def _this_run() -> _Run:
+    return _run.get(_Run(PlanningLimits(), {}))
+
+
 def kept(kind: str, key: Hashable, make: Callable[[], T]) -> T:
     """What `make` gives, made again only when the key changes. One thing of each kind is kept; it must close itself."""
-    known = _run.get(_Run(None, {})).kept
+    known = _this_run().kept
     if kind not in known or known[kind][0] != key:
         known.pop(kind, None)  # first, so that both are never in memory
         known[kind] = (key, make())
@@ -52,19 +56,25 @@ def kept(kind: str, key: Hashable, make: Callable[[], T]) -> T:
 
 def forget(kind: str) -> None:
     """Lets go of what is kept of a kind, so that the process's size no longer includes it."""
-    _run.get(_Run(None, {})).kept.pop(kind, None)
+    _this_run().kept.pop(kind, None)
     _return_freed_memory()
 
 
+def master_budget(input_name: str) -> MasterBudget:
+    return MasterBudget(input_name, _this_run().limits.master)
+
+
 def require(size: int, purpose: str, *, later: int = 0) -> None:
-    """Refuses to take `size` more bytes beyond --memory. The advice allows for `later` bytes, if that is more."""
-    memory = _run.get(_Run(None, {})).memory
-    if memory is None or resident_bytes() + size + _LEAST_ROOM <= memory:
+    """Refuses to take `size` more bytes beyond the budget. The advice allows for `later` bytes, if that is more."""
+    memory = _this_run().limits.each_rank
+    if resident_bytes() + size + _LEAST_ROOM <= memory:
         return
     _return_freed_memory()
     if resident_bytes() + size + _LEAST_ROOM > memory:
         advised = shown_size(resident_bytes() + max(size, later) + _ADVISED_ROOM)
-        raise InputError(f"--memory {shown_size(memory)} cannot hold {purpose}. That needs --memory {advised}.")
+        raise InputError(
+            f"The memory budget of {shown_size(memory)} a rank cannot hold {purpose}. That needs --memory {advised}."
+        )
 
 
 def _return_freed_memory() -> None:

@@ -25,7 +25,7 @@ class Need(NamedTuple):
 def require_room(budget: MasterBudget, need: Need) -> None:
     """Refuses a tree that cannot be read, with a figure that is enough to score it too."""
     reading = need.reading_bytes + _SPARE_BYTES
-    if budget.memory is not None and resident_bytes() + reading > budget.memory:
+    if resident_bytes() + reading > budget.memory:
         scoring = (BYTES_PER_LEAF + _JOIN_BYTES_PER_LEAF) * need.most_leaves + need.text_bytes
         budget.require(max(reading, scoring))
 

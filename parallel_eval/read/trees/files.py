@@ -166,12 +166,11 @@ def _text_table(file: File, hints: Hints, budget: MasterBudget) -> tuple[TablePa
     table = open_table(file, hints, Role.TREE)
     if table is None:
         raise InputError(f"{file.name} has no rows.")
-    if budget.memory is not None:
-        length, line_ends = measured(file, b"\n\r")
-        rows = max(line_ends) + 1
-        held = length + _SPAN_BYTES * rows * (table.schema.width + 1)
-        reading = held + max((_TEXT_COPIES - 1) * length, length // 2 + working_bytes(table.schema.names, rows))
-        require_room(budget, Need(reading, rows, length))
+    length, line_ends = measured(file, b"\n\r")
+    rows = max(line_ends) + 1
+    held = length + _SPAN_BYTES * rows * (table.schema.width + 1)
+    reading = held + max((_TEXT_COPIES - 1) * length, length // 2 + working_bytes(table.schema.names, rows))
+    require_room(budget, Need(reading, rows, length))
     return table, table.read_whole()
 
 

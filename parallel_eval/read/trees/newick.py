@@ -42,10 +42,9 @@ def is_newick(start: Start) -> bool:
 
 
 def read_newick(file: File, budget: MasterBudget) -> Dendrogram:
-    if budget.memory is not None:
-        length, (commas, brackets, ends) = measured(file, _NODE_MARKS)
-        reading = 2 * length + _BYTES_PER_NODE * (commas + brackets + ends)
-        require_room(budget, Need(reading, max(commas + ends, brackets), length))
+    length, (commas, brackets, ends) = measured(file, _NODE_MARKS)
+    reading = 2 * length + _BYTES_PER_NODE * (commas + brackets + ends)
+    require_room(budget, Need(reading, max(commas + ends, brackets), length))
     text = bytearray()
     for block in blocks_of(file):
         text += block

@@ -23,6 +23,7 @@ _SHARE_WITH_SPILLS = 0.9  # for the budgets together with what is spilled to a f
 # Addresses that are taken later but hardly filled: libraries' code, and threads' stacks and heaps.
 _IDLE_ADDRESS_BYTES = 256 * MIB
 _THREAD_ADDRESS_BYTES = 72 * MIB
+_SMALL_JOB_BYTES = 128 * MIB  # with pyarrow; the default budget never refuses so little
 _GROUP_LIMIT_FILES = ("memory.max", "memory.high", "memory.limit_in_bytes")
 _MEMORY_FILE_SYSTEMS = ("tmpfs", "ramfs", "devtmpfs", "rootfs")
 USUAL_SCRATCH = ("/tmp", "/var/tmp")
@@ -32,6 +33,22 @@ def default_budget(ranks_on_host: int, environment: Mapping[str, str] = os.envir
     """This rank's share of what the job may use on its host, within the limits on its own process."""
     share = int(_host_limit(ranks_on_host, environment) * SAFE_SHARE) // ranks_on_host
     return min([share, *_process_budgets()])
+
+
+class PlanningLimits(NamedTuple):
+    """What a process may grow to while the inputs are opened, before there is a ledger."""
+
+    each_rank: int = sys.maxsize
+    master: int = sys.maxsize  # for what it alone holds
+
+
+def planning_limits(memory: int | None, ranks_on_host: int) -> PlanningLimits:
+    """Without --memory, the master may also take what the idle ranks of its host leave."""
+    if memory is not None:
+        return PlanningLimits(memory, memory)
+    resident, for_all = resident_bytes(), int(_host_limit(ranks_on_host, os.environ) * SAFE_SHARE)
+    shares = (for_all // ranks_on_host, for_all - (ranks_on_host - 1) * resident)
+    return PlanningLimits._make(max(min([share, *_process_budgets()]), resident + _SMALL_JOB_BYTES) for share in shares)
 
 
 def _host_limit(ranks_on_host: int, environment: Mapping[str, str]) -> int:
@@ -63,13 +80,13 @@ class MasterBudget(NamedTuple):
     """For an input that the master reads whole while planning, before there is a ledger."""
 
     input_name: str
-    memory: int | None
+    memory: int
 
     def require(self, size: int) -> None:
         """Refuses the input if `size` more bytes would not fit."""
-        if self.memory is not None and resident_bytes() + size > self.memory:
+        if resident_bytes() + size > self.memory:
             needed = shown_size(1.2 * (resident_bytes() + size) + 128 * MIB)
-            raise InputError(f"The master holds the whole of {self.input_name}. That needs --memory {needed} or more.")
+            raise InputError(f"The master holds the whole of {self.input_name}. Give --memory {needed}.")
 
 
 def keep_freed_buffers() -> None:
