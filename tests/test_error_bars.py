@@ -18,6 +18,7 @@ from parallel_eval.request.kinds import Unclustered
 from parallel_eval.score.jackknife.moments import Moments, Shifts, student_quantile
 
 pytestmark = pytest.mark.filterwarnings("ignore::parallel_eval.InputWarning")
+OF_MAXIMA = ("precision", "purity", "recall", "inverse_purity", "f1")
 COLUMN_OF = {"objects": "id", "classes": "truth", "groups": "donor"}
 
 
@@ -56,13 +57,13 @@ def blocks(entry):
     return found
 
 
-def assert_is_jackknife(error, interval, value, after, unit):
+def assert_is_jackknife(error, interval, value, after, unit, name):
     if value is None or None in after or len(after) < 2:
         assert error is interval is None
         return
     units, mean = len(after), np.mean(after)
     expected = math.sqrt((units - 1) * np.var(after))
-    centre = value - (units - 1) * (mean - value) if unit == "objects" else value
+    centre = value - (units - 1) * (mean - value) if unit == "objects" and name not in OF_MAXIMA else value
     reach = student.ppf(0.975, units - 1) * expected
     assert error == pytest.approx(expected, abs=1e-11)
     assert interval == pytest.approx([centre - reach, centre + reach], abs=1e-9)
@@ -89,7 +90,7 @@ def assert_matches_deletion(result, frame, unit, columns=("a", "b"), **options):
             assert ("standard_errors" in bars) == (unit != "objects" or block in ("indices", "strict"))
             for name, error in bars.get("standard_errors", {}).items():
                 without = [each[block][name] for each in own]
-                assert_is_jackknife(error, bars["intervals"][name], values[name], without, unit)
+                assert_is_jackknife(error, bars["intervals"][name], values[name], without, unit, name)
     (comparison,) = result.comparisons
     for block, (values, bars) in blocks(entries[0]).items():
         for name in bars.get("standard_errors", ()):
@@ -97,7 +98,7 @@ def assert_matches_deletion(result, frame, unit, columns=("a", "b"), **options):
             value = less(values[name], blocks(entries[1])[block][0][name])
             without = [less(first[block][name], second[block][name]) for first, second in zip(*after, strict=True)]
             assert found["value"] == value
-            assert_is_jackknife(found["standard_error"], found["interval"], value, without, unit)
+            assert_is_jackknife(found["standard_error"], found["interval"], value, without, unit, name)
 
 
 @pytest.mark.parametrize("unit", COLUMN_OF)
@@ -380,3 +381,16 @@ def test_the_intervals_cover_the_truth(unit, draw, many):
         intervals = result.results[0].intervals["ari"], result.comparisons[0]["differences"]["ari"]["interval"]
         covered += [low <= truth <= high for (low, high), truth in zip(intervals, (first, first - second), strict=True)]
     assert all(0.9 <= share <= 0.99 for share in covered / runs), covered / runs
+
+
+def test_a_tie_for_the_largest_cell_moves_no_interval():
+    gold, tied = np.repeat([0, 1, 2], [500, 500, 1000]), np.repeat([0, 1], 1000)
+    nearly = tied.copy()
+    nearly[0] = 2
+    result = evaluate(clusterings={"tied": tied, "nearly": nearly}, goldstandard=gold, error_bars="objects")
+    for name in OF_MAXIMA:
+        for scores in result.results:
+            low, high = scores.intervals[name]
+            assert low <= scores.indices[name] <= high
+        low, high = result.comparisons[0]["differences"][name]["interval"]
+        assert low <= 0 <= high

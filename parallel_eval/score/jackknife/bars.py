@@ -219,7 +219,7 @@ def _attach(jackknife: Jackknife, moments: dict[Series, Moments]) -> None:
     scores.error_bars = ErrorBarUnits(unit=jackknife.unit.value, units=jackknife.units)
     for block, followed in jackknife.blocks.items():
         bars = {
-            name: jackknife.bar(moments[series], value) if series and value is not None else Bar()
+            name: jackknife.bar(moments[series], value, series) if series and value is not None else Bar()
             for name, (value, series) in followed.items()
         }
         errors = {name: bar.standard_error for name, bar in bars.items()}

@@ -73,7 +73,7 @@ def _moments_for(first: Jackknife, second: Jackknife) -> dict[tuple[Series, Seri
 def _compared(first: Jackknife, second: Jackknife, moments: dict[tuple[Series, Series], Moments]) -> Compared:
     blocks: dict[str, Differences] = defaultdict(dict)
     for block, name, value, series, other in _shared_scores(first, second):
-        bar = first.bar(moments[series, other], value) if series and other and value is not None else Bar()
+        bar = first.bar(moments[series, other], value, series) if series and other and value is not None else Bar()
         blocks[block][name] = Difference(value=value, standard_error=bar.standard_error, interval=bar.interval)
     return Compared(first, second, blocks)
 

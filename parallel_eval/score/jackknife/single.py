@@ -120,8 +120,10 @@ class Jackknife:
     def without_a_classless_object(self) -> dict[Series, Shifts]:
         return _united(view.without_a_classless_object() for view in self._views)
 
-    def bar(self, moments: Moments, value: float) -> Bar:
-        return moments.bar(value, self.units, less_bias=self.unit is Unit.OBJECTS)
+    def bar(self, moments: Moments, value: float, series: Series) -> Bar:
+        # No deletion lowers a maximum that two cells share, so the jackknife would take the whole cell for bias.
+        less_bias = self.unit is Unit.OBJECTS and not series.formula.takes_maxima
+        return moments.bar(value, self.units, less_bias=less_bias)
 
 
 def in_parts(values: Array, most: int) -> Iterator[Array]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from parallel_eval.score.arithmetic import Number, harmonic_mean, ratio
+from parallel_eval.score.formulas import inverse_purity, purity
 from parallel_eval.score.indices import PAIRS, SUMS, Index
 from parallel_eval.score.statistics import Statistics
 from parallel_eval.score.sums import Entropies, PairCounts, Sums
@@ -109,6 +110,10 @@ class Formula(NamedTuple):
     takes: str | None = None  # the attribute of the totals, if not they themselves
     perfect: float | None = None
     needs: str = "objects"  # the total without which it is undefined
+
+    @property
+    def takes_maxima(self) -> bool:
+        return self.function in (purity, inverse_purity, _recall, _f1)
 
     def of(self, totals: Totals, whole: Totals) -> Number:
         """As indices.compute. The special cases are read from `whole`, whose entries are plain numbers."""
