@@ -13,7 +13,7 @@ import pytest
 import tensorstore
 import tifffile
 import zarr
-from helpers import TINY, command, numbers, refusal, scored, tuned, tuning, write
+from helpers import TINY, command, flowing, numbers, refusal, scored, tuned, tuning, write
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -246,9 +246,32 @@ def test_separate_images_are_pooled_and_then_scored_one_by_one():
     apart = [np.where(side > 0, side + 100 * np.arange(3)[:, None, None], 0) for side in (FOUND[:3], GOLD[:3])]
     for scores, (found, gold) in zip(result.results, [apart, *zip(FOUND, GOLD, strict=True)], strict=False):
         alone = evaluate(clustered=found, goldstandard=gold)
-        assert (scores.segmentation, scores.indices) == (alone.segmentation, alone.indices)
+        assert (scores.segmentation["matched"], scores.indices) == (alone.segmentation["matched"], alone.indices)
+        assert scores.segmentation == alone.segmentation or scores.sample is None
+    own_backgrounds = FOUND[:3] + 100 * np.arange(1, 4)[:, None, None]
+    expected = evaluate(clustered=own_backgrounds, goldstandard=apart[1]).segmentation
+    for name in ("vi_split_bits", "vi_merge_bits", "adapted_rand_error"):
+        assert result.results[0].segmentation[name] == expected[name]
     Path("g/z6.tif").unlink()
     assert "1 image that g lacks, such as 'z6'" in refusal(**sides)
+
+
+def test_more_images_do_not_make_the_pooled_error_worse():
+    gold = np.repeat([[1, 2, 3, 4]], 8, axis=0).repeat(8, axis=1)
+    found = np.where(gold == 4, 0, gold)
+    sides = {"clustered": in_folder("c", [found] * 20), "goldstandard": in_folder("g", [gold] * 20)}
+    pooled = evaluate(**sides, images="separate").results[0].segmentation
+    assert (pooled["adapted_rand_error"], pooled["vi_merge_bits"]) == (0, 0)
+
+
+def test_the_verdict_says_when_the_matches_disagree():
+    gold, rows = np.zeros((40, 40), int), np.arange(40)
+    tiles = 1 + rows[:, None] // 10 * 4 + rows // 10
+    gold[np.ix_(rows % 10 < 5, rows % 10 < 5)] = 1
+    gold *= tiles
+    cells = np.where(rows % 10 < 4, gold, 0)
+    summary = flowing(str(evaluate(clusterings={"cells": cells, "tiles": tiles}, goldstandard=gold)))
+    assert "tiles ranks first by adapted_rand_error" in summary and "where cells ranks first, with 1.0000" in summary
 
 
 def test_a_directory_of_npy_files_is_shards(expected):

@@ -90,7 +90,7 @@ def _verdict(ranking: Ranking, findings: Findings) -> str:
     elif not others:
         sentences = [f"{first.name} scores {number(value, _DECIMALS)} by {by}.", *_if_whole(ranking)]
     else:
-        sentences = [*_order(ranking, by, findings), *_if_whole(ranking)]
+        sentences = [*_order(ranking, by, findings), *_if_whole(ranking), *_if_separate_objects(ranking)]
     scope = f"{ranking.scope[0].upper()}{ranking.scope[1:]}: " if ranking.scope else ""
     return scope + " ".join(sentences)
 
@@ -167,6 +167,24 @@ def _if_whole(ranking: Ranking) -> list[str]:
     if best is ranking.rivals[0]:
         return [f"If {advice}, where it also ranks first, with {value}."]
     return [f"But if {advice}, where {best.name} ranks first, with {value}."]
+
+
+def _if_separate_objects(ranking: Ranking) -> list[str]:
+    """The adapted Rand error does not look at the gold background, so even a grid can do well on scattered cells."""
+    if ranking.scores[0].block != "segmentation":
+        return []
+
+    def matched_f1(rival: Rival) -> float:
+        block = rival.entry["segmentation"]
+        return float((block["matched_f1_50"] if ranking.is_of_means else block["matched"][0]["f1"]) or 0)
+
+    best = max(ranking.rivals, key=matched_f1)
+    if best is ranking.rivals[0]:
+        return []
+    return [
+        f"But for objects on a background, such as cells, go by the F1 of matches at IoU 0.5, where {best.name} ranks "
+        f"first, with {number(matched_f1(best), _DECIMALS)}."
+    ]
 
 
 def _hides_merges(entry: Entry) -> bool:

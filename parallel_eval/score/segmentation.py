@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
@@ -11,7 +12,7 @@ import numpy as np
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.background import is_background
 from parallel_eval.data.codes import UNLABELLED
-from parallel_eval.data.columns import Array
+from parallel_eval.data.columns import Array, all_values, value_at
 from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.kernels.segments import THRESHOLDS, fixed_one, match_objects, size_sums
 from parallel_eval.results.scores import Scores
@@ -110,7 +111,9 @@ def _scores(foreground: _Foreground, background: int | None, workspace: Workspac
     split = merge = rand_error = cremi = None
     if voxels := int(sizes.objects.sum()):
         object_squares, object_logs = size_sums(sizes.objects)
-        segment_squares, segment_logs = size_sums(np.append(sizes.segments_in_gold, sizes.missed.sum()))
+        segment_squares, segment_logs = size_sums(
+            np.append(sizes.segments_in_gold, _missed_by_image(foreground, sizes))
+        )
         split, merge = (
             max(logs - sizes.cell_logs, 0) / (voxels * fixed_one()) / math.log(2)
             for logs in (object_logs, segment_logs)
@@ -127,6 +130,18 @@ def _scores(foreground: _Foreground, background: int | None, workspace: Workspac
         seg=seg,
         matched=matched,
     )
+
+
+def _missed_by_image(foreground: _Foreground, sizes: _Sizes) -> list[int]:
+    """Pooled images have labels such as image7:12. What is missed in two of them is not merged."""
+    objects = np.flatnonzero(sizes.missed)
+    labels = foreground.class_labels()[objects]
+    if not len(objects) or b":" not in value_at(labels, 0):
+        return [int(sizes.missed.sum())]
+    by_image: Counter[bytes] = Counter()
+    for label, voxels in zip(all_values(labels), sizes.missed[objects].tolist(), strict=True):
+        by_image[label.rpartition(b":")[0]] += voxels
+    return list(by_image.values())
 
 
 def _matches(foreground: _Foreground, sizes: _Sizes, workspace: Workspace) -> tuple[list[Matched], float | None]:
