@@ -181,6 +181,17 @@ def test_volumes_that_do_not_lie_alike_are_refused():
     assert "same box" in refusal(clustered=precomputed("f", FOUND), goldstandard=precomputed("g", GOLD, (0, 0, 0)))
 
 
+def test_axes_are_compared_wherever_they_are_named():
+    gold = in_ome_zarr("g", GOLD[:, :10, :10])
+    turned = in_ome_zarr("c", FOUND[:, :10, :10], "cxyz")
+    assert "transpose" in refusal(clustered=turned, clustered_label="labels/cells/0", goldstandard=gold)
+    gold = in_zarr("h", GOLD, attributes={"axis_names": [*"zyx"]})
+    with h5py.File(turned := in_hdf5("c", FOUND), "a") as file:
+        for axis, name in zip(file["volumes/labels"].dims, "xyz", strict=True):
+            axis.label = name
+    assert "transpose" in refusal(clustered=turned, goldstandard=gold)
+
+
 def placed(kind, name, offset):
     array = GOLD if name == "gold" else FOUND
     if kind == "hdf5":

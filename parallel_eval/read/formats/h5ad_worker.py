@@ -64,8 +64,8 @@ def data_sets(store: Any) -> list[str]:
     return [path for path in paths if _is_array(store[path]) and store[path].shape and store[path].dtype.kind in "biuf"]
 
 
-def layout(store: Any, path: str) -> tuple[Any, Any, Any, Any] | None:
-    """A data set's shape, chunks and type, and the attribute `offset`, which CREMI's files have."""
+def layout(store: Any, path: str) -> tuple[Any, ...] | None:
+    """A data set's shape, chunks, type and axes, and the attribute `offset`, which CREMI's files have."""
     data: Any = store.get(path) if path else None
     if not _is_array(data) or not data.shape:
         return None
@@ -75,7 +75,8 @@ def layout(store: Any, path: str) -> tuple[Any, Any, Any, Any] | None:
             raise ValueError(f"it refers to {source.file_name}, which is missing")
     offset = data.attrs.get("offset")
     has_numbers = _is_array(offset) and offset.dtype.kind in "iuf"
-    return data.shape, data.chunks, data.dtype, offset.tolist() if has_numbers else None
+    axes = list(map(_text, data.attrs.get("DIMENSION_LABELS", ())))
+    return data.shape, data.chunks, data.dtype, axes, offset.tolist() if has_numbers else None
 
 
 def voxels(store: Any, path: str, box: tuple[slice, ...]) -> Any:

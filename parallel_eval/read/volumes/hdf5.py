@@ -41,11 +41,19 @@ class Hdf5Volume(Volume):
     reader_bytes = WORKER_BYTES
 
     def __init__(
-        self, file: File, path: str, shape: Shape, chunks: Shape | None, dtype: np.dtype[Any], offset: Any
+        self,
+        file: File,
+        path: str,
+        shape: Shape,
+        chunks: Shape | None,
+        dtype: np.dtype[Any],
+        axes: list[str],
+        offset: Any,
     ) -> None:
         super().__init__(file.name, shape, chunks or along_rows(shape, in_fortran_order=False), dtype)
         self.is_cut_freely = not chunks
         self._file, self._path = file, path
+        self.name_axes(axes)
         self.note_origin("offset", offset)
 
     def _stored_reader(self) -> AbstractContextManager[Reader]:

@@ -26,6 +26,7 @@ from parallel_eval.read.volumes.volume import Box, Reader, Volume, require_libra
 _PRECOMPUTED = "neuroglancer_precomputed"
 # Ranks are the parallelism.
 _ONE_THREAD = {"data_copy_concurrency": {"limit": 1}, "file_io_concurrency": {"limit": 1}}
+_AXIS_ATTRIBUTES = ("_ARRAY_DIMENSIONS", "axis_names")  # xarray's in Zarr 2, and funlib's
 _READER_BYTES = 8 << 20
 _SAMPLED_FILES = 20
 _CAUSE_LENGTH = 400
@@ -182,22 +183,29 @@ def _zarr_paths(root: Path) -> list[str]:
 
 def _zarr_volume(name: str, root: Path, path: str) -> Volume | None:
     for folder in (root / path, root / "labels" / path):
-        if driver := _zarr_driver(folder):
-            volume = _zarr_array(name, driver, folder)
-            attributes = _attributes(folder)
-            volume.name_axes(attributes.get("_ARRAY_DIMENSIONS", ()))  # as xarray names them in Zarr 2
-            volume.note_origin("offset", attributes.get("offset"))
-            return volume
-        if pyramids := _attributes(folder).get("multiscales"):
+        if not _zarr_driver(folder) and (pyramids := _attributes(folder).get("multiscales")):
             level = pyramids[0]["datasets"][0]  # the format puts the finest first
-            finest = folder / level["path"]
-            volume = _zarr_array(name, _zarr_driver(finest) or "zarr", finest)
-            axes = [axis if isinstance(axis, str) else axis["name"] for axis in pyramids[0].get("axes", ())]
-            volume.name_axes(axes)
-            for step in level.get("coordinateTransformations", ()):
-                volume.note_origin("translation", step.get("translation"))
+            volume = _zarr_array(name, _zarr_driver(folder / level["path"]) or "zarr", folder / level["path"])
+            _describe_as_level(volume, pyramids[0], level)
+            return volume
+        if driver := _zarr_driver(folder):
+            volume, attributes = _zarr_array(name, driver, folder), _attributes(folder)
+            for key in _AXIS_ATTRIBUTES:
+                volume.name_axes(attributes.get(key) or ())
+            volume.note_origin("offset", attributes.get("offset"))
+            for pyramid in _attributes(folder.parent).get("multiscales", ()):
+                for level in pyramid["datasets"]:
+                    if level["path"] == folder.name:
+                        _describe_as_level(volume, pyramid, level)
             return volume
     return None
+
+
+def _describe_as_level(volume: Volume, pyramid: Any, level: Any) -> None:
+    """From OME-Zarr's `multiscales`."""
+    volume.name_axes([axis if isinstance(axis, str) else axis["name"] for axis in pyramid.get("axes", ())])
+    for step in level.get("coordinateTransformations", ()):
+        volume.note_origin("translation", step.get("translation"))
 
 
 def _zarr_array(name: str, driver: str, folder: Path) -> Volume:
