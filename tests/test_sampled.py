@@ -163,3 +163,8 @@ def test_a_uniform_sample_of_heavy_tails_covers_too_seldom_and_says_so():
     coverage, warned = simulate("heavy", "uniform")
     assert min(coverage[name] for name in PAIR_SCORES) < 0.8
     assert warned >= 0.95
+
+
+def test_classes_cut_by_length_are_no_sample():
+    sides = {"clustered": [1, 1, 2], "goldstandard": [1, 2, 2], "weights": [5, 9, 9]}
+    assert "whole classes" in refusal(**sides, gold_sample="uniform", min_length=6)

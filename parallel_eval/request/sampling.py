@@ -30,4 +30,6 @@ def gold_sample(options: Options) -> GoldSample | None:
         raise InputError("--gold-draws does not apply without --gold-sample size, whose draws it counts.")
     if draws is not None and not 1 <= draws <= _MOST_DRAWS:
         raise InputError("--gold-draws takes the number of draws, from 1.")
+    if design and "min_length" in options:
+        raise InputError("--gold-sample needs whole classes, but --min-length takes objects out. Leave one out.")
     return GoldSample(design, draws) if design else None
