@@ -245,7 +245,9 @@ def test_a_class_that_holds_nearly_all_objects():
     matrix = np.array([[10**12, 3, 0, 1], [2, 30, 1, 5], [7, 1, 40, 9]], object)
     after = [float(exact_ari(np.delete(matrix, column, 1))) for column in range(4)]
     result = evaluate(matrix=matrix.astype(np.int64), error_bars="classes")
-    assert_is_jackknife(result.standard_errors["ari"], result.intervals["ari"], result.indices["ari"], after, "classes")
+    assert_is_jackknife(
+        result.standard_errors["ari"], result.intervals["ari"], result.indices["ari"], after, "classes", "ari"
+    )
 
 
 def test_the_moments_do_not_depend_on_the_order():
