@@ -7,7 +7,7 @@ import numpy as np
 import oracles
 import pandas as pd
 import pytest
-from helpers import TINY, assert_close, lines, numbers, refusal, scored, tuned, write
+from helpers import TINY, assert_close, flowing, lines, numbers, refusal, scored, tuned, write
 from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy.cluster.hierarchy import fcluster, linkage
@@ -249,3 +249,12 @@ def test_no_two_cuts_have_one_name():
         assert "twice" in refusal(tree=tree, **other, cut_heights=[1, 1.0])
         close = evaluate(tree=tree, **other, cut_heights=[1.9999999, 2]).results
         assert [scores.name for scores in close] == ["cut at height 1.9999999", "cut at height 2"]
+
+
+def test_a_gold_standard_for_only_some_numbered_leaves():
+    tree, labels = np.array([[0, 1, 1, 2], [2, 3, 2, 2], [4, 5, 3, 2], [6, 7, 4, 4], [8, 9, 5, 6.0]]), [*"aabb"]
+    some = dict(zip((1, 0, 3, 2), labels, strict=True))
+    assert "shift_ids=0" in refusal(tree=tree, goldstandard=some)
+    result = evaluate(tree=tree, goldstandard=some, shift_ids=0)
+    assert result.hierarchy == evaluate(tree=tree, goldstandard=[*labels, None, None]).hierarchy
+    assert "clusters without any are not counted" in flowing(str(result))

@@ -48,7 +48,7 @@ def check_matches(
     clustering, gold = trail.clustering, trail.gold
     assert clustering is not None
     _check_row_numbers(clustering, gold, census)
-    _check_numbered_leaves(clustering.source, gold.source, census)
+    _check_numbered_leaves(clustering.source, gold.source, census, shift_is_given=panel.shift_is_given)
     if not panel.shift_is_given:
         _check_first_id(job, clustering, gold, trail.watched, census)
     elif panel.shift_is_shared:
@@ -153,14 +153,19 @@ def _check_shift_suits(clustering: Source, census: Census) -> None:
         )
 
 
-def _check_numbered_leaves(leaves: Source, gold: Source, census: Census) -> None:
-    if leaves.leaves_are_numbers and not census.in_both == census.in_gold == census.in_clustering:
-        raise InputError(
-            f"{leaves.name} has {census.in_clustering:,} leaves, known only by number, and {gold.name} has "
-            f"{plural(census.in_gold, 'id')}, of which {census.in_both:,} are those numbers. "
-            "If the gold standard's rows are the leaves in order, give --by-row; "
-            "if its ids count them from another number, --shift-ids."
-        )
+def _check_numbered_leaves(leaves: Source, gold: Source, census: Census, *, shift_is_given: bool) -> None:
+    """Ids for only some of the leaves do not show where the counting starts, so the user must say."""
+    are_all_leaves = census.in_both == census.in_gold
+    if not leaves.leaves_are_numbers or (are_all_leaves and (shift_is_given or census.in_both == census.in_clustering)):
+        return
+    remedy = "If the gold standard's rows are the leaves in order, give --by-row; "
+    if are_all_leaves:
+        remedy = "If it labels only some leaves, under the tree's own numbers, give --shift-ids 0; "
+    raise InputError(
+        f"{leaves.name} has {census.in_clustering:,} leaves, known only by number, and {gold.name} has "
+        f"{plural(census.in_gold, 'id')}, of which {census.in_both:,} are those numbers. "
+        f"{remedy}if its ids count them from another number, --shift-ids."
+    )
 
 
 def _check_suspects(clustering: Source, gold: Source, watched: dict[bytes, Whereabouts]) -> None:

@@ -70,6 +70,8 @@ def _hierarchy(hierarchy: Hierarchy, *, is_partial: bool) -> Section:
     facts = [f"{plural(hierarchy['objects'], 'labelled object')}, {plural(hierarchy['levels'], 'level')}"]
     if "leaves" in hierarchy:
         facts.append(f"{hierarchy['objects'] / hierarchy['leaves']:.1%} of the leaves are labelled")
+        if hierarchy["objects"] < hierarchy["leaves"]:
+            facts.append("clusters without any are not counted")
         if hierarchy["inversions"]:
             facts.append(plural(hierarchy["inversions"], "inversion"))
     best, strict_best = hierarchy["best_cut"], hierarchy["strict_best_cut"]
