@@ -54,6 +54,12 @@ def test_the_usual_columns_need_no_names(columns):
     assert best_threshold(hits(columns)) == 95
 
 
+def test_one_faulty_score_gets_its_own_error():
+    rows = hits()
+    rows[1] = rows[1].replace("\t240", "\tNaN")
+    assert "line 2: '12' is 'NaN', which is no number" in refusal(**job(rows))
+
+
 @pytest.mark.parametrize("columns", OTHER_TWELVE)
 def test_twelve_other_columns_are_not_taken_for_them(columns):
     assert "clustered_score" in refusal(**job(hits(columns)))

@@ -23,7 +23,7 @@ _DISTANCES = ("distance", "dist", "evalue", "expectedvalue")
 _VERDICTS = ("label", "match", "ismatch", "isduplicate", "clericalmatchscore", "gold", "truth")
 _SHOWN_COLUMNS = 4
 _OPTIONS = "--clustered-score or --clustered-distance"
-_E_VALUE, _BITS = map(hits.USUAL_COLUMNS.index, ("evalue", "bitscore"))
+_LENGTH, _E_VALUE, _BITS = map(hits.USUAL_COLUMNS.index, ("length", "evalue", "bitscore"))
 
 
 class LinkColumnChooser:
@@ -145,7 +145,7 @@ def _has_usual_hits(table: Part) -> bool:
     """Whether it starts with the twelve columns of a search, by their values."""
     if table.schema.names or table.schema.width <= _BITS:
         return False
-    return hits.are_usual(table.first_columns(list(range(2, _BITS + 1))))
+    return hits.are_usual(table.first_columns(list(range(_LENGTH, _BITS))))
 
 
 def _unnamed_score(table: Part) -> int | None:

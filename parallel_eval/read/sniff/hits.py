@@ -25,17 +25,17 @@ def names_in_comment(line: bytes) -> list[bytes]:
 
 
 def are_usual(columns: Sequence[Column]) -> bool:
-    """Whether the first values of the third to the twelfth column are of the usual kinds."""
-    numbers = np.array([real_numbers(column) for column in columns])
-    _, *counts_and_places, e_values, _ = numbers
-    return bool(np.isfinite(numbers).all() and not np.any(np.mod(counts_and_places, 1)) and (e_values < 1).any())
+    """By the first values of columns 4 to 11. A few faulty ones do not count: they get errors of their own."""
+    *counts_and_places, e_values = map(real_numbers, columns)
+    is_whole = (np.floor(counts_and_places) == counts_and_places).all(axis=0)
+    return bool(2 * is_whole.sum() > len(is_whole) and not (e_values >= 1).all())
 
 
 def are_bits(scores: Column, e_values: Column) -> bool:
     """Each further bit halves the E-value. Where those hardly differ, nothing speaks against it."""
-    numbers = real_numbers(e_values)
-    is_known = numbers > 0
-    expected, found = _far_differences(-np.log2(numbers[is_known])), _far_differences(real_numbers(scores)[is_known])
+    chances, bits = real_numbers(e_values), real_numbers(scores)
+    is_known = (chances > 0) & np.isfinite(chances) & np.isfinite(bits)
+    expected, found = _far_differences(-np.log2(chances[is_known])), _far_differences(bits[is_known])
     is_telling = np.abs(expected) > _FAR_APART_BITS
     return not is_telling.any() or bool(np.median(found[is_telling] / expected[is_telling]) > _LEAST_SLOPE)
 
