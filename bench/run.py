@@ -293,20 +293,20 @@ class Bench:
         """The share of the threads' working time that holds the GIL, as py-spy samples it"""
         rows = []
         for name in ("keyed", "families", "gzipped", "table", "arrays"):
-            holding, working = (self.samples_of_threads(name, options) for options in (["--gil"], []))
+            self.peer(self.folder(name), "read_bytes")()
+            # In turn and by medians, since the two counts come from different runs.
+            pairs = [[self.samples_of_threads(name, only) for only in (["--gil"], [])] for _ in range(self.repeats)]
+            holding, working = map(statistics.median, zip(*pairs, strict=True))
             rows.append({"workload": name, "% holding the GIL": 100 * holding / working, "samples": working})
         return rows
 
     def samples_of_threads(self, name, options):
         record = self.root / "stacks.txt"
-        spy = ["py-spy", "record", "--nonblocking", "--rate=300", "--format=raw", f"--output={record}", *options, "--"]
-        count = 0
-        for _ in range(self.repeats):
-            record.unlink(missing_ok=True)
-            command = [*spy, sys.executable, "-m", "parallel_eval", *RACES[name].arguments]
-            subprocess.run(command, cwd=self.folder(name), capture_output=True)
-            count += sum(int(line.split()[-1]) for line in record.read_text().splitlines() if "work_as_rank" in line)
-        return count
+        record.unlink(missing_ok=True)
+        spy = ["py-spy", "record", "--nonblocking", "--rate=500", "--format=raw", f"--output={record}", *options, "--"]
+        command = [*spy, sys.executable, "-m", "parallel_eval", *RACES[name].arguments]
+        subprocess.run(command, cwd=self.folder(name), capture_output=True)
+        return sum(int(line.split()[-1]) for line in record.read_text().splitlines() if "work_as_rank" in line)
 
     def scaling(self):
         """A simulation of a core for each rank; simulate.py gives the method"""
