@@ -13,8 +13,11 @@ TWO_TABLES = ("ltableid", "rtableid")
 _FIRST_TWO = {("source", "target"), ("query", "target")}
 # A left name, and the right one that goes with it.
 _TWINS = (
-    *((r"(.*id_?|node_?)1", r"\g<1>2"), (r"(.*id)_left", r"\1_right"), (r"left(_?id)", r"right\1")),
-    *((r"q(seqid|acc|accver)", r"s\1"), (r"query(_id|_acc_|_acc_ver)", r"subject\1")),
+    (r"(.*id_?|node_?)1", r"\g<1>2"),
+    (r"(.*id)_left", r"\1_right"),
+    (r"left(_?id)", r"right\1"),
+    (r"q(seqid|acc|accver)", r"s\1"),
+    (r"query(_id|_acc_|_acc_ver)", r"subject\1"),
 )
 
 
