@@ -54,6 +54,13 @@ def test_formats(form):
     assert scores(piped(f"run -c <(cat {WRITERS[form]()}) -g g.csv", 2)) == scores(scored(*KEYED))
 
 
+def test_match_lists_whose_values_choose_their_columns():
+    write("hits", "".join(f"{pair}\t90.1\t9\t3\t0\t1\t9\t1\t9\t1e-30\t120\n" for pair in ("a\tb", "c\td")))
+    write("gold", "id1,id2,checked\na,b,yes\nb,c,yes\n")
+    script = "run -c {} --clustered-format links -g {}"
+    assert scores(piped(script.format("<(cat hits)", "<(cat gold)"), 3)) == scores(piped(script.format("hits", "gold")))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",

@@ -13,6 +13,7 @@ from parallel_eval.read.sniff.columns import find_column, list_columns
 from parallel_eval.read.sniff.ends import SPLINK_DATASETS, ends_among, in_snake_case
 from parallel_eval.read.sniff.names import ROW_NAMES, plain
 from parallel_eval.request.inputs import Role, Side
+from parallel_eval.runtime.ranks.base import Ranks
 
 # The first that a table has is taken.
 _SCORES = (
@@ -33,14 +34,17 @@ class LinkColumnChooser:
         self._side = side
         self._two_sources = two_sources
         self._others_have_datasets = others_have_datasets
-        self.warnings: list[str] = []
 
-    def parts(self, tables: list[Part]) -> list[LinksPart]:
+    def parts(self, ranks: Ranks, tables: list[Part]) -> tuple[list[LinksPart], list[str]]:
+        """With warnings. All ranks call it, but the master chooses: it alone has the values of a pipe."""
+        chosen, warnings = ranks.from_master(lambda: self._choose(tables))
+        details, hint = _details(tables[0], chosen[0]), self._hint(tables[0], chosen[0])
+        return [LinksPart(*each, details, hint) for each in zip(tables, chosen, strict=True)], warnings
+
+    def _choose(self, tables: list[Part]) -> tuple[list[LinkColumns], list[str]]:
         first = tables[0]
         in_first = self._columns(first)
-        self.warnings = self._doubts(first, in_first)
-        details, hint = _details(first, in_first), self._hint(first, in_first)
-        parts = []
+        chosen = []
         for table in tables:
             is_alike = table.schema.width == first.schema.width and table.schema.names in (None, first.schema.names)
             columns = in_first if is_alike else self._columns(table)
@@ -49,8 +53,8 @@ class LinkColumnChooser:
                     f"{table.name} lacks the columns of {first.name}, so they cannot be shards of one match list. "
                     "To score several clusterings, repeat -c; to leave a file out, name the others."
                 )
-            parts.append(LinksPart(table, columns, details, hint))
-        return parts
+            chosen.append(columns)
+        return chosen, self._doubts(first, in_first)
 
     def _columns(self, table: Part) -> LinkColumns:
         left, right = self._ends(table)

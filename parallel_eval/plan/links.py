@@ -32,9 +32,8 @@ def with_links(
     others_have_datasets = any(_has_datasets(each) for each in opened.values() if not each.side.ends)
     planned = {}
     for given, each in lists.items():
-        chooser = LinkColumnChooser(each.side, two_sources, others_have_datasets)
-        parts = chooser.parts(each.parts)
-        warnings += chooser.warnings
+        parts, doubts = LinkColumnChooser(each.side, two_sources, others_have_datasets).parts(ranks, each.parts)
+        warnings += doubts
         if two_sources:
             warnings += ranks.from_master(partial(_dataset_warnings, parts[0]))
         planned[given] = replace(each, parts=list(parts))
