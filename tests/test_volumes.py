@@ -20,6 +20,7 @@ from PIL import Image
 from volume_data import volumes
 
 from parallel_eval import evaluate
+from parallel_eval.data.columns import Text, all_values
 from parallel_eval.read.io.files import File
 from parallel_eval.read.volumes import raw, tiff, volume
 from parallel_eval.read.volumes.grid import Grid, grid_for
@@ -273,6 +274,11 @@ def test_more_images_do_not_make_the_pooled_error_worse():
     sides = {"clustered": in_folder("c", [found] * 20), "goldstandard": in_folder("g", [gold] * 20)}
     pooled = evaluate(**sides, images="separate").results[0].segmentation
     assert (pooled["adapted_rand_error"], pooled["vi_merge_bits"]) == (0, 0)
+
+
+def test_an_image_is_known_by_all_but_the_last_part_of_a_label():
+    labels = Text.of([b"12", b"a:1", b"7", b"", b"10:30:12", b":", b"3"])
+    assert all_values(labels.through_last(b":")) == [b"", b"a:", b"", b"", b"10:30:", b":", b""]
 
 
 def test_the_verdict_says_when_the_matches_disagree():

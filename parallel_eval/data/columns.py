@@ -91,6 +91,13 @@ class Text:
     def cut_at(self, stops: bytes) -> Text:
         return Text(self.data, values.cut_text(self.data, self.spans, stops))
 
+    def through_last(self, byte: bytes) -> Text:
+        """Each value up to and with the last such byte; empty if it has none."""
+        after_each = np.append(0, np.flatnonzero(self.data == ord(byte)) + 1)
+        starts, lengths = self.starts(), self.lengths()
+        stops = after_each[np.searchsorted(after_each, starts + lengths.view(np.int64), "right") - 1]
+        return Text(self.data, self.spans - lengths + np.maximum(stops - starts, 0).view(np.uint64))
+
     def trimmed(self, rule: bytes) -> Text:
         """As --trim-ids asks: cut at any of these bytes, or for UNIPROT, with P12345 for sp|P12345|NAME."""
         if rule != UNIPROT:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple, cast
 
@@ -12,7 +11,7 @@ import numpy as np
 from parallel_eval.count.matrix import Matrix
 from parallel_eval.data.background import is_background
 from parallel_eval.data.codes import UNLABELLED
-from parallel_eval.data.columns import Array, all_values, value_at
+from parallel_eval.data.columns import Array, short_fingerprints
 from parallel_eval.data.layouts import Measure, cell_amounts, cell_classes, cell_clusters
 from parallel_eval.kernels.segments import THRESHOLDS, fixed_one, match_objects, size_sums
 from parallel_eval.results.scores import Scores
@@ -132,16 +131,14 @@ def _scores(foreground: _Foreground, background: int | None, workspace: Workspac
     )
 
 
-def _missed_by_image(foreground: _Foreground, sizes: _Sizes) -> list[int]:
+def _missed_by_image(foreground: _Foreground, sizes: _Sizes) -> Array:
     """Pooled images have labels such as image7:12. What is missed in two of them is not merged."""
     objects = np.flatnonzero(sizes.missed)
-    labels = foreground.class_labels()[objects]
-    if not len(objects) or b":" not in value_at(labels, 0):
-        return [int(sizes.missed.sum())]
-    by_image: Counter[bytes] = Counter()
-    for label, voxels in zip(all_values(labels), sizes.missed[objects].tolist(), strict=True):
-        by_image[label.rpartition(b":")[0]] += voxels
-    return list(by_image.values())
+    images = foreground.class_labels()[objects].through_last(b":")
+    keys, image_of = np.unique(short_fingerprints(images), return_inverse=True)
+    missed = np.zeros(len(keys), np.int64)
+    np.add.at(missed, image_of, sizes.missed[objects])
+    return missed
 
 
 def _matches(foreground: _Foreground, sizes: _Sizes, workspace: Workspace) -> tuple[list[Matched], float | None]:
