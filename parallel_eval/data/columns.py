@@ -17,6 +17,7 @@ Array: TypeAlias = NDArray[Any]
 MAX_FIELD = 1 << 20
 _START_SHIFT = 24
 _LENGTH_MASK = (1 << 23) - 1
+_LOWER_CASE = 0x20  # the bit
 UNIPROT = b"uniprot"  # a value of --trim-ids
 # By the numbers that kernels/native.pxd gives these reasons.
 _WHY_NOT_WHOLE = {
@@ -106,10 +107,12 @@ class Text:
         accessions = self.without_first(3 * is_long).cut_at(b"|")
         return Text(self.data, np.where(is_long, accessions.spans, self.spans))
 
-    def starts_with(self, start: bytes) -> Array:
+    def starts_with(self, start: bytes, *, in_any_case: bool = False) -> Array:
+        """With `in_any_case`, `start` is of lower-case letters."""
+        case_bit = _LOWER_CASE if in_any_case else 0
         rows = np.flatnonzero(self.lengths() >= len(start))
         for offset, byte in enumerate(start):
-            rows = rows[self.data[self[rows].starts() + offset] == byte]
+            rows = rows[self.data[self[rows].starts() + offset] | case_bit == byte]
         found = np.zeros(len(self), bool)
         found[rows] = True
         return found

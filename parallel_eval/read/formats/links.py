@@ -20,7 +20,6 @@ YES_WORDS = {b"1", b"1.0", b"true", b"t", b"yes", b"y", b"match", b"same", b"dup
 NO_WORDS = {b"0", b"0.0", b"-1", b"false", b"f", b"no", b"n", b"non-match", b"distinct", b"different"}
 # False, no, non-match, NA and unsure; distinct and different; mismatch.
 _STARTS_OF_NO = (b"f", b"n", b"u", b"di", b"mi")
-_LOWER_CASE = 0x20  # the bit
 
 
 class LinkColumns(NamedTuple):
@@ -109,10 +108,7 @@ def _says_no(values: Column, numbers: Array) -> Array:
         return np.asarray(np.isnan(numbers) | (numbers <= 0))
     is_no: Array = (numbers <= 0) | (values.lengths() == 0)
     for start in _STARTS_OF_NO:
-        rows = np.flatnonzero(values.lengths() >= len(start))
-        for offset, letter in enumerate(start):
-            rows = rows[values.data[values[rows].starts() + offset] | _LOWER_CASE == letter]
-        is_no[rows] = True
+        is_no |= values.starts_with(start, in_any_case=True)
     return is_no
 
 
