@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cache
+
 from parallel_eval.data.columns import Text, all_values
 from parallel_eval.data.thresholds import Scale
 from parallel_eval.data.wording import listed, printable, quoted
 from parallel_eval.errors import InputError
+from parallel_eval.plan.first_columns import FirstColumns
 from parallel_eval.read.formats.links import NO_WORDS, YES_WORDS, LinkColumns, LinksPart
 from parallel_eval.read.parts import Part
 from parallel_eval.read.sniff import hits
@@ -34,6 +37,7 @@ class LinkColumnChooser:
         self._side = side
         self._two_sources = two_sources
         self._others_have_datasets = others_have_datasets
+        self._start_of = cache(FirstColumns)
 
     def parts(self, ranks: Ranks, tables: list[Part]) -> tuple[list[LinksPart], list[str]]:
         """With warnings. All ranks call it, but the master chooses: it alone has the values of a pipe."""
@@ -78,7 +82,7 @@ class LinkColumnChooser:
             return recognised[:1], recognised[1:]
         score, _ = self._score(table, ()) if schema.names else (None, False)
         others = _other_columns(table, () if score is None else (score,))
-        if len(others) not in (2, 3) and not _has_usual_hits(table):
+        if len(others) not in (2, 3) and not _has_usual_hits(self._start_of(table)):
             and_score = "" if self._side.role is Role.GOLD or self._side.score else f", and any score with {_OPTIONS}"
             raise InputError(
                 f"{table.name}: cannot tell which columns hold the two ids. {list_columns(schema)}. "
@@ -95,7 +99,7 @@ class LinkColumnChooser:
         if side.role is Role.GOLD:
             return None, False
         if not schema.names:
-            return _unnamed_score(table) if set(ends) == {0, 1} else None, False
+            return _unnamed_score(self._start_of(table)) if set(ends) == {0, 1} else None, False
         score = _first_named(table, _SCORES, ends)
         return (_first_named(table, _DISTANCES, ends), True) if score is None else (score, False)
 
@@ -121,7 +125,7 @@ class LinkColumnChooser:
                     "as none, remove those."
                 )
         if side.score and columns.score is not None:
-            return doubts + _direction_doubts(table, columns.score, is_distance=side.score_is_distance)
+            return doubts + _direction_doubts(self._start_of(table), columns.score, is_distance=side.score_is_distance)
         if side.role is Role.GOLD:
             return doubts
         if columns.scale and not table.schema.names and columns.score != _BITS:
@@ -145,20 +149,22 @@ class LinkColumnChooser:
         return None
 
 
-def _has_usual_hits(table: Part) -> bool:
+def _has_usual_hits(start: FirstColumns) -> bool:
     """Whether it starts with the twelve columns of a search, by their values."""
-    if table.schema.names or table.schema.width <= _BITS:
+    schema = start.part.schema
+    if schema.names or schema.width <= _BITS:
         return False
-    return hits.are_usual(table.first_columns(list(range(_LENGTH, _BITS))))
+    return hits.are_usual(start.of(list(range(_LENGTH, _BITS))))
 
 
-def _unnamed_score(table: Part) -> int | None:
+def _unnamed_score(start: FirstColumns) -> int | None:
     """Where the first two columns are the ends."""
+    table = start.part
     if table.schema.width == 3:
         return 2
-    if not _has_usual_hits(table):
+    if not _has_usual_hits(start):
         return None
-    e_values, scores = table.first_columns([_E_VALUE, _BITS])
+    e_values, scores = start.of([_E_VALUE, _BITS])
     if not hits.are_bits(scores, e_values):
         raise InputError(
             f"{table.name} seems to list the hits of a search, but column 12 does not follow the E-values of column 11 "
@@ -167,9 +173,10 @@ def _unnamed_score(table: Part) -> int | None:
     return _BITS
 
 
-def _direction_doubts(table: Part, column: int, *, is_distance: bool) -> list[str]:
+def _direction_doubts(start: FirstColumns, column: int, *, is_distance: bool) -> list[str]:
     """For a column that an option calls a distance and its name a score, or the other way round."""
-    names = dict(enumerate(hits.USUAL_COLUMNS if _has_usual_hits(table) else table.schema.names or ()))
+    table = start.part
+    names = dict(enumerate(hits.USUAL_COLUMNS if _has_usual_hits(start) else table.schema.names or ()))
     if plain(names.get(column, "")) not in (_SCORES if is_distance else _DISTANCES):
         return []
     taken, meant, option = ("low", "high", "score") if is_distance else ("high", "low", "distance")
